@@ -10,7 +10,7 @@ from ..engine.core.workers import WorkerPool
 _ENGINE = f"{__name__.rsplit('.', 2)[0]}.engine"
 _FOR_EPISODES = (f"{_ENGINE}.rollouts.warm", f"{_ENGINE}.rollouts.episodes")
 _FOR_FRAMES = (f"{_ENGINE}.rollouts.playback", *_FOR_EPISODES, "pygame")
-_FOR_EXTRACTION = (f"{_ENGINE}.methods.extract", "sklearn.cluster")
+_FOR_EXTRACTION = (f"{_ENGINE}.methods.extract",)
 
 
 def start_workers(pool: WorkerPool, playback_pool: WorkerPool) -> None:

@@ -1,6 +1,5 @@
 """Steps 3 and 4: k-means on Shapley vectors, and the points between two clusters."""
 
-import warnings
 from itertools import combinations
 
 import numpy as np
@@ -8,24 +7,11 @@ import numpy as np
 from ..core.signature import Array
 from ..shapley.explanation import Explanation
 from .analysis import Analysis
+from .kmeans import k_means
 
 LEAST_USED = 0.01
 BOUNDARY_SHARE = 0.01
 MOST_BINNED_OUTPUTS = 2
-
-
-def k_means(points: Array, k: int, seed: int, starts: int = 4) -> Array:
-    """The cluster of each of (m, d) points, numbered from 0 with none empty (Eq. 5)."""
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
-    if min(k, len(points)) < 2:
-        return np.zeros(len(points), int)
-    # On several threads its sums come in any order, and a seed would not repeat.
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Fewer distinct points than clusters.
-        model = KMeans(min(k, len(points)), n_init=starts, random_state=seed % 2**32)
-        return np.unique(model.fit_predict(points), return_inverse=True)[1]
 
 
 def action_labels(actions: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..boundaries.analysis import Analysis
-from ..boundaries.clusters import k_means
+from ..boundaries.kmeans import k_means
 from ..core.signature import Array
 from ..rules.model import Node
 from .imitation.growing import Hints

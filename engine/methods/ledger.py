@@ -18,6 +18,7 @@ from .run import OutOfSteps, Run
 AGREEMENT_MARGIN = 0.03
 _MOST_EPISODES = 300
 _MOST_LOSS = 0.015
+_MOST_LOSS_IN_TUNING = 0.005
 
 
 @dataclass(eq=False)
@@ -108,17 +109,18 @@ class Ledger:
         runs = [(policy, seeds[start : start + size]) for start in range(0, len(seeds), size)]
         return self.run.play(runs, record)
 
-    def start_afresh(self, episodes: int) -> None:
+    def start_afresh(self, episodes: int, favourites: Sequence[Entry]) -> None:
         """Validate the best rule at each size again, on seeds that had no part in finding it.
 
-        Rules that are far behind keep their scores, and no longer compete.
+        ``favourites`` join them. Rules far behind keep their scores, and no longer compete.
         """
         leader, best = self.leader(), self._best_by_size()
         close = [entry for entry in best if self._gap(entry, leader.returns) > -4]
-        close = sorted(close, key=lambda entry: -entry.mean)[:8]
+        close = [*favourites, *sorted(close, key=lambda entry: -entry.mean)[:7]]
+        close = list(dict.fromkeys(close))
         seeds = self.run.seeds(episodes)
         played = self.run.play([(entry.rule, seeds) for entry in close])
-        self._retired = [entry for entry in best if entry not in close]
+        self._retired = [e for e in best if e.rule.terms not in {c.rule.terms for c in close}]
         self.seeds = seeds
         self.entries = [replace(e, returns=p.returns) for e, p in zip(close, played, strict=True)]
 
@@ -159,7 +161,8 @@ class Ledger:
     def afford(self, rules: int) -> None:
         """Set full validation so that the steps that are left pay for this many rules."""
         episodes = int(self.run.left / self.run.episode_steps / rules)
-        self.enough = int(np.clip(episodes - episodes % BLOCK or episodes, 1, _MOST_EPISODES))
+        most = _MOST_EPISODES * (3 if self.tuning else 1)
+        self.enough = int(np.clip(episodes - episodes % BLOCK or episodes, 1, most))
 
     def race(self, thorough: bool = True) -> None:
         """Give more episodes to the rules that could be the default, until it is clear.
@@ -238,7 +241,8 @@ class Ledger:
             return self._gap(entry, reference) >= -2
         shared = min(len(entry.returns), len(reference))
         loss = (reference[:shared] - entry.returns[:shared]).mean()
-        return self._gap(entry, reference) >= -1 and loss <= _MOST_LOSS * abs(reference.mean())
+        most = _MOST_LOSS_IN_TUNING if self.tuning else _MOST_LOSS
+        return self._gap(entry, reference) >= -1 and loss <= most * abs(reference.mean())
 
     @staticmethod
     def _gap(entry: Entry, reference: Array) -> float:

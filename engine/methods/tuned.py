@@ -1,210 +1,132 @@
 """The tuned method: the best small controller, which may depart from the agent.
 
-It climbs from the best faithful rules with CMA-ES, tries new shapes whenever the climb stalls,
-and then takes terms out for as long as the return holds.
+A few lines of descent start from faithful rules, and the most promising gets each turn. Then
+terms are taken out of the best rule for as long as the return holds.
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
 
-import numpy as np
-
-from ..rules.model import Node
-from .explain import some_rows
-from .imitation.lessons import Lessons, from_actions
+from ..rules.model import Branch, Node, forms
 from .imitation.pruning import pruned, smaller
 from .imitation.soft import SoftTree
-from .ledger import Entry, Ledger, standard_error
+from .ledger import Entry, Ledger
 from .run import OutOfSteps, Run
-from .trees import shape_of, terms
+from .trees import terms
+from .tuning.checks import Checks
 from .tuning.climber import Climber
-from .tuning.mutations import with_exception, with_spare_terms
+from .tuning.line import Line
 from .tuning.racing import Heats, best_of
-from .tuning.sweep import swept
 
 # Shares of the budget.
-_CLIMB = 0.022
-_CHECK = 0.003
-_SHRINKING = 0.14
-_FINAL_CHOICE = 0.06
+_TURN = 0.025
+_SHRINKING = 0.1
+_FINAL_CHOICE = 0.05
 
-_STARTS = 2
-_CLIMBS_PER_SWEEP = 2
-_PATIENCE = 7
-_TOLERANCE = 0.0003
-
-
-@dataclass(eq=False)
-class _Line:
-    """One shape being climbed: its best entry, and how many climbs have not improved on it."""
-
-    climber: Climber
-    best: Entry | None = None
-    stalls: int = 0
-    level: float = -np.inf
-    """The best mean return of the candidates of one climb."""
+# What a line's first turn may bring, in standard deviations of the best rule's return.
+_HOPE = 0.8
+_TRAILING_CLIMBS = 3
 
 
 class Tuner:
     def __init__(self, run: Run, ledger: Ledger) -> None:
         self.run, self.ledger = run, ledger
-        self.heats = Heats(run)
-        self.steps = _CLIMB * run.budget
-        self.checks = int(np.clip(_CHECK * run.budget / run.episode_steps, 3, 300))
-        self._lessons: dict[Node, Lessons] = {}
+        self.heats, self.checks = Heats(run), Checks(run, ledger)
+        self.steps = _TURN * run.budget
+        self._lines: list[Line] = []
 
     def tune(self) -> None:
         run, ledger = self.run, self.ledger
-        ledger.tuning, ledger.enough = True, self.checks
-        for stage, reserve in ((self._improve, _SHRINKING), (self._shrink, 0)):
-            run.limit = round(run.budget * (1 - _FINAL_CHOICE - reserve))
-            with suppress(OutOfSteps):
-                stage()
-        run.limit = run.budget
+        ledger.tuning, ledger.enough = True, self.checks.episodes
+        run.limit = round(run.budget * (1 - _FINAL_CHOICE - _SHRINKING))
+        with suppress(OutOfSteps):
+            self._improve()
+        run.limit = min(round(run.budget * (1 - _FINAL_CHOICE)), self._after(_SHRINKING))
+        with suppress(OutOfSteps):
+            self._shrink()
+        run.limit = min(run.budget, self._after(1.5 * _FINAL_CHOICE))
         with suppress(OutOfSteps):
             run.check_stop()
-            ledger.start_afresh(max(1, self.checks // 3))
-        ledger.afford(rules=6)
+            ledger.start_afresh(max(1, self.checks.episodes // 2), [self._best()])
+        ledger.afford(rules=5)
+
+    def _after(self, share: float) -> int:
+        return self.run.steps + round(share * self.run.budget)
+
+    def _best(self) -> Entry:
+        bests = [line.best for line in self._lines] or [self.ledger.leader()]
+        return max(bests, key=lambda entry: entry.mean)
 
     def _improve(self) -> None:
-        run = self.run
-        run.begin("Tuning for return")
-        lines = [self._line(self._padded(root)) for root in self._starts()]
-        record, idle, sweep_in = self.ledger.leader(), 0, 0
-        while idle < _patience(record):
-            if sweep_in > 0:
-                self._climb(self._next(lines))
-                sweep_in -= 1
-            elif line := self._sweep():
-                lines = [line]
-            else:
-                sweep_in = _CLIMBS_PER_SWEEP
-            idle += 1
-            if _is_better(leader := self.ledger.leader(), record):
-                record, idle = leader, 0
+        self.run.begin("Tuning for return")
+        entries = sorted(self.ledger.entries, key=lambda entry: -entry.mean)
+        best = self._winners(entries[:12])[0]
+        linear = [entry for entry in entries if _is_linear(entry.root) and entry is not best]
+        self._open(best, climbing=True)
+        for number, start in enumerate(self._winners(linear[:6], 2)):
+            # Where the starts are far from the top, much depends on which is taken.
+            if not number or self._best().mean - best.mean > best.returns.std():
+                self._open(start, climbing=True)
+        # A very small rule owes least to the agent, and leaves most room for exceptions.
+        small = [entry for entry in entries if 0 < entry.rule.terms <= self.run.max_terms // 4]
+        for start in dict.fromkeys([best, *self._winners(small[:6])]):
+            self._open(start, climbing=False)
+        while line := self._most_promising():
+            line.take_turn(self.steps)
+            twins = (other for other in self._lines if other is not line and other.turns)
+            line.finished |= any(other.best is line.best and not other.finished for other in twins)
 
-    def _sweep(self) -> _Line | None:
-        """A line from the leading rule after bold changes to single numbers, if they helped."""
-        leader = self.ledger.leader()
-        root = self._padded(leader.root)
-        states = self._own_lessons(leader.root).states
-        entry = self._check(swept(self.heats, root, states, self.steps, self.run.random))
-        if not _is_better(entry, leader, 0):
-            return None
-        return _Line(Climber(self.run, self.heats, entry.root, entry.states, 0.6), entry)
+    def _most_promising(self) -> Line | None:
+        """The unfinished line with the best prospects, if it may yet reach the best rule."""
+        best = self._best()
+        spread = float(best.returns.std())
 
-    def _starts(self) -> list[Node]:
-        """The best faithful rule of each of a few shapes."""
-        ledger = self.ledger
-        ranked = sorted(ledger.entries, key=lambda entry: -entry.mean)[:16]
-        finalists = best_of(self.heats, [entry.root for entry in ranked], self.steps / 2, keep=6)
-        starts = list({shape_of(root): root for root in reversed(finalists)}.values())
-        starts = sorted(starts, key=finalists.index)[:_STARTS]
-        ledger.validate([entry for entry in ranked if entry.root in starts], self.checks)
-        return starts
+        def prospects(line: Line) -> float:
+            return line.best.mean + line.gain + _HOPE * spread / (line.turns + 1)
 
-    def _next(self, lines: list[_Line]) -> _Line:
-        """A line that has not had its turn, a promising one that still climbs, or a new shape."""
-        leader = self.ledger.leader()
-        for line in sorted(lines, key=lambda line: -line.best.mean if line.best else -np.inf):
-            if line.best is None or (line.best is leader and line.stalls < 3):
-                return line
-            if line.stalls < 2 and not _is_better(leader, line.best, 2):
-                return line
-        for line in lines:
-            # The leading line has learned much about its landscape, and gets another turn.
-            line.stalls = 1 if line.best is leader else line.stalls
-        root = self._reshaped(leader.root)
-        lines.append(self._line(self._padded(root), reach=self.run.random.choice([0.4, 1.0])))
-        lines[-1].best = self._check(root)
-        return lines[-1]
+        def is_open(line: Line) -> bool:
+            if line.climbing and line.turns >= _TRAILING_CLIMBS and line.best is not best:
+                return False
+            # A return that never varies, and that a turn did not raise, is most likely a ceiling.
+            return not line.finished and bool(spread or line.gain or not line.turns)
 
-    def _reshaped(self, root: Node) -> Node:
-        """The best of many exceptions to the tree, after making room for one."""
-        run = self.run
-        while terms(root) > max(run.max_terms - int(run.random.integers(2, 5)), 0):
-            root = self._smaller(root)
-        lessons = self._own_lessons(root)
-        count = int(np.clip(self.steps / run.episode_steps / 20, 8, 96))
-        drawn = (with_exception(root, lessons, run.random) for _ in range(3 * count))
-        fitting = [tree for tree in drawn if tree != root and terms(tree) <= run.max_terms]
-        return best_of(self.heats, fitting[:count] or [root], 0.7 * self.steps)[0]
+        line = max(filter(is_open, self._lines), key=prospects, default=None)
+        return line if line and prospects(line) >= best.mean else None
+
+    def _open(self, start: Entry, climbing: bool) -> None:
+        """Add a line. A climb gets its first turn at once, since its start says little."""
+        self.ledger.validate([start], self.checks.episodes)
+        self._lines.append(line := Line(self.run, self.checks, start, climbing))
+        if climbing:
+            line.take_turn(self.steps)
+
+    def _winners(self, entries: list[Entry], keep: int = 1) -> list[Entry]:
+        by_root = {entry.rule.root: entry for entry in entries}
+        roots = best_of(self.heats, list(by_root), len(entries) * self.steps / 30, keep)
+        return [by_root[root] for root in roots]
 
     def _shrink(self) -> None:
         """Ever smaller versions of the best rule, until two in a row fall short of it."""
         self.run.begin("Taking terms out")
-        leader = self.ledger.leader()
-        root, failures = leader.root, 0
+        ledger, best = self.ledger, self._best()
+        root, failures = best.root, 0
         while failures < 2 and terms(root):
-            entry = self._check(self._smaller(root))
-            if not self.ledger.holds(entry, leader.returns):
-                line = self._line(entry.root, reach=0.4)
-                line.best = entry
-                self._climb(line, 0.5)
-                entry = line.best
-            failures = 0 if self.ledger.holds(entry, leader.returns) else failures + 1
+            entry = self.checks.entry(self._smaller(root))
+            if not ledger.holds(entry, best.returns):
+                climber = Climber(self.run, entry.root, entry.states, reach=0.7, progress=0.6)
+                climber.climb(0.4 * self.steps)
+                entry = max(entry, self.checks.entry(climber.root), key=lambda e: e.mean)
+            failures = 0 if ledger.holds(entry, best.returns) else failures + 1
             root = entry.root
 
     def _smaller(self, root: Node) -> Node:
         """Of the smaller trees that imitate this one well, the one with the best return."""
-        lessons = self._own_lessons(root)
-        size = terms(root)
-        options = smaller(SoftTree.softened(root, lessons), max(1, size // 12))[:8]
+        lessons, size = self.checks.lessons(root), terms(root)
+        options = smaller(SoftTree.softened(root, lessons), max(1, size // 10))[:8]
         roots = [tree for option in options for tree in (option.root, option.fitted(5).root)]
         roots = [next(pruned(tree, lessons, size - 1)) for tree in roots]
         return best_of(self.heats, list(dict.fromkeys(roots)), self.steps / 5)[0]
 
-    def _padded(self, root: Node) -> Node:
-        return with_spare_terms(root, self._own_lessons(root), self.run.max_terms, self.run.random)
 
-    def _line(self, root: Node, reach: float = 1.0) -> _Line:
-        return _Line(Climber(self.run, self.heats, root, self._own_lessons(root).states, reach))
-
-    def _climb(self, line: _Line, share: float = 1.0) -> None:
-        level = line.climber.climb(share * self.steps)
-        entry = self._check(line.climber.root)
-        # While checks are noisy, the candidates' many episodes show progress sooner.
-        rising = _is_noisy(entry) and level > line.level + 3 * _negligible(entry)
-        stalled = line.best and not rising and not _is_better(entry, line.best, 0)
-        line.stalls = line.stalls + 1 if stalled else 0
-        if stalled and _is_noisy(entry):
-            line.climber.settle()
-        line.best = max(filter(None, (line.best, entry)), key=lambda entry: entry.mean)
-        line.level = max(line.level, level)
-
-    def _check(self, root: Node) -> Entry:
-        entry = self.ledger.entry(root, self._own_lessons(root).states, _TOLERANCE)
-        self.ledger.validate([entry], self.checks)
-        return entry
-
-    def _own_lessons(self, root: Node) -> Lessons:
-        """The states that a tree visits, labelled by itself."""
-        if root not in self._lessons:
-            run, rule = self.run, self.run.rule(root)
-            (episodes,) = run.play([(rule, run.seeds(min(self.checks // 4 + 1, 20)))], record=True)
-            # The first state of an episode is rare among the rest, and much can hang on it.
-            firsts = run.visits.states[np.cumsum(run.visits.lengths) - run.visits.lengths]
-            states = np.vstack([some_rows(episodes.states, 3000, run.random), firsts])
-            lessons = from_actions(run.signature, states, rule.act(states), run.searchable)
-            self._lessons = {root: lessons}
-        return self._lessons[root]
-
-
-def _is_better(entry: Entry, other: Entry, errors: float = 0.7) -> bool:
-    shared = min(len(entry.returns), len(other.returns))
-    gaps = entry.returns[:shared] - other.returns[:shared]
-    return bool(gaps.mean() > errors * standard_error(gaps) + _negligible(other))
-
-
-def _negligible(entry: Entry) -> float:
-    """A gain too small to count as an improvement, beside the return and beside its spread."""
-    return min(0.004 * abs(entry.mean), 0.1 * float(entry.returns.std()))
-
-
-def _is_noisy(entry: Entry) -> bool:
-    return standard_error(entry.returns) > 0.007 * abs(entry.mean)
-
-
-def _patience(record: Entry) -> int:
-    """How many climbs may pass without a gain. A return that never varies is often a ceiling."""
-    return 1 if not record.returns.std() else _PATIENCE * (2 if _is_noisy(record) else 1)
+def _is_linear(root: Node) -> bool:
+    """Whether it is one leaf, or one test between two actions."""
+    return (not isinstance(root, Branch) or len(list(forms(root))) == 1) and terms(root) > 0

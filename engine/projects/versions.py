@@ -6,7 +6,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 Versions = tuple[tuple[str, str], ...]
 
-_PACKAGES = ("shapline", "gymnasium", "numpy", "scipy", "scikit-learn", "cmaes", "box2d", "mujoco")
+_PACKAGES = ("shapline", "gymnasium", "numpy", "scipy", "scikit-learn", "box2d", "mujoco")
 
 
 def installed_versions() -> Versions:

@@ -66,3 +66,12 @@ def fine_compass(states):
 
 def kinked(states):
     return np.where(states[:, :1] > 0.5, -1.0, 0.8 * states[:, 1:2]).clip(-2, 2)
+
+
+class Trap(Draws):
+    """As `Draws`, but in the rare corner where s2 > 2.2, action 1 costs 10."""
+
+    def step(self, action):
+        trapped = self.state[2] > 2.2
+        state, reward, *rest = super().step(action)
+        return state, (1 - 11.0 * action if trapped else reward), *rest

@@ -1,136 +1,99 @@
-"""CMA-ES on the numbers of one tree."""
+"""An evolution strategy on the numbers of one tree, for where return changes smoothly with them.
 
-from collections.abc import Iterator
+It is a separable natural evolution strategy (Schaul et al. 2011) with mirrored candidates. The
+width of the search follows a schedule. CMA-ES, which learns it, cannot tell a narrow top from
+the noise of a few episodes, and wanders.
+"""
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from ...core.signature import Array, Signature
-from ...rules.model import Formulas, Highest, Node
+from ...core.signature import Array
+from ...rules.model import Node
 from ..run import Run
-from ..trees import matrix_of, walk, with_matrix
+from ..trees import matrix_of, with_matrix
 from .racing import Heats
+from .scales import unit_changes
 
-_GENERATIONS = 20
-_SLOWEST = 0.2
-_NEAR = 0.4
+_PAIRS = 12
+# The schedule ends after this many generations, or after this share of the budget.
+_GENERATIONS = 360
+_SHARE = 0.6
+# At the start of the schedule and at its end.
+_WIDTHS = (0.2, 0.09)
+_RATES = (2.0, 0.5)
+_LOUDEST = (1.5, 4.0)
+_SCALE_RATE = 0.15
+_SCALES = (0.1, 2.5)
+_MOVED = 0.17
 
 
 class Climber:
-    """Searches around a tree, in units where every direction changes its actions about as much.
+    """Moves the tree's non-zero numbers. ``reach`` scales the width of the search.
 
-    Only the tree's non-zero numbers move. ``reach`` scales the first steps.
+    ``progress`` runs from 0, for a wide and fast search, to 1 for a fine one.
     """
 
     def __init__(
-        self, run: Run, heats: Heats, root: Node, states: Array, reach: float = 1.0
+        self, run: Run, root: Node, states: Array, reach: float = 1.0, progress: float = 0.0
     ) -> None:
-        from cmaes import CMA
-
-        self._run, self._heats, self._shape = run, heats, root
+        self._run, self._shape, self.progress = run, root, progress
+        self._heats = Heats(run)
         self._start = matrix_of(root, states.shape[1])
-        self._basis = _basis(root, run.signature, states)
-        # The library needs two dimensions, so a tree with fewer numbers gets idle ones.
-        size = max(2, len(self._basis))
-        self._strategy = CMA(
-            np.zeros(size),
-            0.3 * reach,
-            seed=int(run.random.integers(2**31)),
-            population_size=4 * round(2 + 1.8 * np.log(size)),
-        )
-        self._centres = [np.zeros(size)]
-        self._rate = 1.0
+        row, column = np.nonzero(self._start)
+        changes = unit_changes(root, run.signature, states)[row, column]
+        self._basis = reach * np.where(row[:, None] == row, changes[:, column], 0.0)
+        self._scales = np.ones(len(self._basis))
+        self._spread = 0.0
+        self._centres = [np.zeros(len(self._basis))]
 
     @property
     def root(self) -> Node:
-        """The mean of the latest third of the search's centres, which averages out its noise."""
-        return self._at(np.mean(self._centres[-(1 + len(self._centres) // 3) :], axis=0))
-
-    def settle(self) -> None:
-        """Move the centre less from now on, while the candidates still range as widely.
-
-        Once luck drives a search, it wanders at a distance from the top that is in proportion
-        to this rate. More episodes per candidate would help only by their square root.
-        """
-        self._rate = max(_SLOWEST, 0.6 * self._rate)
+        """The mean of the latest fifth of the search's centres, which averages out its noise."""
+        return self._at(np.mean(self._centres[-(1 + len(self._centres) // 5) :], axis=0))
 
     def _at(self, point: Array) -> Node:
         matrix = self._start.copy()
-        matrix[matrix != 0] += self._basis @ point[: len(self._basis)]
+        matrix[matrix != 0] += point @ self._basis
         return with_matrix(self._shape, matrix)
 
-    def climb(self, steps: float) -> float:
-        """Run generations for about this many steps, or until they cannot tell rules apart.
+    def climb(self, steps: float) -> None:
+        """Run generations for about this many steps, or until they cannot tell rules apart."""
+        run, flat = self._run, 0
+        end = run.steps + steps
+        while run.steps < end and flat < 3 and len(self._basis):
+            before = run.steps
+            flat = 0 if self._generation() else flat + 1
+            self.progress += max(1 / _GENERATIONS, (run.steps - before) / (_SHARE * run.budget))
 
-        Returns the mean return of all the candidates.
+    def _generation(self) -> bool:
+        """Whether the candidates' returns differed."""
+        schedules = (_WIDTHS, _RATES, _LOUDEST)
+        width, rate, loudest = (a * (b / a) ** min(self.progress, 1) for a, b in schedules)
+        centre, moves = self._centres[-1], self._moves()
+        roots = [self._at(centre + width * self._scales * move) for move in moves]
+        advantages = self._heats.advantages(roots, loudest)
+        if not advantages.any():
+            return False
+        # Scaled by its own spread alone, a generation with a failure would count no more for it.
+        self._spread = 0.85 * (self._spread or advantages.std()) + 0.15 * advantages.std()
+        weights = advantages / self._spread / len(moves)
+        self._centres.append(centre + rate * width * self._scales * (weights @ moves))
+        # Numbers that do harm whichever way they move get smaller steps, and the rest larger.
+        growth = weights @ moves**2 / np.sqrt(np.var(moves**2) / 2)
+        # Idle numbers would grow for ever, at the cost of all the others.
+        free = self._scales < _SCALES[1]
+        self._scales *= np.exp(_SCALE_RATE * (growth - growth[free].sum() / max(free.sum(), 1)))
+        self._scales = self._scales.clip(*_SCALES)
+        return True
+
+    def _moves(self) -> Array:
+        """(candidates, p), in mirrored pairs and with a variance near 1.
+
+        Each moves only some of the numbers. A controller is often touchy in a few and far from
+        its best in others, and moving all at once hides the gains behind the failures.
         """
-        run, strategy = self._run, self._strategy
-        end, flat, levels = run.steps + steps, 0, []
-        while run.steps < end and flat < 3 and len(self._basis) and not strategy.should_stop():
-            # Where episodes are short, more of them cost little.
-            cheap = steps / self._heats.episode_steps / strategy.population_size / _GENERATIONS
-            episodes = int(np.clip(cheap, 1, 3))
-            points = [strategy.ask() for _ in range(strategy.population_size)]
-            mean, centre = strategy.mean.copy(), self._centres[-1]
-            roots = [self._at(centre + point - mean) for point in points]
-            advantages = self._heats.advantages(roots, episodes)
-            strategy.tell(list(zip(points, (-advantages).tolist(), strict=True)))
-            self._centres.append(centre + self._rate * (strategy.mean - mean))
-            levels.append(self._heats.mean_return)
-            flat = flat + 1 if not advantages.any() else 0
-        return float(np.mean(levels)) if levels else -np.inf
-
-
-def _basis(root: Node, signature: Signature, states: Array) -> Array:
-    """(p, p), from search coordinates to changes in the p non-zero numbers.
-
-    A form's steps are the sum of two kinds. One changes about as many actions in any direction:
-    it is whitened on the states where the form decides. The other changes each weight by as much
-    as the form's terms contribute. A controller that chatters along its boundary needs the
-    second, since there the smallest change flips many actions, yet the path just follows.
-    """
-    matrix = matrix_of(root, states.shape[1])
-    inputs = np.column_stack([states, np.ones(len(states))])
-    everywhere = inputs.T @ inputs / len(inputs)
-    floor = 1e-3 * everywhere + np.diag(1e-4 * inputs.var(axis=0) + 1e-12 * everywhere.diagonal())
-    blocks = []
-    for _, node, rows, reaching in walk(root, states):
-        seen = inputs[reaching] if len(reaching) > 20 else inputs
-        spreads = np.sqrt(seen.var(axis=0) + floor.diagonal() + 1e-30)
-        forms = matrix[rows]
-        sizes = term_sizes(node, forms, spreads)
-        sensitivities = _sensitivities(node, seen @ forms.T, signature)
-        for row, size, (weights, unit) in zip(forms, sizes, sensitivities, strict=True):
-            used = np.flatnonzero(row)
-            moments = (seen.T * weights) @ seen / weights.sum() + floor
-            variances, axes = np.linalg.eigh(moments[np.ix_(used, used)])
-            whitened = axes * unit / np.sqrt(np.maximum(variances, 1e-30))
-            # Each weight turns about the middle of the deciding states, if there is a constant.
-            turns = np.diag(np.append(size / spreads[:-1], 0.0))
-            turns[-1] = -moments[-1] * turns.diagonal()
-            steps = np.hstack([whitened, turns[np.ix_(used, used)]])
-            square = np.asarray(np.linalg.qr(steps.T, "r")).T  # The same covariance.
-            blocks.append(square / np.sqrt(max(len(used), 1)))
-    return block_diag(*blocks) if blocks else np.zeros((0, 0))
-
-
-def term_sizes(node: Node, forms: Array, spreads: Array) -> Array:
-    """How much the features move each of a node's forms (f, n + 1), given their spreads."""
-    relative = forms - forms.mean(axis=0) if isinstance(node, Highest) else forms
-    return np.linalg.norm((relative * spreads)[:, :-1], axis=1)
-
-
-def _sensitivities(
-    node: Node, values: Array, signature: Signature
-) -> Iterator[tuple[Array, float]]:
-    """For each of a node's forms, with values (m, f): each state's weight, and a unit of change."""
-    low, high = signature.action_bounds
-    for i, own in enumerate(values.T):
-        if isinstance(node, Formulas):
-            span = high[i] - low[i]
-            yield np.ones(len(own)), float(span / 3 if np.isfinite(span) else own.std() + 0.1)
-            continue
-        rival = np.delete(values, i, axis=1).max(axis=1) if isinstance(node, Highest) else 0
-        margins = np.abs(own - rival)
-        unit = float(np.quantile(margins, _NEAR))
-        yield np.exp(-margins / (unit or 1.0)) + 1e-6, 1.5 * unit or 1.0
+        random, shape = self._run.random, (_PAIRS, len(self._basis))
+        share = min(1.0, max(_MOVED, 2 / shape[1]))
+        moves = random.choice([-1, 1], shape) * random.uniform(0.5, 1.4, shape)
+        moves *= (random.random(shape) < share) / np.sqrt(share)
+        return np.stack([moves, -moves], axis=1).reshape(-1, shape[1])

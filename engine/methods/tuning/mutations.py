@@ -1,42 +1,100 @@
-"""Changes of shape for return to judge. The agent has no say in them."""
+"""Random edits of a tree, for return to judge. The agent has no say in them."""
 
 import numpy as np
 
 from ...core.signature import Array
-from ...rules.model import Action, Branch, Formulas, Inequality, Node
+from ...rules.model import Action, Branch, Formulas, Highest, Inequality, Node
 from ..imitation.lessons import Lessons
-from ..trees import linear, matrix_of, replaced, simplified, terms, walk, with_matrix
+from ..trees import choice, linear, matrix_of, replaced, simplified, terms, walk, with_matrix
+
+# The share of the states in which an action that is brought back wins.
+_REVIVED = 0.1
 
 
-def with_exception(root: Node, lessons: Lessons, random: np.random.Generator) -> Node:
-    """The tree, but acting otherwise in a corner of the states that one or two tests cut off."""
-    nodes = [entry for entry in walk(root, lessons.states) if len(entry[3]) > 10]
-    if not nodes or not lessons.usable[:-1].any():
+def with_exception(
+    root: Node, lessons: Lessons, anchor: Array, random: np.random.Generator
+) -> Node:
+    """The tree, but acting otherwise in a corner of the states that holds the state ``anchor``."""
+    path = [
+        (place, node, reaching[1:] - 1)
+        for place, node, _, reaching in walk(root, np.vstack([anchor, lessons.states]))
+        if len(reaching) > 10 and reaching[0] == 0
+    ]
+    if not path or not lessons.usable[:-1].any():
         return root
-    place, node, _, reaching = nodes[random.integers(len(nodes))]
-    states = lessons.states[reaching]
-    test = _corner(states, lessons.usable, random)
+    place, node, reaching = path[-1 if random.random() < 0.7 else random.integers(len(path))]
+    states, usable = lessons.states[reaching], lessons.usable[:-1]
+    test, exception = _corner(states, anchor, usable, random), _other_leaf(node, lessons, random)
     inside = states[test.over(states)]
-    exception = _other_leaf(node, lessons, random)
-    if not isinstance(node, Branch) and terms(node) <= 2 and random.random() < 0.4 and len(inside):
-        exception = Branch(_corner(inside, lessons.usable, random), exception, node)
+    if len(inside) > 0.1 * len(states) and terms(node) <= 2 and random.random() < 0.5:
+        exception = Branch(_corner(inside, anchor, usable, random), exception, node)
     return simplified(replaced(root, place, Branch(test, exception, node)), lessons.states)
 
 
-def _corner(states: Array, usable: Array, random: np.random.Generator) -> Inequality:
-    """A test on one or two features that holds for a minority of the states."""
-    spread = states.std(axis=0)
-    features = random.permutation(np.flatnonzero(usable[:-1]))[: random.choice([1, 1, 2])]
-    row = np.zeros(len(usable))
-    row[features] = random.normal(size=len(features)) / np.maximum(spread[features], 1e-9)
-    values = states @ row[:-1]
+def _corner(states: Array, anchor: Array, usable: Array, random: np.random.Generator) -> Inequality:
+    """A test that holds for the anchor and few other states, on features where it stands out."""
+    spreads = np.maximum(states.std(axis=0), 1e-9)
+    scores = (anchor - states.mean(axis=0)) / spreads
+    odds = (np.minimum(scores**2, 100) + 0.1) * usable
+    count = min(int(usable.sum()), random.choice([1, 2, 2, 3]))
+    features = random.choice(len(odds), count, replace=False, p=odds / odds.sum())
+    if random.random() < 0.6:
+        weights = np.zeros(len(odds))
+        weights[features] = (scores / spreads)[features] * random.lognormal(0, 0.5, count)
+    else:
+        # An anchor in the middle of each feature's range can still be at an edge of the states.
+        directions = np.zeros((12, len(odds)))
+        directions[:, features] = random.normal(size=(12, count)) / spreads[features]
+        weights = directions[((states - anchor) @ directions.T >= 0).sum(axis=0).argmin()]
+    values = states @ weights
+    share = ((values >= anchor @ weights).mean() + 0.003) * np.exp(random.random())
+    edge = np.quantile(values, 1 - min(share, 0.6), method="lower")
     # Halfway to the next lower value, so that a test on a binary feature has room on both sides.
-    edge = np.quantile(
-        values, 1 - np.exp(random.uniform(np.log(0.01), np.log(0.6))), method="lower"
-    )
     below = values[values < edge]
-    row[-1] = -(edge + below.max()) / 2 if len(below) else -(edge + values.max()) / 2
-    return Inequality(linear(row))
+    other = below.max() if len(below) else values.max()
+    return Inequality(linear(np.append(weights, -(edge + other) / 2)))
+
+
+def with_other_numbers(
+    root: Node, lessons: Lessons, most: int, random: np.random.Generator
+) -> Node:
+    """One or two numbers of one form changed, brought in or taken out."""
+    matrix = matrix_of(root, lessons.states.shape[1])
+    nodes = [e for e in walk(root, lessons.states) if e[2].stop > e[2].start and len(e[3]) > 3]
+    if not nodes:
+        return root
+    _, node, rows, reaching = nodes[random.integers(len(nodes))]
+    inputs, row = lessons.inputs[:, reaching], matrix[random.integers(rows.start, rows.stop)]
+    spreads = np.append(np.maximum(inputs[:-1].std(axis=1), 0.05 * lessons.spreads[:-1] + 1e-12), 1)
+    size = np.linalg.norm((matrix[rows] * spreads)[:, :-1], axis=1).mean()
+    if isinstance(node, Formulas):
+        size = max(size, 0.3 * float(lessons.targets.std()))
+    for _ in range(random.choice([1, 1, 2])):
+        odds = np.where(row != 0, 1.0, 0.4 * lessons.usable * (np.count_nonzero(matrix) < most))
+        if not odds.any():
+            break
+        column = random.choice(len(odds), p=odds / odds.sum())
+        if row[column] and random.random() < 0.15:
+            row[column] = 0
+            continue
+        change = random.choice([-1, 1]) * size / spreads[column] * np.exp(random.uniform(-3, 0.3))
+        if isinstance(node, Branch) and row[-1] and column < len(row) - 1:
+            # The test turns about the middle of the states that are nearest to it.
+            nearest = np.argsort(np.abs(row @ inputs), kind="stable")[: 1 + len(reaching) // 30]
+            row[-1] -= change * inputs[column, nearest].mean()
+        row[column] += change
+    return simplified(with_matrix(root, matrix), lessons.states)
+
+
+def without_a_test(root: Node, lessons: Lessons, random: np.random.Generator) -> Node:
+    """One test replaced by one of its branches."""
+    tests = [
+        (p, node) for p, node, _, _ in walk(root, lessons.states[:0]) if isinstance(node, Branch)
+    ]
+    if not tests:
+        return root
+    place, node = tests[random.integers(len(tests))]
+    return replaced(root, place, node.otherwise if random.random() < 0.7 else node.then)
 
 
 def _other_leaf(node: Node, lessons: Lessons, random: np.random.Generator) -> Node:
@@ -65,3 +123,22 @@ def with_spare_terms(root: Node, lessons: Lessons, most: int, random: np.random.
     size = np.sqrt((lessons.inputs**2).mean(axis=1))
     matrix.flat[chosen] = 1e-9 / size[chosen % len(size)]
     return with_matrix(root, matrix)
+
+
+def with_every_action(root: Node, lessons: Lessons, most: int) -> Node:
+    """A choice among scores, in which each action that never wins now just wins in a few states.
+
+    No small step changes anything for such an action, so a climb cannot bring it back by itself.
+    """
+    root = simplified(root, lessons.states)
+    if not isinstance(root, Highest):
+        return root
+    actions, scores = list(root.actions), matrix_of(root, lessons.states.shape[1])
+    for action in range(len(lessons.signature.actions)):
+        if action not in actions:
+            row = scores.mean(axis=0)
+            row[-1] += np.quantile(((scores - row) @ lessons.inputs).max(axis=0), _REVIVED)
+            if np.count_nonzero(row) + np.count_nonzero(scores) <= most:
+                actions, scores = [*actions, action], np.vstack([scores, row])
+    order = np.argsort(actions)
+    return choice(sorted(actions), scores[order])

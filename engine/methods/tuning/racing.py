@@ -12,6 +12,7 @@ from ..run import Run
 _HEAT = 4
 _KEPT_SEEDS = 32
 _FADING = 0.9
+_AGAIN = 0.34
 
 
 class Heats:
@@ -25,39 +26,30 @@ class Heats:
         self._run = run
         self._cut = run.longest
         self._telling: dict[int, float] = {}
-        # Of the last heat.
-        self.episode_steps, self.mean_return = run.episode_steps, 0.0
+        self.episode_steps = run.episode_steps
+        """Their mean length in the last heat."""
 
     def returns(self, roots: Sequence[Node], episodes: int) -> Array:
         """(rules, episodes), with every rule on the same seeds."""
         return self._play(roots, np.tile(self._run.seeds(episodes), (len(roots), 1)))
 
-    def advantages(self, roots: Sequence[Node], episodes: int) -> Array:
-        """(rules,), how far each is ahead of the few others that it shares each seed with.
+    def advantages(self, roots: Sequence[Node], loudest: float) -> Array:
+        """(rules,), how far each is ahead of the others in its four, which share one seed.
 
         If all shared the same few seeds, a search would chase what suits those. A third of the
-        seeds are ones that told rules apart before, since rare failures teach the most.
+        seeds are ones that told rules apart before, since rare failures teach the most. No seed has
+        over ``loudest`` times the usual say, or a few crashes would drown every steady gain.
         """
-        run = self._run
-        count = max(1, len(roots) // _HEAT)
-        heats = np.column_stack(
-            [run.random.permutation(len(roots)) % count + i * count for i in range(episodes)]
-        )
-        again = min(count * episodes // 3, len(self._telling))
-        seeds = run.random.permutation(list(self._telling))[:again].tolist()
-        seeds += run.seeds(count * episodes - again)
-        returns = self._play(roots, np.array(seeds)[heats])
-        sizes = np.bincount(heats.ravel())
-        means = np.bincount(heats.ravel(), returns.ravel()) / sizes
-        advantages = returns - means[heats]
-
-        self.mean_return = float(means[again:].mean())
-        spreads = np.bincount(heats.ravel(), np.abs(advantages).ravel()) / sizes
+        run, count = self._run, len(roots) // _HEAT
+        seeds = run.random.permutation(list(self._telling))[: int(count * _AGAIN)].tolist()
+        seeds += run.seeds(count - len(seeds))
+        returns = self._play(roots, np.repeat(seeds, _HEAT)[:, None]).reshape(count, _HEAT)
+        advantages = returns - returns.mean(axis=1, keepdims=True)
+        spreads = np.abs(advantages).mean(axis=1)
         for seed, spread in zip(seeds, spreads.tolist(), strict=True):
             self._telling[seed] = (self._telling.get(seed, spread) + spread) * _FADING / 2
         self._telling = dict(sorted(self._telling.items(), key=lambda item: -item[1])[:_KEPT_SEEDS])
-        # Each seed has about an equal say, or a few crashes would drown every steady gain.
-        return (advantages / (spreads[heats] + 0.5 * np.median(spreads) + 1e-12)).mean(axis=1)
+        return (advantages / (spreads[:, None] + loudest * np.median(spreads) + 1e-12)).ravel()
 
     def _play(self, roots: Sequence[Node], seeds: Array) -> Array:
         run = self._run

@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from shapline.engine.agents.opening import open_subject
+from shapline.engine.core.job import Job
+from shapline.engine.environments.spec import EnvSpec
+from shapline.engine.methods.imitation.lessons import from_actions
+from shapline.engine.methods.results import Settings
+from shapline.engine.methods.run import Run
+from shapline.engine.methods.trees import matrix_of, terms
+from shapline.engine.methods.tuning.climber import Climber
+from shapline.engine.methods.tuning.editor import Record, edited
+from shapline.engine.methods.tuning.mutations import with_every_action
+from shapline.engine.methods.tuning.scales import unit_changes
+from shapline.engine.rules.parse import parse_rule
+
+TOYS = Path(__file__).with_name("toy_tasks.py")
+TARGET = "if s0 - 2*s1 > 0.5: a1\nelse: a0"
+
+
+@pytest.fixture
+def start(pool):
+    """A run on one of the toy tasks, and a tree from a rule's text."""
+    subjects = []
+
+    def make(text, task="Draws", agent="target", **arguments):
+        spec = EnvSpec(f"{TOYS}:{task}", arguments, max_steps=20)
+        subjects.append(subject := open_subject(f"{TOYS}:{agent}", pool, env=spec))
+        run = Run(subject, Settings("tuned", budget=400_000, max_terms=8), pool, Job())
+        return run, parse_rule(text, run.signature).root
+
+    yield make
+    for subject in subjects:
+        subject.agent.close()
+
+
+def test_an_edit_run_only_where_it_acts_has_the_gain_of_a_full_run(start):
+    run, root = start(TARGET, "Trap")
+    edit = parse_rule(f"if s2 > 2.2: a0\nel{TARGET}", run.signature).root
+    record = Record(run, root, 60, cut=20)
+    trial, before = record.trial(edit), run.steps
+    record.extend([trial], 60)
+    assert 0 < run.steps - before < 60 * 20 / 4
+
+    (full,) = run.play([(run.rule(edit), record.episodes.seeds.tolist())])
+    assert record.gain(trial) == pytest.approx((full.returns - record.episodes.returns).mean())
+    assert record.gain(trial) > 0.5
+
+
+def test_editing_finds_the_exception_for_a_rare_costly_state(start):
+    run, root = start(TARGET, "Trap")
+    for _ in range(3):
+        root, _ = edited(run, root, 30_000, np.array([20]))
+    states = np.random.default_rng(0).normal(size=(50_000, 4))
+    actions, trapped = run.rule(root).act(states), states[:, 2] > 2.2
+    assert actions[trapped].mean() < 0.1
+    assert (actions == (states[:, 0] - 2 * states[:, 1] > 0.5))[~trapped].mean() > 0.95
+    assert terms(root) <= 8
+
+
+def test_a_climb_reaches_the_known_best_numbers(start):
+    run, root = start("if s0 - 0.5*s1 > -0.5: a1\nelse: a0")
+    climber = Climber(run, root, run.visits.states)
+    climber.climb(40_000)
+    (row,) = matrix_of(climber.root, 4)
+    assert row / row[0] == pytest.approx([1, -2, 0, 0, -0.5], abs=0.12)
+
+
+def test_an_action_that_never_wins_is_brought_back(start):
+    text = "highest of:\n a0: -50\n a1: s0\n a2: s1\n a3: -s0"
+    run, root = start(text, actions=4)
+    states = run.visits.states
+    lessons = from_actions(run.signature, states, run.rule(root).act(states), run.searchable)
+    actions = run.rule(with_every_action(root, lessons, 8)).act(states)
+    assert (actions == 0).mean() == pytest.approx(0.1, abs=0.01)
+    assert (actions == run.rule(root).act(states))[actions != 0].all()
+    assert terms(with_every_action(root, lessons, 3)) == 3
+
+
+def test_a_step_in_the_weight_of_a_far_feature_turns_the_test(start):
+    run, root = start("if s0 + s1 > 1000: a1\nelse: a0")
+    states = run.visits.states + np.array([1000, 0, 0, 0])
+    change = unit_changes(root, run.signature, states)[0, 0]
+    moved = states @ change[:-1] + change[-1]
+    assert abs(moved.mean()) < 0.3 * moved.std()
