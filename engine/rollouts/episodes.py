@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import isfinite
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from ..core.signature import Array, Policy
 from ..core.user_code import user_failure
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
+from ..rules.model import Rule
 
 BLOCK = 10
+_NO_TRAIL = np.empty((0, 0)), np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +84,56 @@ def run_policies(
 def run_block(
     spec: EnvSpec, policy: Policy, seeds: Sequence[int], record: bool, cut: int | None = None
 ) -> Episodes:
-    """Episodes in lockstep in this process, so that the policy acts on a batch."""
+    """Episodes in this process."""
+    if isinstance(policy, Rule):
+        episodes = _in_turn(spec, policy, seeds, record, cut)
+    else:
+        episodes = _in_lockstep(spec, policy, seeds, record, cut)
+    check_finite(spec, "a reward", episodes.returns)
+    return episodes
+
+
+def _in_turn(
+    spec: EnvSpec, rule: Rule, seeds: Sequence[int], record: bool, cut: int | None
+) -> Episodes:
+    """One after another and without numpy, whose overhead on one state rivals a cheap step."""
     from .warm import steppers  # Gymnasium is imported only where environments run.
+
+    returns, lengths = [], []
+    states: list[float] = []
+    actions: list[int | list[float]] = []
+    with steppers(spec, 1) as (env,):
+        for seed in seeds:
+            try:
+                state = env.reset(int(seed)).astype(float).tolist()
+            except (Exception, SystemExit) as error:
+                raise user_failure(f"Resetting {spec.name}", error) from error
+            total, ended = 0.0, False
+            while not ended and env.steps != cut:
+                heartbeat()
+                if not isfinite(sum(state)):
+                    check_finite(spec, "an observation", np.array(state))
+                action = rule.act_on(state)
+                if record:
+                    states += state
+                    actions.append(action)
+                try:
+                    observation, reward, ended = env.step(action)
+                    state = observation.astype(float).tolist()
+                except (Exception, SystemExit) as error:
+                    raise user_failure(f"A step of {spec.name}", error) from error
+                total += reward
+            returns.append(total)
+            lengths.append(env.steps)
+    trail = (np.reshape(states, (len(actions), -1)), np.array(actions)) if actions else _NO_TRAIL
+    return Episodes(np.array(seeds), np.array(returns), np.array(lengths), *trail)
+
+
+def _in_lockstep(
+    spec: EnvSpec, policy: Policy, seeds: Sequence[int], record: bool, cut: int | None
+) -> Episodes:
+    """All at once, so that the policy acts on a batch."""
+    from .warm import steppers
 
     with steppers(spec, len(seeds)) as envs:
         returns = [0.0] * len(seeds)
@@ -113,7 +164,6 @@ def run_block(
             live, states = going, states[: len(going)]
             heartbeat()
         lengths = np.array([env.steps for env in envs])
-    check_finite(spec, "a reward", np.array(returns))
     return Episodes(np.array(seeds), np.array(returns), lengths, *_by_episode(trail))
 
 
@@ -124,7 +174,7 @@ def check_finite(spec: EnvSpec, what: str, values: Array) -> None:
 
 def _by_episode(trail: list[tuple[list[int], Array, Array]]) -> tuple[Array, Array]:
     if not trail:
-        return np.empty((0, 0)), np.empty(0)
+        return _NO_TRAIL
     episodes, states, actions = (np.concatenate(column) for column in zip(*trail, strict=True))
     order = np.argsort(episodes, kind="stable")
     return states[order], actions[order]

@@ -140,32 +140,29 @@ class Rule:
         """Raw states (m, n) to action indices (m,), or to continuous actions (m, k)."""
         states = np.asarray(states, dtype=float)
         if 0 < len(states) <= _SMALL_BATCH:
-            actions = np.array([_decide(self.root, state) for state in states.tolist()])
-        else:
-            outputs = len(self.signature.actions)
-            discrete = self.signature.discrete
-            actions = np.zeros(len(states), int) if discrete else np.zeros((len(states), outputs))
-            with np.errstate(invalid="ignore", over="ignore"):
-                _decide_rows(self.root, states, np.arange(len(states)), actions)
-        if self.signature.discrete:
-            return actions
-        low, high = self._bounds
-        return np.minimum(np.maximum(actions, low), high)
+            return np.array([self.act_on(state) for state in states.tolist()])
+        outputs, discrete = len(self.signature.actions), self.signature.discrete
+        actions = np.zeros(len(states), int) if discrete else np.zeros((len(states), outputs))
+        with np.errstate(invalid="ignore", over="ignore"):
+            _decide_rows(self.root, states, np.arange(len(states)), actions)
+        return actions if discrete else actions.clip(*self.signature.action_bounds)
+
+    def act_on(self, state: Sequence[float]) -> int | list[float]:
+        """`act` for one state, in plain Python."""
+        node = self.root
+        while isinstance(node, Branch):
+            node = node.then if node.test.at(state) else node.otherwise
+        if isinstance(node, Action):
+            return node.action
+        if isinstance(node, Formulas):
+            outputs = zip(node.outputs, self._bounds, strict=True)
+            return [min(max(form.at(state), low), high) for form, (low, high) in outputs]
+        scores = [form.at(state) for form in node.scores]
+        return node.actions[scores.index(max(scores))]
 
     @cached_property
-    def _bounds(self) -> tuple[Array, Array]:
-        return self.signature.action_bounds
-
-
-def _decide(node: Node, state: list[float]) -> int | list[float]:
-    while isinstance(node, Branch):
-        node = node.then if node.test.at(state) else node.otherwise
-    if isinstance(node, Action):
-        return node.action
-    if isinstance(node, Formulas):
-        return [form.at(state) for form in node.outputs]
-    scores = [form.at(state) for form in node.scores]
-    return node.actions[scores.index(max(scores))]
+    def _bounds(self) -> list[list[float]]:
+        return np.array(self.signature.action_bounds, float).T.tolist()
 
 
 def _decide_rows(node: Node, states: Array, rows: Array, actions: Array) -> None:
