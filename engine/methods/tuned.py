@@ -19,7 +19,7 @@ from .tuning.racing import Heats, best_of
 
 # Shares of the budget.
 _TURN = 0.025
-_SHRINKING = 0.1
+_SHRINKING = 0.08
 _FINAL_CHOICE = 0.05
 
 # What a line's first turn may bring, in standard deviations of the best rule's return.
@@ -43,7 +43,7 @@ class Tuner:
         run.limit = min(round(run.budget * (1 - _FINAL_CHOICE)), self._after(_SHRINKING))
         with suppress(OutOfSteps):
             self._shrink()
-        run.limit = min(run.budget, self._after(1.5 * _FINAL_CHOICE))
+        run.limit = min(run.budget, self._after(_FINAL_CHOICE))
         with suppress(OutOfSteps):
             run.check_stop()
             ledger.start_afresh(max(1, self.checks.episodes // 2), [self._best()])
