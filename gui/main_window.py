@@ -23,6 +23,7 @@ from .panels.train import TrainPanel
 from .theme import ASSETS, theme
 from .widgets.containers import Sidebar
 from .widgets.controls import CommandButton
+from .widgets.lazy import Lazy
 
 _WIDE_SCREEN = 1600
 
@@ -42,9 +43,13 @@ class MainWindow(QMainWindow):
         compare = CompareTab(workspace, commands)
         for page, title, tip in (
             (explain, "Explain", "See why the agent and the rule act"),
-            (TrainPanel(workspace, commands), "Train", "Train a new agent"),
+            (Lazy(lambda: TrainPanel(workspace, commands)), "Train", "Train a new agent"),
             (compare, "Compare", "Set agents and rules side by side"),
-            (StressPanel(workspace), "Stress", "Try noise, delay and a changed environment"),
+            (
+                Lazy(lambda: StressPanel(workspace)),
+                "Stress",
+                "Try noise, delay and a changed environment",
+            ),
         ):
             self.tabs.setTabToolTip(self.tabs.addTab(page, title), tip)
         self.setCentralWidget(self.tabs)

@@ -19,6 +19,7 @@ from ..widgets.containers import MARGIN, Card, column, row
 from ..widgets.controls import button
 from ..widgets.figure_table import Column, FigureTable
 from ..widgets.labels import Label
+from ..widgets.lazy import Lazy
 from ..widgets.legend import Legend
 from ..wording import counted, for_window, number, percent
 from .experiment import ExperimentPanel
@@ -41,8 +42,8 @@ class CompareTab(QTabWidget):
         super().__init__()
         self.setObjectName("pages")
         self.tabBar().setAccessibleName("What to compare")
-        self.addTab(ComparePanel(workspace, commands), "Agents and rules")
-        self.addTab(ExperimentPanel(workspace, commands), "The paper's experiment")
+        self.addTab(Lazy(lambda: ComparePanel(workspace, commands)), "Agents and rules")
+        self.addTab(Lazy(lambda: ExperimentPanel(workspace, commands)), "The paper's experiment")
         self.setTabToolTip(0, "Returns in the open agent's environment")
         self.setTabToolTip(1, "The published method on two tasks and three algorithms")
         commands.experiment.triggered.connect(lambda: self.setCurrentIndex(1))

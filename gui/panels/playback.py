@@ -14,6 +14,7 @@ from ..theme import theme
 from ..widgets.containers import Card, column, equal_row
 from ..widgets.frame import FrameView
 from ..widgets.labels import ElidedLabel
+from ..widgets.lazy import Lazy
 from ..widgets.legend import Legend
 from ..wording import decimals_for, number
 from .transport import Transport
@@ -26,7 +27,8 @@ class Screen(Card):
 
     def __init__(self, workspace: Workspace, side: int) -> None:
         title = ("Agent", "Rule")[side]
-        view, traces, caption = FrameView(f"{title}'s episode"), FeatureTraces(side), ElidedLabel()
+        view, caption = FrameView(f"{title}'s episode"), ElidedLabel()
+        traces = Lazy(lambda: FeatureTraces(side))
         super().__init__(title, view, traces, caption)
         self.view, self.traces, self.caption = view, traces, caption
         self._workspace, self._side = workspace, side
@@ -53,7 +55,8 @@ class Screen(Card):
             shown = sorted(self._workspace.selection.ranking[:_TRACED_FEATURES])
             seen = np.vstack([each.states[:, shown] for each in player.recording.tracks])
             names = [signature.features[index].name for index in shown]
-            self.traces.present(track.states[:, shown], np.array([seen.min(0), seen.max(0)]), names)
+            spans = np.array([seen.min(0), seen.max(0)])
+            self.traces.content.present(track.states[:, shown], spans, names)
         self._show_frame()
         self._show_step()
 
@@ -85,7 +88,7 @@ class Screen(Card):
         self.remark.setText(" · ".join(parts))
         self.view.flag(self._objection(track, signature) if player.differs(self._side) else "")
         if not self.traces.isHidden():
-            self.traces.show_step(step)
+            self.traces.content.show_step(step)
             self.caption.setText(self.view.flagged or player.no_frames)
 
     def _objection(self, track: Track, signature: Signature) -> str:
@@ -104,7 +107,7 @@ class ActionsCard(Card):
     """For continuous actions: the chosen output of both policies against time."""
 
     def __init__(self, workspace: Workspace) -> None:
-        traces, legend = ActionTraces(), Legend()
+        traces, legend = Lazy(ActionTraces), Legend()
         super().__init__("Actions", traces, legend)
         self.traces, self._legend, self._workspace = traces, legend, workspace
         for signal in (
@@ -124,7 +127,8 @@ class ActionsCard(Card):
             return
         index = self._workspace.selection.output
         outputs = [track.actions[:, index] for track in recording.tracks]
-        self.traces.present(outputs, output_range(signature.actions[index], np.hstack(outputs)))
+        span = output_range(signature.actions[index], np.hstack(outputs))
+        self.traces.content.present(outputs, span)
         self.remark.setText(signature.actions[index].label)
         keys = zip("━━", policy_colours(), ("agent", "rule"), strict=True)
         self._legend.set_keys(list(keys)[: len(outputs)])
@@ -132,7 +136,7 @@ class ActionsCard(Card):
 
     def _show_step(self) -> None:
         if not self.isHidden():
-            self.traces.show_step(self._workspace.player.step)
+            self.traces.content.show_step(self._workspace.player.step)
 
 
 class PlaybackPanel(QWidget):

@@ -10,6 +10,7 @@ from ..widgets.containers import column
 from ..widgets.controls import Choice
 from ..widgets.deferred import Deferred
 from ..widgets.labels import Label
+from ..widgets.lazy import Lazy
 from ..widgets.legend import Legend
 from ..wording import counted, number
 
@@ -21,13 +22,9 @@ class ResultsPanel(QWidget):
         self.runs = Choice("Results")
         self.runs.setToolTip("The runs so far. Choose one to see its rule.")
         self.runs.activated.connect(session.choose)
-        self.returns, self.agreement = TradeOffPlot(agreement=False), TradeOffPlot(agreement=True)
+        self.returns, self.agreement = self._plot(False, lines=6), self._plot(True, lines=8)
         self.legend = Legend()
         self.hint = Label("Click a point to pick that rule.", "muted", wrap=True)
-        line = self.fontMetrics().height()
-        for plot, lines in ((self.returns, 6), (self.agreement, 8)):
-            plot.setFixedHeight(lines * line)
-            plot.picked.connect(session.set_rule)
         plots = column(self.returns, self.agreement, self.legend, self.hint, gap=2)
         self.setLayout(column(Label("Results", "heading"), self.runs, plots))
         self._update = Deferred(self, self._refresh)
@@ -39,6 +36,15 @@ class ResultsPanel(QWidget):
         ):
             signal.connect(self._update.request)
         self._refresh()
+
+    def _plot(self, agreement: bool, lines: int) -> Lazy[TradeOffPlot]:
+        def build() -> TradeOffPlot:
+            plot = TradeOffPlot(agreement)
+            plot.setFixedHeight(lines * self.fontMetrics().height())
+            plot.picked.connect(self._session.set_rule)
+            return plot
+
+        return Lazy(build)
 
     def _refresh(self) -> None:
         session, trade_off = self._session, self._session.trade_off
@@ -54,8 +60,8 @@ class ResultsPanel(QWidget):
             bool(trade_off and len(trade_off.candidates) + bool(trade_off.paper) > 1)
         )
         if trade_off:
-            self.returns.present(trade_off, session.rule)
-            self.agreement.present(trade_off, session.rule)
+            self.returns.content.present(trade_off, session.rule)
+            self.agreement.content.present(trade_off, session.rule)
             colours = theme().colours
             keys = [("●", colours.accent, "rules"), ("╌", colours.muted, "agent")]
             self.legend.set_keys(

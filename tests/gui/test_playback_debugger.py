@@ -89,7 +89,7 @@ def test_a_continuous_agent_has_a_colour_map_and_action_traces(user, qtbot):
     assert user.session.baseline is user.session.extraction.scorecard.agent
 
     qtbot.keyClick(user.find(Timeline), Qt.Key.Key_End)
-    traces = user.find(ActionsCard).traces
+    traces = user.find(ActionsCard).traces.content
     assert all(user.pixels(traces, colour) > 5 for colour in policy_colours())
     user.click("Step back")
     assert "rule: 2.00" in user.find(Screen).view.flagged

@@ -179,7 +179,10 @@ def test_the_layout_is_kept_and_reset(launch):
 
 def test_plots_are_saved_and_the_chosen_rule_has_a_whole_ring(user, qtbot, project, tmp_path):
     user.open(project)
-    for plot in (user.find(ResultsPanel).returns, user.find(ResultsPanel).agreement):
+    for plot in (
+        user.find(ResultsPanel).returns.content,
+        user.find(ResultsPanel).agreement.content,
+    ):
         centre = plot.position(user.session.trade_off.candidates[0])
         assert plot.getViewBox().sceneBoundingRect().adjusted(9, 9, -9, -9).contains(centre)
 

@@ -22,7 +22,7 @@ def test_stopping_keeps_rules_and_a_click_picks_and_scores_one(user, qtbot):
     user.window.commands.stop.trigger()
     user.settle()
     other = next(c for c in user.session.trade_off.candidates if c.rule != user.session.rule)
-    plot = user.find(ResultsPanel).agreement
+    plot = user.find(ResultsPanel).agreement.content
     at = plot.mapFromScene(plot.position(other))
     qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=at)
     assert user.session.rule == other.rule and user.session.scorecard is None
