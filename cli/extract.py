@@ -8,6 +8,7 @@ from typer import Option
 
 from ..engine.core.errors import ShaplineError
 from ..engine.core.progress import watched_job
+from ..engine.core.shell import shell_command
 from .options import AgentSource, AsJson, Episodes, Seed, Setup, Workers, with_setup
 from .output import print_json, tell
 
@@ -115,10 +116,10 @@ def _refuse_export_name(output: Path) -> None:
     from ..engine.exports.formats import format_of
 
     if format_of(output):
-        project = output.with_suffix(".shapline")
+        project, export = (shell_command(str(p)) for p in (output.with_suffix(".shapline"), output))
         raise ShaplineError(
             f"extract saves a project, and not a {output.suffix} file. Give -o {project}, "
-            f"then run: shapline export {project} -o {output}"
+            f"then run: shapline export {project} -o {export}"
         )
 
 

@@ -94,10 +94,8 @@ class Setup:
         from ..engine.environments.spec import EnvSpec
 
         spec = known
-        if self.env and known and known.is_called(self.env):
-            spec = replace(known, name=self.env)
-        elif self.env:
-            spec = EnvSpec(self.env, time_feature=bool(known and known.time_feature))
+        if self.env:
+            spec = known.replaced_by(self.env) if known else EnvSpec(self.env)
         if spec is None:
             return None
         return replace(

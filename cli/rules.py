@@ -7,9 +7,10 @@ from pathlib import Path, PureWindowsPath
 
 from ..engine.agents.agent import Subject
 from ..engine.core.errors import ShaplineError
+from ..engine.core.shell import shell_command
 from ..engine.core.signature import Signature
 from ..engine.core.workers import WorkerPool
-from ..engine.environments.catalogue import is_registered, may_be_id, successor
+from ..engine.environments.catalogue import is_registered, may_be_id, up_to_date
 from ..engine.environments.spec import EnvSpec
 from ..engine.exports.origin import Origin
 from ..engine.projects.archive import is_project, load_project
@@ -72,7 +73,8 @@ def _from_project(source: str, setup: Setup, pool: WorkerPool) -> OpenedRule:
     project = load_project(Path(source))
     result = project.chosen
     if result is None:
-        raise ShaplineError(f"{source} has no rule yet. Run: shapline extract {source}")
+        command = shell_command("shapline", "extract", source, "-o", "NEW.shapline")
+        raise ShaplineError(f"{source} has no rule yet. Run: {command}")
     subject = project_subject(source, project.subject, setup, pool)
     rule, scorecard = result.rule, result.scorecard
     if subject.environment and subject.environment != project.subject.environment:
@@ -103,12 +105,7 @@ def _from_text(file: RuleFile, path: Path, setup: Setup, pool: WorkerPool) -> Op
     spec = setup.environment(file.environment(path.parent, setup.env or ""))
     spec, obstacle = _usable(spec, setup)
     if spec and not obstacle:
-        from ..engine.environments.make import describe
-
-        signature = describe(spec, pool).signature
-        if setup.time_feature is None and file.needs_time_feature(signature):
-            spec = replace(spec, time_feature=True)
-            signature = describe(spec, pool).signature
+        spec, signature = file.task(spec, pool, infer_time_feature=setup.time_feature is None)
         rule = _parse(file, signature, setup)
         return OpenedRule(replace(rule, environment=spec.name), Origin(environment=spec))
 
@@ -136,9 +133,9 @@ def _usable(spec: EnvSpec | None, setup: Setup) -> tuple[EnvSpec | None, str]:
         allowed = setup.trust or spec.name == setup.env
         return spec, "" if allowed else f"{spec.name} is Python code, which runs only with --trust."
 
-    if newer := successor(spec.name):
-        tell(f"{spec.name} is retired, so {newer[0]} is used.")
-        return replace(spec, name=newer[0], kwargs=newer[1] | spec.kwargs), ""
+    if (newer := up_to_date(spec)).name != spec.name:
+        tell(f"{spec.name} is retired, so {newer.name} is used.")
+        return newer, ""
     if spec.name == setup.env or is_registered(spec.name):
         return spec, ""
     return spec if may_be_id(spec.name) else None, f"{spec.name} is not a registered environment."

@@ -9,7 +9,7 @@ from ..core.errors import ShaplineError
 from ..core.limits import check_widths
 from ..core.signature import Signature
 from ..core.workers import WorkerPool
-from ..environments.catalogue import SHAPES, Shape, successor
+from ..environments.catalogue import SHAPES, Shape, up_to_date
 from ..environments.spec import TIME_FEATURE, EnvSpec, with_time_feature
 from .agent import Agent, Subject
 from .black_box import BlackBoxAgent
@@ -30,12 +30,12 @@ def with_environment(subject: Subject, env: EnvSpec, pool: WorkerPool) -> Subjec
         [remark for remark in remarks if not remark.startswith(ABOUT_ENVIRONMENT)]
         for remarks in (subject.notes, subject.warnings)
     )
-    if newer := successor(env.name):
+    if (newer := up_to_date(env)).name != env.name:
         notes.append(
-            f"{ABOUT_ENVIRONMENT}{env.name} is retired, so {newer[0]} is used. "
+            f"{ABOUT_ENVIRONMENT}{env.name} is retired, so {newer.name} is used. "
             "Returns may differ from those in training."
         )
-        env = replace(env, name=newer[0], kwargs=newer[1] | env.kwargs)
+        env = newer
     agent = subject.agent
     signature = _describe(env, subject, pool, notes, warnings)
     if _has_time_feature(subject) and len(signature.features) + 1 == agent.n_features:

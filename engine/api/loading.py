@@ -16,7 +16,7 @@ from ..agents.storage import named_code
 from ..core.errors import ShaplineError
 from ..core.user_code import split_reference
 from ..core.workers import WorkerPool
-from ..environments.catalogue import is_registered, may_be_id, successor
+from ..environments.catalogue import is_registered, may_be_id, up_to_date
 from ..environments.make import describe
 from ..environments.spec import EnvSpec
 from ..exports.origin import Origin
@@ -25,6 +25,7 @@ from ..rules.declarations import with_declared_actions, with_declared_names
 from ..rules.document import is_document, read_document
 from ..rules.parse import parse_rule
 from ..rules.rule_file import RuleFile, is_rule_file, read_rule_text
+from ..rules.spaces import check_fits
 from .environments import Environment, environment_of_model, environment_spec, pool_for
 from .policies import Agent, Rule
 
@@ -107,6 +108,8 @@ def _check_trust(path: Path, code: Iterable[str], given: EnvSpec | None, trust: 
 def _open_project(path: Path, spec: EnvSpec | None, trust: bool, pool: WorkerPool) -> Agent | Rule:
     project = load_project(path)
     subject = project.subject
+    if spec and subject.environment and subject.environment.is_called(spec.name):
+        spec = _in_place_of(subject.environment, spec)
     moved = replace(subject, environment=spec or subject.environment)
     _check_trust(path, named_code(moved), spec, trust)
     if spec and spec != subject.environment:
@@ -115,7 +118,10 @@ def _open_project(path: Path, spec: EnvSpec | None, trust: bool, pool: WorkerPoo
         project = replace(project, subject=with_environment(subject, spec, pool), results=results)
     if project.chosen is None:
         return Agent(project.subject)
-    rule = replace(project.chosen.rule, environment=spec.name) if spec else project.chosen.rule
+    rule, subject = project.chosen.rule, project.subject
+    if spec and subject.environment:
+        signature = replace(rule.signature, first_action=subject.signature.first_action)
+        rule = replace(rule, signature=signature, environment=subject.environment.name)
     return Rule(rule, Origin.of(project, path.name), project)
 
 
@@ -124,31 +130,30 @@ def _open_rule(path: Path, given: EnvSpec | None, trust: bool, pool: WorkerPool)
     if is_document(text):
         rule, named = read_document(text, str(path))
         spec = _chosen(path, named, given, trust)
+        if given and spec and spec != named:
+            check_fits(rule.signature, describe(spec, pool).signature, spec.name)
     else:
         file = RuleFile.of(text)
         spec = _chosen(path, file.environment(path.parent), given, trust)
         if spec and (given or spec.runs_code or is_registered(spec.name)):
-            signature = describe(spec, pool).signature
-            if file.needs_time_feature(signature):
-                spec = replace(spec, time_feature=True)
-                signature = describe(spec, pool).signature
+            spec, signature = file.task(spec, pool)
         else:
             signature = with_declared_actions(file.own_signature(), file.declared)
         rule = parse_rule(text, with_declared_names(signature, file.declared))
     return Rule(replace(rule, environment=spec.name if spec else ""), Origin(environment=spec))
 
 
+def _in_place_of(named: EnvSpec, given: EnvSpec) -> EnvSpec:
+    spec = named.replaced_by(given.name)
+    return replace(spec, kwargs=spec.kwargs | given.kwargs)
+
+
 def _chosen(
     path: Path, named: EnvSpec | None, given: EnvSpec | None, trust: bool
 ) -> EnvSpec | None:
     """The environment that a rule's file names, unless another is given."""
-    spec = named or given
-    if named and given:
-        same = replace(named, name=given.name, kwargs=named.kwargs | given.kwargs)
-        other = replace(given, time_feature=named.time_feature)
-        spec = same if named.is_called(given.name) else other
-    if spec and (newer := successor(spec.name)):
-        spec = replace(spec, name=newer[0], kwargs=newer[1] | spec.kwargs)
+    spec = _in_place_of(named, given) if named and given else named or given
+    spec = spec and up_to_date(spec)
     if spec and not (given or spec.runs_code or may_be_id(spec.name)):
         return None
     _check_trust(path, [spec.name] if spec and spec.runs_code else [], given, trust)

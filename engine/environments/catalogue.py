@@ -4,7 +4,10 @@ A table, so that an agent is matched without making every environment or having 
 """
 
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+from .spec import EnvSpec
 
 
 class Shape(NamedTuple):
@@ -99,6 +102,12 @@ def successor(name: str) -> tuple[str, dict[str, Any]] | None:
         return None
     newest = max(current, key=lambda spec: spec.version or 0)
     return (newest.id, {}) if int(version) < (newest.version or 0) else None
+
+
+def up_to_date(spec: EnvSpec) -> EnvSpec:
+    """The recipe with the `successor` of its id, if that is retired."""
+    newer = successor(spec.name)
+    return replace(spec, name=newer[0], kwargs=newer[1] | spec.kwargs) if newer else spec
 
 
 def _versions(task: str) -> list[str]:

@@ -36,6 +36,15 @@ class EnvSpec:
             return (file_name(ours[0]), ours[1]) == (file_name(theirs[0]), theirs[1])
         return name == self.name
 
+    def replaced_by(self, name: str) -> "EnvSpec":
+        """The environment that a user names in place of this one, which a file names.
+
+        The same one keeps its settings. Another keeps only the time feature, a policy's input.
+        """
+        if self.is_called(name):
+            return replace(self, name=name)
+        return EnvSpec(name, time_feature=self.time_feature)
+
 
 def with_time_feature(signature: Signature) -> Signature:
     return replace(signature, features=(*signature.features, TIME_FEATURE), time_feature=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..agents.function import FunctionAgent
 from ..environments.spec import EnvSpec
 from ..methods.results import Extraction
 from ..projects.project import Project
@@ -18,7 +19,8 @@ class Origin:
     """Any part may be absent. Give ``environment``, or its settings are lost from a text export.
 
     The report also shows the ``extraction``, the saved ``checks``, the ``versions`` that the run
-    used, and a command that repeats it from ``project_file``.
+    used, and a command that repeats it from ``project_file``. That needs trust if the agent
+    ``is_function``.
     """
 
     agent: str = ""
@@ -29,6 +31,7 @@ class Origin:
     checks: tuple[tuple[str, str], ...] = ()
     versions: Versions = ()
     project_file: str = ""
+    is_function: bool = False
 
     @classmethod
     def of(cls, project: Project, project_file: str = "") -> "Origin":
@@ -43,6 +46,7 @@ class Origin:
             project.checks,
             result.versions,
             project_file,
+            isinstance(subject.agent, FunctionAgent),
         )
 
 

@@ -1,7 +1,7 @@
 """A rule's text file: the environment that it names, and the rule with or without one."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.errors import ShaplineError
@@ -9,6 +9,7 @@ from ..core.limits import MAX_FEATURES, MAX_RULE_CHARACTERS
 from ..core.reading import decode_text, read_bytes
 from ..core.signature import Signature
 from ..core.user_code import relocated
+from ..core.workers import WorkerPool
 from ..environments.spec import TIME_FEATURE, EnvSpec
 from .declarations import Declarations, declared_environment, read_declarations
 from .names import alias_index
@@ -62,7 +63,22 @@ class RuleFile:
         name = named_environment(self.text) or name
         return declared_environment(relocated(name, folder), self.declared) if name else None
 
-    def needs_time_feature(self, signature: Signature) -> bool:
+    def task(
+        self, spec: EnvSpec, pool: WorkerPool, infer_time_feature: bool = True
+    ) -> tuple[EnvSpec, Signature]:
+        """The environment, with the time feature if the rule reads it, and its signature.
+
+        This runs the Python that ``spec`` names, in a worker.
+        """
+        from ..environments.make import describe
+
+        signature = describe(spec, pool).signature
+        if infer_time_feature and self._needs_time_feature(signature):
+            spec = replace(spec, time_feature=True)
+            signature = describe(spec, pool).signature
+        return spec, signature
+
+    def _needs_time_feature(self, signature: Signature) -> bool:
         """Whether it reads the time feature, which ``signature`` lacks, without declaring it."""
         own = (*signature.feature_names, *self.declared.get("features", ()))
         mentions = any(t.is_name and t.text.lower() == TIME_FEATURE.name for t in self.tokens)

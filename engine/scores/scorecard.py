@@ -10,6 +10,14 @@ from ..core.signature import Array
 Standing = Literal["better", "level", "unclear", "worse", "far worse"]
 
 
+def student_margin(samples: Array) -> float:
+    """Half the width of the 95% Student interval of the mean of (e,): t(e − 1) × s / √e."""
+    from scipy.special import stdtrit
+
+    count = len(samples)
+    return float(stdtrit(count - 1, 0.975) * samples.std(ddof=1) / np.sqrt(count))
+
+
 @dataclass(frozen=True, eq=False)
 class Score:
     """One policy's return on each seed, both (e,).
@@ -61,12 +69,10 @@ class Scorecard:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% Student interval of the paired difference."""
-        from scipy.special import stdtrit
-
         gaps = self.rule.returns - self.agent.returns
         if len(gaps) < 2:
             return -np.inf, np.inf
-        half = float(stdtrit(len(gaps) - 1, 0.975) * gaps.std(ddof=1) / np.sqrt(len(gaps)))
+        half = student_margin(gaps)
         return self.difference - half, self.difference + half
 
     @property

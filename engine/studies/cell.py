@@ -11,12 +11,10 @@ from typing import Any
 from ..agents.agent import Subject
 from ..agents.storage import named_code, pack_agent
 from ..core.child import heartbeat
-from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.limits import MAX_AGENT_BYTES
 from ..core.log import shapline_version
 from ..core.reading import read_bytes
-from ..core.signature import Signature
 from ..core.user_code import split_reference
 from ..core.workers import WorkerPool, hang_seconds
 from ..methods.explain import some_rows
@@ -26,6 +24,7 @@ from ..methods.ledger import Ledger
 from ..methods.results import DEFAULT_BUDGETS, Candidate, Settings, TradeOff
 from ..methods.run import Run
 from ..rollouts.seeds import report_seeds
+from ..rules.names import feature_indices
 from ..rules.text import format_rule
 from ..scores.scoring import environment_of, score_rule
 from .design import TREES
@@ -76,7 +75,8 @@ class Cell:
                 settings = replace(settings, method=own)
         settings = replace(settings, budget=settings.budget or DEFAULT_BUDGETS[settings.method])
         if features := chosen.get("features"):
-            settings = replace(settings, features=_indices(features, specimen.subject.signature))
+            names = specimen.subject.signature.feature_names
+            settings = replace(settings, features=feature_indices(features, names))
         return cls(specimen, method, settings)
 
     @property
@@ -100,17 +100,6 @@ class Cell:
 
 def _digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
-
-
-def _indices(features: tuple[str | int, ...], signature: Signature) -> tuple[int, ...]:
-    known: dict[str | int, int] = {}
-    for index, name in enumerate(signature.feature_names):
-        known |= {index: index, f"s{index}": index, name.casefold(): index}
-    try:
-        return tuple(sorted({known[f.casefold() if isinstance(f, str) else f] for f in features}))
-    except KeyError as error:
-        names = ", ".join(signature.feature_names)
-        raise ShaplineError(f"There is no feature {error}. The features are: {names}.") from None
 
 
 def run_cell(cell: Cell, pool: WorkerPool) -> Outcome:

@@ -3,11 +3,11 @@
 import copy
 import json
 import re
-import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.errors import ShaplineError
+from ..core.shell import shell_command
 from ..environments.spec import EnvSpec
 from .hyperparameters import check_hyperparameters, whole
 from .presets import BEST_REWARD, DEFAULTS, TASKS
@@ -82,7 +82,7 @@ def command_line(settings: TrainingSettings, output: str) -> str:
     for name, value in settings.hyperparameters.items():
         if value != usual.hyperparameters.get(name):
             words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
-    return shlex.join([*words, "-o", output])
+    return shell_command(*words, "-o", output)
 
 
 def _task(environment: EnvSpec) -> str:

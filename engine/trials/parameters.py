@@ -78,9 +78,8 @@ def changed(
         return
     with _pinned(type(Stepper(spec).env.unwrapped), parameter.name, value):
         envs = fresh(spec, count)
-        for (
-            env
-        ) in envs:  # A factory may define its class anew at each call, out of the pin's reach.
+        # A factory may define its class anew at each call, out of the pin's reach.
+        for env in envs:
             setattr(env.env.unwrapped, parameter.name, value)
         yield envs
 

@@ -19,7 +19,7 @@ from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
 from ..rollouts.episodes import BLOCK, check_finite, run_episodes
 from ..rollouts.seeds import trial_seeds
-from ..scores.scorecard import Score, Scorecard
+from ..scores.scorecard import Score, Scorecard, student_margin
 from ..scores.scoring import environment_of
 from .parameters import Parameter, changed, fresh
 
@@ -145,10 +145,7 @@ def findings(factor: Factor, levels: Sequence[Level]) -> list[str]:
 
 def mean_margin(score: Score) -> float:
     """Half the width of the 95% Student interval of the mean return."""
-    from scipy.special import stdtrit
-
-    count = len(score.returns)
-    return float(stdtrit(count - 1, 0.975) * score.returns.std(ddof=1) / math.sqrt(count))
+    return student_margin(score.returns)
 
 
 def _listed(values: Sequence[float]) -> str:

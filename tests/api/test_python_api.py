@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -8,8 +9,11 @@ import numpy as np
 import pytest
 
 import shapline.engine as shapline
+from shapline.engine.environments.spec import EnvSpec
+from shapline.engine.projects.archive import load_project, save_project
 
 GUIDE = Path(__file__).parents[2] / "docs" / "python.md"
+SAMPLE = Path(__file__).parents[1] / "projects" / "samples" / "version-1.shapline"
 QUICK = {"method": "paper", "budget": 2000, "episodes": 2}
 
 
@@ -106,6 +110,21 @@ def test_a_live_function_is_an_agent(capsys):
     states = np.random.default_rng(0).normal(size=(50, 2))
     explanation = shapline.explain(lambda rows: 3 * rows[:, 0], states=states)
     np.testing.assert_allclose(explanation.output[:, 0], 3 * states[:, 0], rtol=1e-5)
+
+
+def test_naming_a_project_s_own_environment_keeps_its_settings():
+    project = load_project(SAMPLE)
+    spec = EnvSpec("CartPole-v1", {"sutton_barto_reward": True}, max_steps=3)
+    subject = replace(project.subject, environment=spec)
+    save_project(replace(project, subject=subject), Path("p.shapline"))
+    rule = shapline.load("p.shapline", env="CartPole-v1")
+    assert shapline.evaluate(rule, episodes=1, workers=0).mean == 0
+
+
+def test_a_json_rule_must_fit_the_environment_that_it_is_given():
+    shapline.export(SAMPLE, "rule.json")
+    with pytest.raises(shapline.ShaplineError, match="takes 4 inputs"):
+        shapline.load("rule.json", env="MountainCar-v0")
 
 
 def test_a_one_word_comment_is_no_environment():

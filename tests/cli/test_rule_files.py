@@ -140,5 +140,6 @@ def test_a_function_in_a_project_runs_only_with_trust(shapline):
     assert "only the rule is scored" in shapline("evaluate p.shapline --episodes 1").err
     assert "only the rule is scored" in shapline("evaluate p.shapline --max-steps 9").err
     assert shapline("explain p.shapline").refused("--trust")
+    assert "--episodes 2 --trust" in shapline("export p.shapline --format html").out
     assert not Path("ran").exists()
     assert "agreement" in shapline("evaluate p.shapline --episodes 1 --trust --json").json

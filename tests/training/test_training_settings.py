@@ -72,6 +72,7 @@ def test_the_recorded_command_gives_the_same_settings(monkeypatch):
         raise ShaplineError("enough")
 
     monkeypatch.setattr("shapline.engine.training.train.train", intercept)
+    monkeypatch.setattr("shapline.engine.core.shell.WINDOWS", False)
     run(shlex.split(command_line(settings, "an agent.zip"))[1:])
     assert asked == [(settings, "an agent.zip")]
 

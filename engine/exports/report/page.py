@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,12 +9,13 @@ import numpy as np
 
 from ...boundaries.analysis import Analysis
 from ...checks.proofs import SCOPE, Verdict, format_statement, rerun_checks
+from ...core.shell import shell_command
 from ...core.signature import Array, Variable
 from ...methods.results import Settings
 from ...projects.versions import installed_versions
 from ...rules.model import Rule
 from ...rules.text import format_rule
-from ...scores.scorecard import Score, Scorecard
+from ...scores.scorecard import Score, Scorecard, student_margin
 from ..origin import Origin
 from . import figures
 from .markup import amount, element, escape, section, short, side_by_side, table
@@ -138,11 +138,9 @@ def _score_table(card: Scorecard, discrete: bool) -> str:
 
 
 def _interval(score: Score) -> str:
-    from scipy.special import stdtrit
-
-    if (count := len(score.returns)) < 2:
+    if len(score.returns) < 2:
         return "–"
-    half = stdtrit(count - 1, 0.975) * score.returns.std(ddof=1) / np.sqrt(count)
+    half = student_margin(score.returns)
     return f"{amount(score.mean - half)} to {amount(score.mean + half)}"
 
 
@@ -218,8 +216,8 @@ def _variables(rule: Rule) -> Iterator[str]:
 
 def _provenance(origin: Origin) -> Iterator[str]:
     extraction, card, spec = origin.extraction, origin.scorecard, origin.environment
-    file = shlex.quote(origin.project_file or "PROJECT.shapline")
-    trust = " --trust" * bool(spec and spec.runs_code)
+    file = shell_command(origin.project_file or "PROJECT.shapline")
+    trust = " --trust" * bool(origin.is_function or (spec and spec.runs_code))
     facts, commands = [], []
     if spec:
         settings = [f"{key} = {json.dumps(value)}" for key, value in spec.kwargs.items()]
