@@ -17,6 +17,7 @@ from .run import OutOfSteps, Run
 
 AGREEMENT_MARGIN = 0.03
 _MOST_EPISODES = 300
+_MOST_FINALISTS = 8
 _MOST_LOSS = 0.015
 _MOST_LOSS_IN_TUNING = 0.005
 
@@ -109,20 +110,31 @@ class Ledger:
         runs = [(policy, seeds[start : start + size]) for start in range(0, len(seeds), size)]
         return self.run.play(runs, record)
 
-    def start_afresh(self, episodes: int, favourites: Sequence[Entry]) -> None:
-        """Validate the best rule at each size again, on seeds that had no part in finding it.
+    def start_afresh(self, episodes: int, favourite: Entry) -> None:
+        """Validate the best rules again, on seeds that had no part in finding them.
 
-        ``favourites`` join them. Rules far behind keep their scores, and no longer compete.
+        The favourite and the default are among them. The best rule at any other size keeps its
+        scores, and no longer competes. Nothing changes unless the steps pay for a few episodes.
         """
-        leader, best = self.leader(), self._best_by_size()
+        run, leader, best = self.run, self.leader(), self._best_by_size()
         close = [entry for entry in best if self._gap(entry, leader.returns) > -4]
-        close = [*favourites, *sorted(close, key=lambda entry: -entry.mean)[:7]]
-        close = list(dict.fromkeys(close))
-        seeds = self.run.seeds(episodes)
-        played = self.run.play([(entry.rule, seeds) for entry in close])
+        close.sort(key=lambda entry: (self._on_trial(entry), -entry.mean, entry.rule.terms))
+        close = [e for e in dict.fromkeys([favourite, self.default(), *close]) if e in self.entries]
+        close, seeds = close[:_MOST_FINALISTS], run.seeds(episodes)
+        returns = np.empty((len(close), 0))
+        with suppress(OutOfSteps):
+            size = int(np.clip(episodes // 3, 1, BLOCK))
+            for start in range(0, episodes, size):
+                run.check_stop()
+                played = run.play([(entry.rule, seeds[start : start + size]) for entry in close])
+                returns = np.hstack([returns, [part.returns for part in played]])
+        if returns.shape[1] < min(episodes, max(3, episodes // 4)):
+            return
         self._retired = [e for e in best if e.rule.terms not in {c.rule.terms for c in close}]
         self.seeds = seeds
-        self.entries = [replace(e, returns=p.returns) for e, p in zip(close, played, strict=True)]
+        self.entries = [replace(e, returns=row) for e, row in zip(close, returns, strict=True)]
+        self.afford(rules=5)
+        self.enough = max(self.enough, returns.shape[1])
 
     def publish(self) -> None:
         if self.entries:
@@ -179,7 +191,9 @@ class Ledger:
         with suppress(OutOfSteps):
             self.race()
             self._coarsen()
-        self.enough = min(self.enough, max(len(entry.returns) for entry in self.entries))
+        # The paper's rule had its episodes first, which must not make it the only proven rule.
+        counts = (len(entry.returns) for entry in self.entries if entry is not self.paper)
+        self.enough = min(self.enough, max(counts, default=self.enough))
 
     def _contenders(self, thorough: bool) -> list[Entry]:
         choice, standard = self._choose(self.entries)

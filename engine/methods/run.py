@@ -104,7 +104,7 @@ class Run:
             if not affordable:
                 raise OutOfSteps
             results += run_policies(
-                self.spec, affordable, self.pool, self.job, record, self._count, cut
+                self.spec, affordable, self.pool, self.job, record, self._count, cut or self.longest
             )
         return results
 

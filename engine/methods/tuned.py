@@ -6,6 +6,7 @@ terms are taken out of the best rule for as long as the return holds.
 
 from contextlib import suppress
 
+from ..rollouts.episodes import BLOCK
 from ..rules.model import Branch, Node, forms
 from .imitation.pruning import pruned, smaller
 from .imitation.soft import SoftTree
@@ -44,13 +45,11 @@ class Tuner:
         with suppress(OutOfSteps):
             self._shrink()
         run.limit = min(run.budget, self._after(_FINAL_CHOICE))
-        with suppress(OutOfSteps):
-            run.check_stop()
-            ledger.start_afresh(max(1, self.checks.episodes // 2), [self._best()])
-        ledger.afford(rules=5)
+        ledger.start_afresh(max(3, self.checks.episodes // 2), self._best())
 
     def _after(self, share: float) -> int:
-        return self.run.steps + round(share * self.run.budget)
+        """The step count after this share of the budget, with room to start one more block."""
+        return self.run.steps + round(share * self.run.budget) + BLOCK * self.run.longest
 
     def _best(self) -> Entry:
         bests = [line.best for line in self._lines] or [self.ledger.leader()]
@@ -71,6 +70,7 @@ class Tuner:
         for start in dict.fromkeys([best, *self._winners(small[:6])]):
             self._open(start, climbing=False)
         while line := self._most_promising():
+            self.run.check_stop()
             line.take_turn(self.steps)
             twins = (other for other in self._lines if other is not line and other.turns)
             line.finished |= any(other.best is line.best and not other.finished for other in twins)
@@ -110,13 +110,15 @@ class Tuner:
         ledger, best = self.ledger, self._best()
         root, failures = best.root, 0
         while failures < 2 and terms(root):
-            entry = self.checks.entry(self._smaller(root))
+            root = self._smaller(root)
+            entry = self.checks.entry(root)
             if not ledger.holds(entry, best.returns):
                 climber = Climber(self.run, entry.root, entry.states, reach=0.7, progress=0.6)
                 climber.climb(0.4 * self.steps)
                 entry = max(entry, self.checks.entry(climber.root), key=lambda e: e.mean)
             failures = 0 if ledger.holds(entry, best.returns) else failures + 1
-            root = entry.root
+            # The entry may be an older one that rounds to the same rule, with idle terms.
+            root = min(entry.root, root, key=terms)
 
     def _smaller(self, root: Node) -> Node:
         """Of the smaller trees that imitate this one well, the one with the best return."""

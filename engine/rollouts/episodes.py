@@ -16,6 +16,7 @@ from ..environments.spec import EnvSpec
 from ..rules.model import Rule
 
 BLOCK = 10
+_DIVERGED = 1e15
 _NO_TRAIL = np.empty((0, 0)), np.empty(0)
 
 
@@ -96,9 +97,15 @@ def run_block(
 def _in_turn(
     spec: EnvSpec, rule: Rule, seeds: Sequence[int], record: bool, cut: int | None
 ) -> Episodes:
-    """One after another and without numpy, whose overhead on one state rivals a cheap step."""
+    """One after another and without numpy, whose overhead on one state rivals a cheap step.
+
+    With unbounded actions a poor rule can make the state overflow. In a search, which gives a
+    ``cut``, that is only a very poor episode.
+    """
     from .warm import steppers  # Gymnasium is imported only where environments run.
 
+    may_diverge = cut is not None and not rule.signature.discrete
+    may_diverge = may_diverge and not np.isfinite(rule.signature.action_bounds).all()
     returns, lengths = [], []
     states: list[float] = []
     actions: list[int | list[float]] = []
@@ -111,6 +118,9 @@ def _in_turn(
             total, ended = 0.0, False
             while not ended and env.steps != cut:
                 heartbeat()
+                if may_diverge and not sum(map(abs, state)) < _DIVERGED:
+                    total = -_DIVERGED
+                    break
                 if not isfinite(sum(state)):
                     check_finite(spec, "an observation", np.array(state))
                 action = rule.act_on(state)
@@ -123,7 +133,7 @@ def _in_turn(
                 except (Exception, SystemExit) as error:
                     raise user_failure(f"A step of {spec.name}", error) from error
                 total += reward
-            returns.append(total)
+            returns.append(max(-_DIVERGED, total) if may_diverge else total)
             lengths.append(env.steps)
     trail = (np.reshape(states, (len(actions), -1)), np.array(actions)) if actions else _NO_TRAIL
     return Episodes(np.array(seeds), np.array(returns), np.array(lengths), *trail)

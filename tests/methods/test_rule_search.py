@@ -36,7 +36,7 @@ def test_three_features_among_twenty_nine_of_noise(extracted):
 
 
 def test_tuning_leaves_a_poor_agent_behind(extracted):
-    card = extracted("mistaken", method="tuned", budget=300_000, max_terms=4).scorecard
+    card = extracted("mistaken", method="tuned", budget=150_000, max_terms=4).scorecard
     assert card.standing == "better"
     assert card.rule.mean > 19
     assert card.agreement < 0.85

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from shapline.engine.agents.opening import open_subject
 from shapline.engine.core.job import Job
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.methods.imitation.lessons import from_actions
+from shapline.engine.methods.ledger import Entry, Ledger
 from shapline.engine.methods.results import Settings
 from shapline.engine.methods.run import Run
 from shapline.engine.methods.trees import matrix_of, terms
@@ -85,3 +87,65 @@ def test_a_step_in_the_weight_of_a_far_feature_turns_the_test(start):
     change = unit_changes(root, run.signature, states)[0, 0]
     moved = states @ change[:-1] + change[-1]
     assert abs(moved.mean()) < 0.3 * moved.std()
+
+
+def entered(ledger, text, returns):
+    rule = parse_rule(text, ledger.run.signature)
+    entry = Entry(rule, rule.root, ledger.states, 0.9, np.array(returns, float))
+    ledger.entries.append(entry)
+    return entry
+
+
+def test_a_stop_does_not_fall_back_on_the_papers_rule(start):
+    run, _ = start(TARGET)
+    ledger = Ledger(run)
+    ledger.paper = entered(ledger, "if s3 > 0: a1\nelse: a0", [9] * 20)
+    good = entered(ledger, TARGET, [20] * 10)
+    run.job.stop()
+    ledger.finish()
+    assert ledger.default() is good
+
+
+def test_the_smallest_of_many_equal_rules_survives_the_fresh_seeds(start):
+    run, _ = start(TARGET, n=12)
+    ledger = Ledger(run)
+    ledger.tuning, ledger.enough = True, 10
+    run.settings = replace(run.settings, max_terms=20)
+    for spare in range(10, -1, -1):
+        idle = "".join(f" + 1e-9*s{2 + i}" for i in range(spare))
+        entered(ledger, TARGET.replace(" >", f"{idle} >"), [20] * 10)
+    before = ledger.seeds
+    ledger.start_afresh(10, ledger.entries[0])
+    ledger.finish()
+    assert ledger.default().rule.terms == 3
+    assert not set(before) & set(ledger.seeds)
+
+
+def test_fresh_seeds_that_cannot_be_paid_for_change_nothing(start):
+    run, _ = start(TARGET)
+    ledger = Ledger(run)
+    ledger.tuning, ledger.enough = True, 10
+    entry = entered(ledger, TARGET, [20] * 10)
+    run.limit = run.steps + 30
+    ledger.start_afresh(40, entry)
+    assert (ledger.entries, ledger.enough) == ([entry], 10)
+
+
+def test_a_climb_with_no_numbers_ends(start):
+    run, root = start("a1")
+    climber = Climber(run, root, run.visits.states)
+    climber.climb(1000)
+    assert climber.progress >= 1
+
+
+def test_a_flag_that_is_never_set_gets_steps_of_a_usual_size(start):
+    run, root = start("a0 = clip(s0 + s1)", agent="kinked", actions=0)
+    states = run.visits.states * np.array([1, 0, 1, 1])
+    assert np.abs(unit_changes(root, run.signature, states)).max() < 5
+
+
+def test_a_rule_that_overflows_the_state_loses_and_the_search_goes_on(start):
+    run, _ = start("a0 = clip(s0)", "Runaway", agent="kinked")
+    calm, wild = (parse_rule(f"a0 = clip({gain}*s0)", run.signature) for gain in (-1, 1e30))
+    good, bad = run.play([(calm, [1, 2]), (wild, [1, 2])])
+    assert np.isfinite(bad.returns).all() and (bad.returns < good.returns - 1e6).all()

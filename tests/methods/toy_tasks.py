@@ -75,3 +75,15 @@ class Trap(Draws):
         trapped = self.state[2] > 2.2
         state, reward, *rest = super().step(action)
         return state, (1 - 11.0 * action if trapped else reward), *rest
+
+
+class Runaway(Draws):
+    """The unbounded action is added to the first feature, which should stay near zero."""
+
+    def __init__(self):
+        super().__init__()
+        self.action_space = gym.spaces.Box(-np.inf, np.inf, (1,), np.float64)
+
+    def step(self, action):
+        self.state = self.state + np.array([action[0], 0, 0, 0])
+        return self.state, -abs(self.state[0]), False, False, {}

@@ -25,7 +25,7 @@ class Checks:
         entry = ledger.entry(root, self.lessons(root).states, _TOLERANCE)
         ledger.validate([entry], self.episodes // 8 + 1)
         leader = ledger.leader()
-        if len(entry.returns) < 10 or entry.mean > leader.mean - 3 * leader.returns.std():
+        if len(entry.returns) < 10 or entry.mean >= leader.mean - 3 * leader.returns.std():
             ledger.validate([entry], self.episodes)
         return entry
 

@@ -64,6 +64,8 @@ class Climber:
             before = run.steps
             flat = 0 if self._generation() else flat + 1
             self.progress += max(1 / _GENERATIONS, (run.steps - before) / (_SHARE * run.budget))
+        if not len(self._basis):
+            self.progress = 1.0
 
     def _generation(self) -> bool:
         """Whether the candidates' returns differed."""

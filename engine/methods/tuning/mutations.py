@@ -6,6 +6,7 @@ from ...core.signature import Array
 from ...rules.model import Action, Branch, Formulas, Highest, Inequality, Node
 from ..imitation.lessons import Lessons
 from ..trees import choice, linear, matrix_of, replaced, simplified, terms, walk, with_matrix
+from .scales import spreads_among
 
 # The share of the states in which an action that is brought back wins.
 _REVIVED = 0.1
@@ -65,7 +66,7 @@ def with_other_numbers(
         return root
     _, node, rows, reaching = nodes[random.integers(len(nodes))]
     inputs, row = lessons.inputs[:, reaching], matrix[random.integers(rows.start, rows.stop)]
-    spreads = np.append(np.maximum(inputs[:-1].std(axis=1), 0.05 * lessons.spreads[:-1] + 1e-12), 1)
+    spreads = np.append(spreads_among(lessons.states[reaching], lessons.states), 1)
     size = np.linalg.norm((matrix[rows] * spreads)[:, :-1], axis=1).mean()
     if isinstance(node, Formulas):
         size = max(size, 0.3 * float(lessons.targets.std()))

@@ -22,7 +22,7 @@ def unit_changes(root: Node, signature: Signature, states: Array) -> Array:
         if rows.stop == rows.start:
             continue
         seen = states[reaching] if len(reaching) >= _FEWEST_STATES else states
-        spreads = np.maximum(seen.std(axis=0), 0.05 * states.std(axis=0) + 1e-12)
+        spreads = spreads_among(seen, states)
         forms = matrix[rows]
         pivot = _pivot(node, forms, seen, spreads)
         if isinstance(node, Formulas):
@@ -37,6 +37,12 @@ def unit_changes(root: Node, signature: Signature, states: Array) -> Array:
         changes[rows] = units[..., None] * np.eye(matrix.shape[1])
         changes[rows, :-1, -1] = -units[..., :-1] * pivot * (matrix[rows, -1:] != 0)
     return changes
+
+
+def spreads_among(seen: Array, states: Array) -> Array:
+    """Each feature's spread in some of the states, kept well above zero. A constant's is 1."""
+    spreads = np.maximum(seen.std(axis=0), 0.05 * states.std(axis=0) + 1e-12)
+    return np.where(np.ptp(states, axis=0) > 0, spreads, 1.0)
 
 
 def _sizes(forms: Array, spreads: Array) -> Array:
