@@ -108,6 +108,7 @@ class Tuner:
         """Ever smaller versions of the best rule, until two in a row fall short of it."""
         self.run.begin("Taking terms out")
         ledger, best = self.ledger, self._best()
+        ledger.validate([best], self.checks.episodes)
         root, failures = best.root, 0
         while failures < 2 and terms(root):
             root = self._smaller(root)

@@ -16,7 +16,7 @@ _TOLERANCE = 0.0003
 class Checks:
     def __init__(self, run: Run, ledger: Ledger) -> None:
         self._run, self._ledger = run, ledger
-        self.episodes = int(np.clip(_SHARE * run.budget / run.episode_steps, 3, 400))
+        self.episodes = self._affordable()
         self._latest: tuple[Node, Lessons, Array] | None = None
 
     def entry(self, root: Node) -> Entry:
@@ -27,7 +27,19 @@ class Checks:
         leader = ledger.leader()
         if len(entry.returns) < 10 or entry.mean >= leader.mean - 3 * leader.returns.std():
             ledger.validate([entry], self.episodes)
+        if entry is ledger.leader():
+            self._follow(entry, float(self.lengths(root).mean()))
         return entry
+
+    def _affordable(self) -> int:
+        return int(np.clip(_SHARE * self._run.budget / self._run.episode_steps, 3, 400))
+
+    def _follow(self, leader: Entry, steps: float) -> None:
+        """Size the checks by the best rule's episodes, which may be quite unlike the agent's."""
+        self._run.episode_steps = steps
+        if not 0.7 < self._affordable() / self.episodes < 1.3:
+            self._ledger.validate([leader], self._affordable())
+            self._ledger.enough = self.episodes = self._affordable()
 
     def lessons(self, root: Node) -> Lessons:
         """States that the tree visits, labelled by itself."""
