@@ -1,72 +1,16 @@
-"""The list of commands, and how their failures become messages and exit codes."""
+"""Running a command line, and how its failures become messages and exit codes."""
 
 import os
 import traceback
 from collections.abc import Sequence
-from typing import Annotated
-
-import typer
 
 from ..engine.core.errors import Cancelled, ShaplineError
-from .check import check
-from .evaluate import evaluate
-from .explain import explain
-from .export import export
-from .extract import extract
-from .inspect import inspect
 from .output import OutputLost, guarded_output, tell
-from .predict import predict
-from .study import study
-from .train import train
-from .window import window
+from .window import open_window
 
 BAD_INPUT, FAULT, INTERRUPTED, CLOSED_PIPE = 2, 3, 130, 141
 
 _DETAILS = "--details"
-_COMMANDS = (
-    window,
-    inspect,
-    train,
-    predict,
-    explain,
-    extract,
-    evaluate,
-    export,
-    check,
-    study,
-)
-
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for _command in _COMMANDS:
-    app.command()(_command)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from ..engine.core.log import shapline_version
-
-        print(f"Shapline {shapline_version()}")
-        raise typer.Exit
-
-
-@app.callback()
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-    details: Annotated[
-        bool, typer.Option(_DETAILS, help="After an error, print its traceback too.")
-    ] = False,
-) -> None:
-    """Turn a trained reinforcement-learning agent into a rule that fits on a screen.
-
-    With no command, `shapline [FILE]` opens the window on an agent or a project.
-    """
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -75,7 +19,12 @@ def run(arguments: Sequence[str]) -> int:
     arguments = [argument for argument in arguments if argument != _DETAILS]
     try:
         with guarded_output():
-            app(["window", *arguments] if _means_window(arguments) else arguments, "shapline")
+            windowed = _means_window(arguments)
+            if windowed and len(arguments) < 2:  # Setting up the commands would delay the window.
+                return open_window(arguments[0] if arguments else None)
+            from .commands import app
+
+            app(["window", *arguments] if windowed else arguments, "shapline")
     except OutputLost as lost:
         if lost.closed:  # As after `| head`, which is no error to speak of.
             return CLOSED_PIPE
@@ -102,9 +51,11 @@ def _means_window(arguments: Sequence[str]) -> bool:
     if not arguments:
         return True
     first = arguments[0]
-    if first.startswith("-") or first in {command.__name__ for command in _COMMANDS}:
-        return False
-    return not first.isalpha() or os.path.lexists(first)
+    if first.startswith("-") or not first.isalpha():
+        return not first.startswith("-")
+    from .commands import COMMANDS
+
+    return os.path.lexists(first) and first not in {command.__name__ for command in COMMANDS}
 
 
 def _report_fault(error: Exception, details: bool) -> None:

@@ -1,17 +1,12 @@
 """``shapline [FILE]``: open the window."""
 
 import os
-from typing import Annotated
-
-import typer
 
 from ..engine.core.errors import ShaplineError
 
 
-def window(
-    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help="Agent or project.")] = None,
-) -> None:
-    """Open the window. The same as `shapline [FILE]`."""
+def open_window(file: str | None) -> int:
+    """Returns the exit code, once the window is closed."""
     from ..gui.display import window_problem
 
     if file and ":" not in file and not os.path.lexists(file):
@@ -21,4 +16,4 @@ def window(
 
     from ..gui.app import run
 
-    raise typer.Exit(run(file))
+    return run(file)

@@ -10,7 +10,6 @@ from ..engine.core.workers import WorkerPool
 _ENGINE = f"{__name__.rsplit('.', 2)[0]}.engine"
 _FOR_EPISODES = (f"{_ENGINE}.rollouts.warm", f"{_ENGINE}.rollouts.episodes")
 _FOR_FRAMES = (f"{_ENGINE}.rollouts.playback", *_FOR_EPISODES, "pygame")
-_FOR_EXTRACTION = (f"{_ENGINE}.methods.extract",)
 
 
 def start_workers(pool: WorkerPool, playback_pool: WorkerPool) -> None:
@@ -19,6 +18,8 @@ def start_workers(pool: WorkerPool, playback_pool: WorkerPool) -> None:
     def start() -> None:
         # Whatever fails here fails again, with a message, when it is really needed.
         with suppress(Cancelled, ShaplineError, RuntimeError):
+            # One at a time, which leaves a core to the window even where there are only two.
+            pool.call(_load, *_FOR_EPISODES)
             pool.map(_load, [_FOR_EPISODES] * min(pool.size, 2))
             playback_pool.call(_load, *_FOR_FRAMES)
 
@@ -27,7 +28,7 @@ def start_workers(pool: WorkerPool, playback_pool: WorkerPool) -> None:
 
 def load_extraction() -> None:
     """Import what an extraction needs in this process, which takes longer than its first steps."""
-    _load(*_FOR_EXTRACTION)
+    _load(f"{_ENGINE}.methods.extract")
 
 
 def _load(*modules: str) -> None:

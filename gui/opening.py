@@ -126,6 +126,7 @@ class Opening(QObject):
         workspace = self._workspace
         first_launch = not workspace.preferences.value("launched", False, bool)
         workspace.preferences.setValue("launched", True)
+        workspace.extractor.rule_comes_first = first_launch
         workspace.opener.open(Request(FIRST_EXAMPLE), self._demonstrate if first_launch else None)
 
     def _demonstrate(self) -> None:

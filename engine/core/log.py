@@ -4,7 +4,6 @@ import logging
 import os
 import platform
 import tempfile
-from importlib.metadata import PackageNotFoundError, version
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -15,6 +14,8 @@ _MAX_BYTES = 1_000_000
 
 
 def shapline_version() -> str:
+    from importlib.metadata import PackageNotFoundError, version  # Slow to import.
+
     try:
         return version("shapline")
     except PackageNotFoundError:

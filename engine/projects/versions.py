@@ -2,7 +2,6 @@
 
 import platform
 from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
 
 Versions = tuple[tuple[str, str], ...]
 
@@ -11,6 +10,8 @@ _PACKAGES = ("shapline", "gymnasium", "numpy", "scipy", "scikit-learn", "box2d",
 
 def installed_versions() -> Versions:
     """Pairs of a name and a version, as of now."""
+    from importlib.metadata import PackageNotFoundError, version  # Slow to import.
+
     found = []
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):

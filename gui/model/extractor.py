@@ -25,13 +25,16 @@ _STATES_FOR_A_TYPED_RULE = 1000
 
 
 class Extractor(QObject):
-    """``settings`` are those of the next run."""
+    """``settings`` are those of the next run.
+
+    With ``rule_comes_first``, the next agent is scored only once a run has shown a rule.
+    """
 
     def __init__(self, session: Session, tasks: Tasks, pool: WorkerPool) -> None:
         super().__init__()
         self.settings = Settings()
         self._session, self._tasks, self._pool = session, tasks, pool
-        self._explained = False
+        self._explained = self.rule_comes_first = False
         session.agent_changed.connect(self._abandon)
         session.subject_changed.connect(self._score_agent)
         for signal in (session.subject_changed, session.results_changed):
@@ -64,6 +67,9 @@ class Extractor(QObject):
 
     def _score_agent(self) -> None:
         session, subject = self._session, self._session.subject
+        if self.rule_comes_first:
+            self.rule_comes_first = False
+            return
         if not (subject and session.runnable) or session.baseline or self._tasks.get("baseline"):
             return
 
@@ -103,6 +109,7 @@ class Extractor(QObject):
     def _advance(self, partials: list[object]) -> None:
         run = self._session.run
         assert run
+        first_rule = not run.trade_off and any(isinstance(each, TradeOff) for each in partials)
         for partial in partials:
             match partial:
                 case Explanation():
@@ -112,6 +119,8 @@ class Extractor(QObject):
                 case TradeOff():
                     run = replace(run, trade_off=partial)
         self._session.set_run(run)
+        if first_rule:
+            self._score_agent()
 
     def _finish(
         self, extraction: Extraction, versions: Versions, then: Callable[[], None] | None
