@@ -25,6 +25,8 @@ class Stepper:
             env = env.env  # type: ignore[attr-defined]
         self.env = env
         self.steps = 0
+        self.spent = False
+        """Whether another episode here might differ from the same one in a new environment."""
         self._name = spec.name
         self._max_steps = self.info.max_steps
         self._time_feature = spec.time_feature
@@ -33,7 +35,13 @@ class Stepper:
 
     def reset(self, seed: int) -> Array:
         self.steps = 0
-        return self._state(first_observation(self._name, self.env, seed))
+        world = getattr(self.env.unwrapped, "world", None)
+        observation = first_observation(self._name, self.env, seed)
+        # A Box2D world that outlives a reset, as BipedalWalker's does, orders its contacts by
+        # what it held before.
+        is_box2d = type(world).__name__ == "b2World"
+        self.spent = is_box2d and world is getattr(self.env.unwrapped, "world", None)
+        return self._state(observation)
 
     def step(self, action: Any) -> tuple[Array, float, bool]:
         """Takes an index or a row of outputs. Gives the state (n,), the reward, and if it ended."""

@@ -109,8 +109,8 @@ def _in_turn(
     returns, lengths = [], []
     states: list[float] = []
     actions: list[int | list[float]] = []
-    with steppers(spec, 1) as (env,):
-        for seed in seeds:
+    for seed in seeds:
+        with steppers(spec, 1) as (env,):
             try:
                 state = env.reset(int(seed)).astype(float).tolist()
             except (Exception, SystemExit) as error:

@@ -125,17 +125,22 @@ class _Camera:
     """An environment that renders, and the seed and actions that brought it to where it is."""
 
     def __init__(self, spec: EnvSpec) -> None:
+        self.spec = spec
+        self._env = self._new_environment()
+        self._at: Shot | None = None
+
+    def _new_environment(self) -> "Stepper":
         from ..environments.stepper import Stepper
 
-        self.spec = spec
-        self._env = Stepper(spec, render=True)
-        self._at: Shot | None = None
+        return Stepper(self.spec, render=True)
 
     def draw(self, shot: Shot) -> Array:
         at = self._at
         if at and at.seed == shot.seed and _starts_with(shot.actions, at.actions):
             state, taken = at.state, len(at.actions)
         else:
+            if self._env.spent:
+                self._env = self._new_environment()
             state, taken = self._env.reset(shot.seed), 0
         for action in shot.actions[taken:].tolist():
             state = self._env.step(action)[0]

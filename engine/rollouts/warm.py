@@ -19,8 +19,7 @@ def steppers(spec: EnvSpec, count: int) -> Iterator[list[Stepper]]:
     envs: list[Stepper]
     kept_key, envs = getattr(_kept, "envs", (None, []))
     _kept.envs = (None, [])
-    if kept_key != key:
-        envs = []
+    envs = [env for env in envs if not env.spent] if kept_key == key else []
     while len(envs) < count:
         envs.append(Stepper(spec))
         heartbeat()
