@@ -17,15 +17,20 @@ from .tuning.checks import Checks
 from .tuning.climber import Climber
 from .tuning.line import Line
 from .tuning.racing import Heats, best_of
+from .tuning.scouting import scouted
 
 # Shares of the budget.
 _TURN = 0.025
+_SCOUTING = 0.06
 _SHRINKING = 0.08
 _FINAL_CHOICE = 0.05
 
 # What a line's first turn may bring, in standard deviations of the best rule's return.
 _HOPE = 0.8
+# How far a small rule may trail the best for scouting to be tried, in the same unit.
+_NEAR = 2
 _TRAILING_CLIMBS = 3
+_LONG_EPISODE = 500
 
 
 class Tuner:
@@ -57,23 +62,41 @@ class Tuner:
 
     def _improve(self) -> None:
         self.run.begin("Tuning for return")
+        striding = not self.run.signature.discrete and self.run.episode_steps >= _LONG_EPISODE
         entries = sorted(self.ledger.entries, key=lambda entry: -entry.mean)
         best = self._winners(entries[:12])[0]
         linear = [entry for entry in entries if _is_linear(entry.root) and entry is not best]
         self._open(best, climbing=True)
+        if striding:
+            self._lines.append(strides := Line.striding(self.run, self.checks))
+            strides.take_turn(self.steps)
         for number, start in enumerate(self._winners(linear[:6], 2)):
             # Where the starts are far from the top, much depends on which is taken.
             if not number or self._best().mean - best.mean > best.returns.std():
                 self._open(start, climbing=True)
-        # A very small rule owes least to the agent, and leaves most room for exceptions.
-        small = [entry for entry in entries if 0 < entry.rule.terms <= self.run.max_terms // 4]
-        for start in dict.fromkeys([best, *self._winners(small[:6])]):
+        for start in dict.fromkeys([best, *self._small_starts(entries)]):
             self._open(start, climbing=False)
         while line := self._most_promising():
             self.run.check_stop()
             line.take_turn(self.steps)
             twins = (other for other in self._lines if other is not line and other.turns)
             line.finished |= any(other.best is line.best and not other.finished for other in twins)
+
+    def _small_starts(self, entries: list[Entry]) -> list[Entry]:
+        """Very small rules owe least to the agent, and leave most room for exceptions.
+
+        Where one of them is near the best rule, others that nobody has tried may be better.
+        """
+        run, checks, best = self.run, self.checks, self._best()
+        small = [entry for entry in entries if 0 < entry.rule.terms <= run.max_terms // 4][:6]
+        winners = self._winners(small)
+        spread = best.returns.std()
+        if not (winners and spread and winners[0].mean > best.mean - _NEAR * spread):
+            return winners
+        lessons, lengths = checks.lessons(best.root), checks.lengths(best.root)
+        starts = [entry.root for entry in small[:3]]
+        finds = scouted(run, starts, lessons, lengths, _SCOUTING * run.budget)
+        return [checks.entry(root) for root in finds] or winners
 
     def _most_promising(self) -> Line | None:
         """The unfinished line with the best prospects, if it may yet reach the best rule."""

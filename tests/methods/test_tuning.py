@@ -16,6 +16,8 @@ from shapline.engine.methods.tuning.climber import Climber
 from shapline.engine.methods.tuning.editor import Record, edited
 from shapline.engine.methods.tuning.mutations import with_every_action
 from shapline.engine.methods.tuning.scales import unit_changes
+from shapline.engine.methods.tuning.scouting import scouted
+from shapline.engine.methods.tuning.strider import Strider, gentle_start
 from shapline.engine.rules.parse import parse_rule
 
 TOYS = Path(__file__).with_name("toy_tasks.py")
@@ -68,6 +70,38 @@ def test_a_climb_reaches_the_known_best_numbers(start):
     climber.climb(40_000)
     (row,) = matrix_of(climber.root, 4)
     assert row / row[0] == pytest.approx([1, -2, 0, 0, -0.5], abs=0.12)
+
+
+def test_scouting_finds_features_that_its_start_does_not_read(start):
+    run, root = start("if s2 + s3 > 0: a1\nelse: a0")
+    states = run.visits.states
+    lessons = from_actions(run.signature, states, run.rule(root).act(states), run.searchable)
+    assert scouted(run, [root], lessons, np.array([20]), 10_000) == []
+
+    find = scouted(run, [root], lessons, np.array([20]), 40_000)[0]
+    assert (run.rule(find).act(states) == run.visits.actions).mean() > 0.8
+    assert terms(find) <= 2
+
+
+def test_a_gentle_start_keeps_the_terms_that_count(start):
+    run, _ = start("a0 = clip(s0)\na1 = clip(s0)", "Steady", agent="half_hearted")
+    run.settings = replace(run.settings, max_terms=6)
+    weights = matrix_of(gentle_start(run), 4)[:, :-1]
+    assert weights == pytest.approx(np.array([[0.25, -0.1, 0, 0], [0, 0.15, 0, -0.2]]), abs=0.01)
+    assert np.count_nonzero(weights) == 4
+
+
+def test_strides_reach_the_known_best_formulas_on_features_far_from_zero(start):
+    run, _ = start("a0 = clip(s0)\na1 = clip(s0)", "Steady", agent="half_hearted")
+    run.budget = 50_000
+    strider = Strider(run, gentle_start(run), run.visits.states)
+    strider.climb(30_000)
+    matrix = matrix_of(strider.root, 4)
+    assert matrix[:, :-1] == pytest.approx(
+        np.array([[0.5, -0.2, 0, 0], [0, 0.3, 0, -0.4]]), abs=0.05
+    )
+    assert matrix @ [10, 10, 10, 10, 1] == pytest.approx([0, 0], abs=0.05)
+    assert strider.progress >= 1 and terms(strider.root) == 8
 
 
 def test_an_action_that_never_wins_is_brought_back(start):

@@ -87,3 +87,24 @@ class Runaway(Draws):
     def step(self, action):
         self.state = self.state + np.array([action[0], 0, 0, 0])
         return self.state, -abs(self.state[0]), False, False, {}
+
+
+class Steady(Draws):
+    """Two outputs on features far from zero, in episodes that only a time limit ends."""
+
+    BEST = np.array([[0.5, -0.2, 0, 0], [0, 0.3, 0, -0.4]])
+
+    def __init__(self):
+        super().__init__()
+        self.action_space = gym.spaces.Box(-2, 2, (2,))
+
+    def draw(self):
+        return super().draw() + 10
+
+    def step(self, action):
+        reward = -float(((action - self.BEST @ self.state) ** 2).sum())
+        return self.draw(), reward, False, False, {}
+
+
+def half_hearted(states):
+    return 0.5 * (states - 10) @ Steady.BEST.T

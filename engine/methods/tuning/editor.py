@@ -88,7 +88,7 @@ def edited(run: Run, root: Node, steps: float, lengths: Array) -> tuple[Node, fl
     ``lengths`` are those of some of its episodes.
     """
     count = int(np.clip(steps / 8 / lengths.mean(), 3, 400))
-    cut = min(run.longest, round(2.2 * np.median(lengths) + 10))
+    cut = min(run.longest, round(1.5 * np.median(lengths) + 10))
     first = Record(run, root, count, cut)
     finalists = first.finalists(_edits(run, root, first.episodes, 5 + count // 3))
     if not finalists:

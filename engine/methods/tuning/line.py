@@ -8,6 +8,7 @@ from .checks import Checks, is_better, negligible
 from .climber import Climber
 from .editor import edited
 from .mutations import with_every_action, with_spare_terms
+from .strider import Strider, gentle_start
 
 # Turns in a row that may bring no gain.
 _PATIENCE_IN_EDITING = 4
@@ -23,11 +24,19 @@ class Line:
     def __init__(self, run: Run, checks: Checks, start: Entry, climbing: bool) -> None:
         self._run, self._checks = run, checks
         self.best, self.turns, self.gain, self.finished = start, 0, 0.0, False
-        self._climber: Climber | None = None
+        self._climber: Climber | Strider | None = None
         self._climbed = self._climb_from = start
         self._misses, self._tried_fine = 0, False
         if climbing:
             self._start_climbing(1.0, 0.0)
+
+    @classmethod
+    def striding(cls, run: Run, checks: Checks) -> "Line":
+        """A line whose first climb is a `Strider`'s, from a start of its own."""
+        root = gentle_start(run)
+        line = cls(run, checks, checks.entry(root), climbing=False)
+        line._climber = Strider(run, root, checks.lessons(root).states)
+        return line
 
     @property
     def climbing(self) -> bool:
@@ -52,7 +61,7 @@ class Line:
         root = with_spare_terms(root, lessons, run.max_terms, run.random)
         return Climber(run, root, lessons.states, reach, progress)
 
-    def _climb(self, climber: Climber, steps: float) -> None:
+    def _climb(self, climber: Climber | Strider, steps: float) -> None:
         """A climb that has shown a gain runs to its end, since checks miss the small late ones."""
         climber.climb(steps)
         entry = self._checks.entry(climber.root)

@@ -1,6 +1,6 @@
 """Comparing many rules on common seeds, with most episodes spent on the better ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -22,9 +22,9 @@ class Heats:
     hovers or gets stuck does not eat the budget. Where longer is better, the cut keeps ahead.
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, longest: int | None = None) -> None:
         self._run = run
-        self._cut = run.longest
+        self._cut = self._longest = longest or run.longest
         self._telling: dict[int, float] = {}
         self.episode_steps = run.episode_steps
         """Their mean length in the last heat."""
@@ -62,18 +62,28 @@ class Heats:
         played = Episodes.joined(run.play(runs, cut=self._cut))
         good = np.median(played.lengths[played.returns >= np.median(played.returns)])
         wanted = 1.6 * good + 10
-        self._cut = round(min(run.longest, max(wanted, 0.8 * self._cut + 0.2 * wanted)))
+        self._cut = round(min(self._longest, max(wanted, 0.8 * self._cut + 0.2 * wanted)))
         self.episode_steps = float(played.lengths.mean())
         return played.returns.reshape(seeds.shape)
 
 
-def best_of(heats: Heats, roots: Sequence[Node], steps: float, keep: int = 1) -> list[Node]:
+def _mean(returns: Array) -> Array:
+    return returns.mean(axis=-1)
+
+
+def best_of(
+    heats: Heats,
+    roots: Sequence[Node],
+    steps: float,
+    keep: int = 1,
+    merit: Callable[[Array], Array] = _mean,
+) -> list[Node]:
     """The ``keep`` best, by successive halving in about this many steps. Ties go to the earlier."""
-    alive = np.arange(len(roots))
-    totals = np.zeros(len(roots))
+    alive, returns = np.arange(len(roots)), np.empty((len(roots), 0))
     rounds = max(1, int(np.ceil(np.log2(max(len(roots) / keep, 1)))))
     while len(alive) > keep:
         episodes = int(np.clip(steps / rounds / len(alive) / heats.episode_steps, 1, 100))
-        totals[alive] += heats.returns([roots[i] for i in alive.tolist()], episodes).sum(axis=1)
-        alive = alive[np.argsort(-totals[alive], kind="stable")][: max(keep, len(alive) // 2)]
+        returns = np.hstack([returns, heats.returns([roots[i] for i in alive.tolist()], episodes)])
+        ahead = np.argsort(-merit(returns), kind="stable")[: max(keep, len(alive) // 2)]
+        alive, returns = alive[ahead], returns[ahead]
     return [roots[i] for i in alive.tolist()]

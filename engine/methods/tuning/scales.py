@@ -17,7 +17,6 @@ def unit_changes(root: Node, signature: Signature, states: Array) -> Array:
     """
     matrix = matrix_of(root, states.shape[1])
     changes = np.zeros((*matrix.shape, matrix.shape[1]))
-    low, high = signature.action_bounds
     for _, node, rows, reaching in walk(root, states):
         if rows.stop == rows.start:
             continue
@@ -26,9 +25,10 @@ def unit_changes(root: Node, signature: Signature, states: Array) -> Array:
         forms = matrix[rows]
         pivot = _pivot(node, forms, seen, spreads)
         if isinstance(node, Formulas):
-            spans = np.where(np.isfinite(high - low), high - low, 2.0)
             counts = np.maximum(np.count_nonzero(forms, axis=1), 1)
-            sizes = np.maximum(_sizes(forms, spreads), spans / 2) / np.sqrt(counts)
+            sizes = np.maximum(_sizes(forms, spreads), output_spans(signature) / 2) / np.sqrt(
+                counts
+            )
             units = sizes[:, None] / np.append(spreads, 1.0)
         else:
             forms = forms - forms.mean(axis=0) if isinstance(node, Highest) else forms
@@ -37,6 +37,12 @@ def unit_changes(root: Node, signature: Signature, states: Array) -> Array:
         changes[rows] = units[..., None] * np.eye(matrix.shape[1])
         changes[rows, :-1, -1] = -units[..., :-1] * pivot * (matrix[rows, -1:] != 0)
     return changes
+
+
+def output_spans(signature: Signature) -> Array:
+    """The range of each continuous output, (k,). An unbounded one's is 2."""
+    low, high = signature.action_bounds
+    return np.where(np.isfinite(high - low), high - low, 2.0)
 
 
 def spreads_among(seen: Array, states: Array) -> Array:

@@ -1,0 +1,133 @@
+"""A search on one linear formula per output, for long episodes of continuous control.
+
+It is Augmented Random Search (Mania et al. 2018). A budget pays for few such episodes, so every
+candidate moves all the numbers, and only the better half of the directions is followed.
+"""
+
+import numpy as np
+
+from ...core.signature import Array
+from ...rules.model import Formulas
+from ..explain import some_rows
+from ..run import Run
+from ..trees import linear, matrix_of
+from .scales import output_spans, spreads_among
+
+_PAIRS = 14
+# The schedule ends after this share of the budget.
+_SHARE = 0.6
+# At the start of the schedule and at its end. Widths are shares of an output's range.
+_WIDTHS = (0.05, 0.035)
+_RATES = (1.0, 0.35)
+_HORIZONS = (0.2, 0.7)
+_AVERAGED = 10
+
+_ROUNDS = 8
+_EPISODES = 3
+_RIDGE = 0.03
+
+
+def gentle_start(run: Run) -> Formulas:
+    """A linear imitation of the agent with small weights: the best of a few rounds of DAgger.
+
+    The closest imitation has large weights that cancel on the agent's states. It is thrown by
+    any other state, and a search from it finds only how to stand still.
+    """
+    states = some_rows(run.visits.states, 3000, run.random)
+    returns: dict[Formulas, float] = {}
+    for _ in range(_ROUNDS):
+        root = _ridge_fit(states, run.agent.act(states), run.searchable, run.max_terms)
+        (played,) = run.play([(run.rule(root), run.seeds(_EPISODES))], record=True)
+        returns[root] = float(played.returns.mean())
+        episodes = np.split(played.states, np.cumsum(played.lengths)[:-1])
+        states = np.vstack([states, *(episode[:300] for episode in episodes)])
+    return max(returns, key=lambda root: returns[root])
+
+
+def _ridge_fit(states: Array, actions: Array, allowed: Array, most: int) -> Formulas:
+    """With the ``most`` terms that count most, the constants first."""
+    inputs = np.column_stack([states, np.ones(len(states))])
+    gram = inputs.T @ inputs / len(inputs) + np.diag(_RIDGE * inputs.var(axis=0) + 1e-12)
+    moments = actions.T @ inputs / len(inputs)
+
+    def fitted(present: Array) -> Array:
+        matrix = np.zeros(present.shape)
+        for row, moment, used in zip(matrix, moments, present, strict=True):
+            row[used] = np.linalg.solve(gram[np.ix_(used, used)], moment[used])
+        return matrix
+
+    present = np.tile(np.append(allowed, True), (len(moments), 1))
+    influence = np.abs(fitted(present)) * inputs.std(axis=0)
+    influence[:, -1] = np.inf
+    present.flat[np.argsort(-influence, axis=None, kind="stable")[most:]] = False
+    return _formulas(fitted(present))
+
+
+class Strider:
+    """Moves the formulas' non-zero numbers. It is driven as a `Climber` is."""
+
+    def __init__(self, run: Run, root: Formulas, states: Array) -> None:
+        self._run, self.progress = run, 0.0
+        self._centres = [matrix_of(root, states.shape[1])]
+        self._present = self._centres[0] != 0
+        self._middle, self._spreads = states.mean(axis=0), spreads_among(states, run.visits.states)
+        self._endless = True
+        # A candidate whose states run away must not set the size of later steps.
+        middle, reach = run.visits.states.mean(axis=0), 100 * run.visits.states.std(axis=0)
+        self._plausible = middle - reach, middle + reach
+
+    @property
+    def root(self) -> Formulas:
+        """The mean of the search's latest centres, which averages out its noise."""
+        count = min(_AVERAGED, 1 + len(self._centres) // 5)
+        return _formulas(np.mean(self._centres[-count:], axis=0))
+
+    def climb(self, steps: float) -> None:
+        """Run generations for about this many steps."""
+        run, end = self._run, self._run.steps + steps
+        while run.steps < end:
+            before = run.steps
+            self._generation()
+            self.progress += (run.steps - before) / (_SHARE * run.budget)
+
+    def _generation(self) -> None:
+        schedules = (_WIDTHS, _RATES, _HORIZONS)
+        width, rate, horizon = (a * (b / a) ** min(self.progress, 1) for a, b in schedules)
+        centre, moves = self._centres[-1], width * self._moves()
+        returns = self._returns(centre + np.stack([moves, -moves], axis=1), horizon)
+        better = np.argsort(-returns.max(axis=1), kind="stable")[: _PAIRS // 2]
+        gaps = (returns[better, 0] - returns[better, 1]) / (returns[better].std() + 1e-12)
+        self._centres.append(centre + rate * np.tensordot(gaps, moves[better], 1) / len(better))
+
+    def _moves(self) -> Array:
+        """(pairs, k, n + 1). Each changes an output by about its range, on the usual states."""
+        run, present = self._run, self._present
+        sizes = output_spans(run.signature) / np.sqrt(np.maximum(present.sum(axis=1), 1))
+        moves = run.random.normal(size=(_PAIRS, *present.shape)) * present * sizes[:, None]
+        moves[..., :-1] /= self._spreads
+        moves[..., -1] -= moves[..., :-1] @ self._middle * present[:, -1]
+        return moves
+
+    def _returns(self, pairs: Array, horizon: float) -> Array:
+        """(pairs, 2), with one seed for each pair.
+
+        Where no episode has ever ended before the limit, its first part stands for the whole.
+        """
+        run = self._run
+        run.check_stop()
+        cut = max(1, round(horizon * run.longest)) if self._endless else run.longest
+        runs = [
+            (run.rule(_formulas(matrix)), [seed])
+            for pair, seed in zip(pairs, run.seeds(_PAIRS), strict=True)
+            for matrix in pair
+        ]
+        played = run.play(runs, record=True, cut=cut)
+        self._endless &= all(episode.steps == cut for episode in played)
+        states = np.vstack([episode.states for episode in played]).clip(*self._plausible)
+        self._middle += 0.1 * (states.mean(axis=0) - self._middle)
+        self._spreads += 0.1 * (spreads_among(states, run.visits.states) - self._spreads)
+        return np.reshape([episode.returns for episode in played], (_PAIRS, 2))
+
+
+def _formulas(matrix: Array) -> Formulas:
+    return Formulas(tuple(map(linear, matrix)))
