@@ -104,6 +104,14 @@ def test_strides_reach_the_known_best_formulas_on_features_far_from_zero(start):
     assert strider.progress >= 1 and terms(strider.root) == 8
 
 
+def test_strides_do_not_settle_for_standing_still(start):
+    run, root = start("a0 = clip(0.2)", "Leap", agent="timid")
+    strider = Strider(run, root, run.visits.states)
+    strider.climb(20_000)
+    (played,) = run.play([(run.rule(strider.root), [1])])
+    assert played.returns[0] >= 28
+
+
 def test_an_action_that_never_wins_is_brought_back(start):
     text = "highest of:\n a0: -50\n a1: s0\n a2: s1\n a3: -s0"
     run, root = start(text, actions=4)

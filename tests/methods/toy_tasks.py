@@ -108,3 +108,23 @@ class Steady(Draws):
 
 def half_hearted(states):
     return 0.5 * (states - 10) @ Steady.BEST.T
+
+
+class Leap(Draws):
+    """Lasting pays 1 a step, and effort pays more but shortens the episode, unless it is over 0.8.
+
+    So the return falls from 20 at no effort, and then jumps to about 30.
+    """
+
+    def __init__(self):
+        super().__init__()
+        self.action_space = gym.spaces.Box(0, 1, (1,))
+
+    def step(self, action):
+        self.steps, effort = self.steps + 1, float(action[0])
+        fell = effort < 0.8 and self.steps >= 20 - 12 * effort
+        return self.draw(), 1 + effort / 2, fell, False, {}
+
+
+def timid(states):
+    return np.full((len(states), 1), 0.2)

@@ -21,6 +21,8 @@ _WIDTHS = (0.05, 0.035)
 _RATES = (1.0, 0.35)
 _HORIZONS = (0.2, 0.7)
 _AVERAGED = 10
+# Up to this far into the schedule, a step counts only for what it earns above doing nothing.
+_TOLLED = 0.5
 
 _ROUNDS = 8
 _EPISODES = 3
@@ -71,7 +73,7 @@ class Strider:
         self._centres = [matrix_of(root, states.shape[1])]
         self._present = self._centres[0] != 0
         self._middle, self._spreads = states.mean(axis=0), spreads_among(states, run.visits.states)
-        self._endless = True
+        self._endless, self._idle_reward = True, _idle_reward(run)
         # A candidate whose states run away must not set the size of later steps.
         middle, reach = run.visits.states.mean(axis=0), 100 * run.visits.states.std(axis=0)
         self._plausible = middle - reach, middle + reach
@@ -126,7 +128,18 @@ class Strider:
         states = np.vstack([episode.states for episode in played]).clip(*self._plausible)
         self._middle += 0.1 * (states.mean(axis=0) - self._middle)
         self._spreads += 0.1 * (spreads_among(states, run.visits.states) - self._spreads)
-        return np.reshape([episode.returns for episode in played], (_PAIRS, 2))
+        toll = self._idle_reward * max(0.0, 1 - self.progress / _TOLLED)
+        return np.reshape([e.returns - toll * e.steps for e in played], (_PAIRS, 2))
+
+
+def _idle_reward(run: Run) -> float:
+    """What a step earns with every output at zero, if anything.
+
+    Where merely lasting pays, standing still beats a young gait that falls, and is a dead end.
+    """
+    idle = _formulas(np.zeros((len(run.signature.actions), len(run.signature.features) + 1)))
+    (played,) = run.play([(run.rule(idle), run.seeds(_EPISODES))])
+    return max(0.0, float(played.returns.sum()) / played.steps)
 
 
 def _formulas(matrix: Array) -> Formulas:
