@@ -17,7 +17,7 @@ from .tuning.checks import Checks
 from .tuning.climber import Climber
 from .tuning.line import Line
 from .tuning.racing import Heats, best_of
-from .tuning.scouting import scouted
+from .tuning.scouting import promise, scouted
 
 # Shares of the budget.
 _TURN = 0.025
@@ -29,6 +29,8 @@ _FINAL_CHOICE = 0.05
 _HOPE = 0.8
 # How far a small rule may trail the best for scouting to be tried, in the same unit.
 _NEAR = 2
+# How much a line's better episodes count, beside its mean, in who gets the next turn.
+_PROMISE = 0.6
 _TRAILING_CLIMBS = 3
 _LONG_EPISODE = 500
 
@@ -104,7 +106,7 @@ class Tuner:
         spread = float(best.returns.std())
 
         def prospects(line: Line) -> float:
-            return line.best.mean + line.gain + _HOPE * spread / (line.turns + 1)
+            return _outlook(line.best, line.gain + _HOPE * spread / (line.turns + 1))
 
         def is_open(line: Line) -> bool:
             if line.climbing and line.turns >= _TRAILING_CLIMBS and line.best is not best:
@@ -113,7 +115,7 @@ class Tuner:
             return not line.finished and bool(spread or line.gain or not line.turns)
 
         line = max(filter(is_open, self._lines), key=prospects, default=None)
-        return line if line and prospects(line) >= best.mean else None
+        return line if line and prospects(line) >= _outlook(best) else None
 
     def _open(self, start: Entry, climbing: bool) -> None:
         """Add a line. A climb gets its first turn at once, since its start says little."""
@@ -151,6 +153,11 @@ class Tuner:
         roots = [tree for option in options for tree in (option.root, option.fitted(5).root)]
         roots = [next(pruned(tree, lessons, size - 1)) for tree in roots]
         return best_of(self.heats, list(dict.fromkeys(roots)), self.steps / 5)[0]
+
+
+def _outlook(entry: Entry, gain: float = 0.0) -> float:
+    """A few failures weigh on the mean and make it noisy, though edits can often mend them."""
+    return (1 - _PROMISE) * (entry.mean + gain) + _PROMISE * float(promise(entry.returns[None])[0])
 
 
 def _is_linear(root: Node) -> bool:

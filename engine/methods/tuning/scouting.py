@@ -41,11 +41,11 @@ def scouted(
         chosen = random.integers(len(parents), size=count).tolist()
         children = (change(parents[i], lessons, most, random) for i in chosen)
         roots = dict.fromkeys([*parents, *(c for c in children if 0 < terms(c) <= most)])
-        parents = best_of(heats, list(roots), steps / _GENERATIONS, _PARENTS, _promise)
-    return best_of(heats, parents, steps / 10, _FINDS, _promise)
+        parents = best_of(heats, list(roots), steps / _GENERATIONS, _PARENTS, promise)
+    return best_of(heats, parents, steps / 10, _FINDS, promise)
 
 
-def _promise(returns: Array) -> Array:
+def promise(returns: Array) -> Array:
     """The mean of the better half of each row."""
     return np.sort(returns)[:, returns.shape[1] // 2 :].mean(axis=1)
 
