@@ -99,6 +99,20 @@ def test_every_control_is_named_explained_and_reached_by_tab(user, qtbot, projec
     assert list(lapses(user.dialog(EnvironmentDialog))) == []
 
 
+def test_tab_goes_from_a_title_through_its_page_before_the_sidebars(user):
+    user.open()
+    window, tabs = user.window, user.window.tabs
+    window.activateWindow()
+    for index in range(1, tabs.count()):
+        tabs.setCurrentIndex(index)
+        user.settle()
+        tabs.tabBar().setFocus()
+        inside = []
+        while window.focusNextChild() and window.focusWidget() is not tabs.tabBar():
+            inside.append(tabs.currentWidget().isAncestorOf(window.focusWidget()))
+        assert sum(inside) > 1 and inside == sorted(inside, reverse=True), tabs.tabText(index)
+
+
 def test_agents_of_other_shapes_follow_one_another(user, project, monkeypatch):
     monkeypatch.setitem(DEFAULT_BUDGETS, "paper", 10_000)
     user.open()
