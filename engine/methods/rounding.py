@@ -1,5 +1,8 @@
 """Making a fitted tree readable: one weight of 1 in each test, and few digits."""
 
+from collections.abc import Iterator
+from math import floor, log10
+
 import numpy as np
 
 from ..core.signature import Array, Signature
@@ -7,6 +10,8 @@ from ..rules.model import Branch, Highest, Inequality, Node, Rule
 from .trees import linear, matrix_of, simplified, walk, with_matrix
 
 _MOST_DIGITS = 12
+# A term is left out if it is this small beside the others of its node, in every state.
+_IDLE = 1e-6
 
 
 def rounded(root: Node, signature: Signature, states: Array, tolerance: float) -> Node:
@@ -28,14 +33,35 @@ def rounded(root: Node, signature: Signature, states: Array, tolerance: float) -
         # The numbers that matter most go first, while there is still room to move them.
         influence = np.abs(block) * seen.std(axis=0)
         order = np.unravel_index(np.argsort(-influence, axis=None, kind="stable"), block.shape)
+        floors = _IDLE * (np.abs(seen) @ np.abs(block).max(axis=0))
         for row, column in zip(*order, strict=True):
-            number = block[row, column]
-            for digits in range(_MOST_DIGITS if number else 0):
-                block[row, column] = float(f"{number:.{digits}e}")
+            if not (number := block[row, column]):
+                continue
+            idle = bool((np.abs(number * seen[:, column]) <= floors).all())
+            for shorter in _shorter(number, idle):
+                block[row, column] = shorter
                 current[row] = block[row] @ seen.T
                 if _change(node, signature, exact, current, spread) <= allowed:
                     break
-    return simplified(with_matrix(root, matrix), states)
+    return _without_residue(simplified(with_matrix(root, matrix), states), matrix)
+
+
+def _shorter(number: float, idle: bool) -> Iterator[float]:
+    """What may stand for the number, shortest first."""
+    if idle:
+        yield 0.0
+    for digits in range(_MOST_DIGITS):
+        yield float(f"{number:.{digits}e}")
+
+
+def _without_residue(root: Node, before: Array) -> Node:
+    """Simplifying subtracts scores from each other, and 0.7 - 0.2 is 0.49999999999999994."""
+    matrix = matrix_of(root, before.shape[1] - 1)
+    for row, column in zip(*np.nonzero(matrix), strict=True):
+        number, olds = float(matrix[row, column]), before[:, column]
+        if number not in olds:
+            matrix[row, column] = round(number, _MOST_DIGITS - floor(log10(np.abs(olds).max())))
+    return with_matrix(root, matrix)
 
 
 def _change(node: Node, signature: Signature, exact: Array, new: Array, spread: Array) -> float:
