@@ -11,7 +11,7 @@ from ...core.signature import Array
 from ...rules.model import Node
 from ..run import Run
 from ..trees import matrix_of, with_matrix
-from .racing import Heats
+from .racing import SLACK, Heats
 from .scales import unit_changes
 
 _PAIRS = 12
@@ -22,6 +22,8 @@ _SHARE = 0.6
 _WIDTHS = (0.2, 0.09)
 _RATES = (2.0, 0.5)
 _LOUDEST = (1.5, 4.0)
+# An early cut puts a price on dawdling, whose own cost is too small to see through the noise.
+_SLACKS = (1.05, SLACK)
 _SCALE_RATE = 0.15
 _SCALES = (0.1, 2.5)
 _MOVED = 0.17
@@ -69,11 +71,11 @@ class Climber:
 
     def _generation(self) -> bool:
         """Whether the candidates' returns differed."""
-        schedules = (_WIDTHS, _RATES, _LOUDEST)
-        width, rate, loudest = (a * (b / a) ** min(self.progress, 1) for a, b in schedules)
+        schedules = (_WIDTHS, _RATES, _LOUDEST, _SLACKS)
+        width, rate, loudest, slack = (a * (b / a) ** min(self.progress, 1) for a, b in schedules)
         centre, moves = self._centres[-1], self._moves()
         roots = [self._at(centre + width * self._scales * move) for move in moves]
-        advantages = self._heats.advantages(roots, loudest)
+        advantages = self._heats.advantages(roots, loudest, slack)
         if not advantages.any():
             return False
         # Scaled by its own spread alone, a generation with a failure would count no more for it.

@@ -13,6 +13,9 @@ _HEAT = 4
 _KEPT_SEEDS = 32
 _FADING = 0.9
 _AGAIN = 0.34
+SLACK = 1.6
+# Up to this many steps an episode costs little, and has the usual slack.
+_SHORT = 200
 
 
 class Heats:
@@ -33,17 +36,18 @@ class Heats:
         """(rules, episodes), with every rule on the same seeds."""
         return self._play(roots, np.tile(self._run.seeds(episodes), (len(roots), 1)))
 
-    def advantages(self, roots: Sequence[Node], loudest: float) -> Array:
+    def advantages(self, roots: Sequence[Node], loudest: float, slack: float = SLACK) -> Array:
         """(rules,), how far each is ahead of the others in its four, which share one seed.
 
         If all shared the same few seeds, a search would chase what suits those. A third of the
         seeds are ones that told rules apart before, since rare failures teach the most. No seed has
         over ``loudest`` times the usual say, or a few crashes would drown every steady gain.
+        The next cut is at ``slack`` times the length of the good episodes.
         """
         run, count = self._run, len(roots) // _HEAT
         seeds = run.random.permutation(list(self._telling))[: int(count * _AGAIN)].tolist()
         seeds += run.seeds(count - len(seeds))
-        returns = self._play(roots, np.repeat(seeds, _HEAT)[:, None]).reshape(count, _HEAT)
+        returns = self._play(roots, np.repeat(seeds, _HEAT)[:, None], slack).reshape(count, _HEAT)
         advantages = returns - returns.mean(axis=1, keepdims=True)
         spreads = np.abs(advantages).mean(axis=1)
         for seed, spread in zip(seeds, spreads.tolist(), strict=True):
@@ -51,7 +55,7 @@ class Heats:
         self._telling = dict(sorted(self._telling.items(), key=lambda item: -item[1])[:_KEPT_SEEDS])
         return (advantages / (spreads[:, None] + loudest * np.median(spreads) + 1e-12)).ravel()
 
-    def _play(self, roots: Sequence[Node], seeds: Array) -> Array:
+    def _play(self, roots: Sequence[Node], seeds: Array, slack: float = SLACK) -> Array:
         run = self._run
         run.check_stop()
         runs = [
@@ -61,7 +65,7 @@ class Heats:
         ]
         played = Episodes.joined(run.play(runs, cut=self._cut))
         good = np.median(played.lengths[played.returns >= np.median(played.returns)])
-        wanted = 1.6 * good + 10
+        wanted = max(slack * good + 10, min(SLACK * good + 10, _SHORT))
         self._cut = round(min(self._longest, max(wanted, 0.8 * self._cut + 0.2 * wanted)))
         self.episode_steps = float(played.lengths.mean())
         return played.returns.reshape(seeds.shape)
