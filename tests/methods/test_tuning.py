@@ -15,6 +15,7 @@ from shapline.engine.methods.trees import matrix_of, terms
 from shapline.engine.methods.tuning.climber import Climber
 from shapline.engine.methods.tuning.editor import Record, edited
 from shapline.engine.methods.tuning.mutations import with_every_action
+from shapline.engine.methods.tuning.racing import Heats
 from shapline.engine.methods.tuning.scales import unit_changes
 from shapline.engine.methods.tuning.scouting import scouted
 from shapline.engine.methods.tuning.strider import Strider, gentle_start
@@ -29,8 +30,8 @@ def start(pool):
     """A run on one of the toy tasks, and a tree from a rule's text."""
     subjects = []
 
-    def make(text, task="Draws", agent="target", **arguments):
-        spec = EnvSpec(f"{TOYS}:{task}", arguments, max_steps=20)
+    def make(text, task="Draws", agent="target", max_steps=20, **arguments):
+        spec = EnvSpec(f"{TOYS}:{task}", arguments, max_steps=max_steps)
         subjects.append(subject := open_subject(f"{TOYS}:{agent}", pool, env=spec))
         run = Run(subject, Settings("tuned", budget=400_000, max_terms=8), pool, Job())
         return run, parse_rule(text, run.signature).root
@@ -70,6 +71,20 @@ def test_a_climb_reaches_the_known_best_numbers(start):
     climber.climb(40_000)
     (row,) = matrix_of(climber.root, 4)
     assert row / row[0] == pytest.approx([1, -2, 0, 0, -0.5], abs=0.12)
+
+
+@pytest.mark.parametrize(
+    ("steps", "slack", "cut"), [(200, 1.6, 330), (200, 1.05, 220), (50, 1.05, 90)]
+)
+def test_a_dawdler_is_cut_soon_after_good_episodes_end_unless_they_are_short(
+    start, steps, slack, cut
+):
+    run, brisk = start("a1", "Errand", agent="stubborn", max_steps=400, steps=steps)
+    heats, dawdler = Heats(run), parse_rule("a0", run.signature).root
+    for _ in range(25):
+        advantages = heats.advantages([brisk, brisk, brisk, dawdler], 1.5, slack)
+    assert advantages[3] < 0 < advantages[0]
+    assert heats.returns([dawdler], 1)[0, 0] == pytest.approx(-cut, abs=3)
 
 
 def test_scouting_finds_features_that_its_start_does_not_read(start):

@@ -128,3 +128,15 @@ class Leap(Draws):
 
 def timid(states):
     return np.full((len(states), 1), 0.2)
+
+
+class Errand(Draws):
+    """Action 1 ends the episode once it has lasted ``steps``. Action 0 dawdles, at a cost."""
+
+    def __init__(self, steps):
+        super().__init__()
+        self.needed = steps
+
+    def step(self, action):
+        self.steps += 1
+        return self.draw(), -1.0, action == 1 and self.steps >= self.needed, False, {}
