@@ -87,6 +87,17 @@ def test_a_dawdler_is_cut_soon_after_good_episodes_end_unless_they_are_short(
     assert heats.returns([dawdler], 1)[0, 0] == pytest.approx(-cut, abs=3)
 
 
+@pytest.mark.parametrize(("toll", "arrives"), [(0, True), (1, False)])
+def test_a_gentle_rule_is_not_cut_where_slowness_pays(start, toll, arrives):
+    run, gentle = start("a0 = clip(0.0625)", "Haul", agent="timid", max_steps=400, toll=toll)
+    heats = Heats(run)
+    brisk = [parse_rule(f"a0 = clip({e / 10})", run.signature).root for e in range(3, 11)]
+    for _ in range(25):
+        heats.advantages(brisk, 1.5, 1.05)
+    whole = 100 - 320 * (0.0625**2 + toll)
+    assert (heats.returns([gentle], 1)[0, 0] == pytest.approx(whole)) == arrives
+
+
 def test_scouting_finds_features_that_its_start_does_not_read(start):
     run, root = start("if s2 + s3 > 0: a1\nelse: a0")
     states = run.visits.states

@@ -140,3 +140,17 @@ class Errand(Draws):
     def step(self, action):
         self.steps += 1
         return self.draw(), -1.0, action == 1 and self.steps >= self.needed, False, {}
+
+
+class Haul(Leap):
+    """Efforts must add up to 20, which pays 100. A step costs its effort squared, and ``toll``."""
+
+    def __init__(self, toll):
+        super().__init__()
+        self.toll = toll
+
+    def step(self, action):
+        effort = float(action[0])
+        self.hauled = effort + (self.hauled if self.steps else 0)
+        self.steps, arrived = self.steps + 1, self.hauled >= 20
+        return self.draw(), 100 * arrived - effort**2 - self.toll, arrived, False, {}

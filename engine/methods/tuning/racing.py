@@ -23,12 +23,15 @@ class Heats:
 
     Episodes are cut a little after the good ones of the last heat ended, so that a rule which
     hovers or gets stuck does not eat the budget. Where longer is better, the cut keeps ahead.
+    Continuous actions can also trade time for effort, and a gentler rule that was cut just before
+    its goal would look like a failure. So they are not cut while the slower good episodes lead.
     """
 
     def __init__(self, run: Run, longest: int | None = None) -> None:
         self._run = run
         self._cut = self._longest = longest or run.longest
         self._telling: dict[int, float] = {}
+        self._slowness_pays = 0.0
         self.episode_steps = run.episode_steps
         """Their mean length in the last heat."""
 
@@ -64,11 +67,28 @@ class Heats:
             for start in range(0, len(row), BLOCK)
         ]
         played = Episodes.joined(run.play(runs, cut=self._cut))
-        good = np.median(played.lengths[played.returns >= np.median(played.returns)])
-        wanted = max(slack * good + 10, min(SLACK * good + 10, _SHORT))
-        self._cut = round(min(self._longest, max(wanted, 0.8 * self._cut + 0.2 * wanted)))
+        self._move_cut(played, slack)
         self.episode_steps = float(played.lengths.mean())
         return played.returns.reshape(seeds.shape)
+
+    def _move_cut(self, played: Episodes, slack: float) -> None:
+        good = played.returns >= np.median(played.returns)
+        usual = np.median(played.lengths[good])
+        wanted = max(slack * usual + 10, min(SLACK * usual + 10, _SHORT))
+        if not self._run.signature.discrete:
+            ended = good & (played.lengths < self._cut)
+            trend = _correlation(played.lengths[ended], played.returns[ended])
+            self._slowness_pays = _FADING * self._slowness_pays + trend
+            if self._slowness_pays > 0:
+                wanted = self._longest
+        self._cut = round(min(self._longest, max(wanted, 0.8 * self._cut + 0.2 * wanted)))
+
+
+def _correlation(first: Array, second: Array) -> float:
+    """Zero where there are too few pairs, or one side does not vary."""
+    if len(first) < _HEAT or not (np.ptp(first) and np.ptp(second)):
+        return 0.0
+    return float(np.corrcoef(first, second)[0, 1])
 
 
 def _mean(returns: Array) -> Array:
