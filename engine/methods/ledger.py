@@ -190,6 +190,7 @@ class Ledger:
         """The last race, for as long as the steps last, and the default's last rounding."""
         with suppress(OutOfSteps):
             self.race()
+            self._recall()
             self._coarsen()
         # The paper's rule had its episodes first, which must not make it the only proven rule.
         counts = (len(entry.returns) for entry in self.entries if entry is not self.paper)
@@ -206,6 +207,20 @@ class Ledger:
         gaps = {e: self._gap(e, leader.returns) for e in self.entries if self._on_trial(e)}
         rivals = sorted((e for e in gaps if gaps[e] > 0), key=lambda e: -gaps[e])
         return ([leader] * self._on_trial(leader) + rivals + waiting) * thorough
+
+    def _recall(self) -> None:
+        """Bring back a retired rule if fresh seeds showed failures that put the default below it.
+
+        Where returns hardly vary, a rule that was barely behind is not among the finalists.
+        """
+        default = self.default()
+        tried = (e for e in self._retired if 2 * len(e.returns) >= len(default.returns))
+        best = max(tried, key=lambda entry: entry.mean, default=default)
+        if best.mean > default.mean + _MOST_LOSS * abs(default.mean):
+            self.run.check_stop()
+            self._extend(entry := replace(best, returns=np.empty(0)), self.enough)
+            self._retired.remove(best)
+            self.validate([entry], self.enough)
 
     def _coarsen(self) -> None:
         """Give the default as few digits as keep its return and its agreement."""
