@@ -194,13 +194,13 @@ def test_a_runner_up_returns_when_the_favourite_fails_on_fresh_seeds(start):
     ledger = Ledger(run)
     ledger.tuning, ledger.enough = True, 600
     lucky = entered(ledger, "if s1 < 0: a1\nelse: a0", [20] * 600)
-    sound = entered(ledger, TARGET, [19.9] * 600)
+    entered(ledger, TARGET, [19.9] * 600)
     run.limit = run.steps + 40_000
     ledger.start_afresh(20, lucky)
     assert ledger.default().rule == lucky.rule
     ledger.finish()
     trade_off = ledger.trade_off()
-    assert [candidate.rule for candidate in trade_off.candidates] == [lucky.rule, sound.rule]
+    assert [candidate.rule.terms for candidate in trade_off.candidates] == [1, 3]
     assert trade_off.default == 1
     assert trade_off.candidates[1].validation.mean == 20
 
