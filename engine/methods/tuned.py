@@ -1,7 +1,8 @@
 """The tuned method: the best small controller, which may depart from the agent.
 
-A few lines of descent start from faithful rules, and the most promising gets each turn. Then
-terms are taken out of the best rule for as long as the return holds.
+A few lines of descent start from faithful rules, and the most promising gets each turn. Steps
+that are left over go to rare failures. Then terms are taken out of the best rule for as long
+as the return holds.
 """
 
 from contextlib import suppress
@@ -18,6 +19,7 @@ from .tuning.climber import Climber
 from .tuning.line import Line
 from .tuning.racing import Heats, best_of
 from .tuning.scouting import promise, scouted
+from .tuning.steadying import steadied
 
 # Shares of the budget.
 _TURN = 0.025
@@ -41,6 +43,7 @@ class Tuner:
         self.heats, self.checks = Heats(run), Checks(run, ledger)
         self.steps = _TURN * run.budget
         self._lines: list[Line] = []
+        self._steadied: Entry | None = None
 
     def tune(self) -> None:
         run, ledger = self.run, self.ledger
@@ -48,11 +51,16 @@ class Tuner:
         run.limit = round(run.budget * (1 - _FINAL_CHOICE - _SHRINKING))
         with suppress(OutOfSteps):
             self._improve()
+            self._steadied = steadied(run, self.checks, self._best(), ledger.entries)
         run.limit = min(round(run.budget * (1 - _FINAL_CHOICE)), self._after(_SHRINKING))
         with suppress(OutOfSteps):
             self._shrink()
-        run.limit = min(run.budget, self._after(_FINAL_CHOICE))
-        ledger.start_afresh(max(3, self.checks.episodes // 2), self._best())
+        # Rules that differ in rare failures take more episodes to tell apart.
+        run.limit = min(run.budget, self._after(_FINAL_CHOICE * (3 if self._steadied else 1)))
+        episodes = self.checks.episodes // 2
+        if self._steadied:
+            episodes = max(episodes, int(run.left / run.episode_steps / 12))
+        ledger.start_afresh(max(3, episodes), self._best())
 
     def _after(self, share: float) -> int:
         """The step count after this share of the budget, with room to start one more block."""
@@ -60,7 +68,7 @@ class Tuner:
 
     def _best(self) -> Entry:
         bests = [line.best for line in self._lines] or [self.ledger.leader()]
-        return max(bests, key=lambda entry: entry.mean)
+        return self._steadied or max(bests, key=lambda entry: entry.mean)
 
     def _improve(self) -> None:
         self.run.begin("Tuning for return")

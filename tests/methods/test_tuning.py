@@ -12,12 +12,14 @@ from shapline.engine.methods.ledger import Entry, Ledger
 from shapline.engine.methods.results import Settings
 from shapline.engine.methods.run import Run
 from shapline.engine.methods.trees import matrix_of, terms
+from shapline.engine.methods.tuning.checks import Checks
 from shapline.engine.methods.tuning.climber import Climber
 from shapline.engine.methods.tuning.editor import Record, edited
 from shapline.engine.methods.tuning.mutations import with_every_action
 from shapline.engine.methods.tuning.racing import Heats
 from shapline.engine.methods.tuning.scales import unit_changes
 from shapline.engine.methods.tuning.scouting import scouted
+from shapline.engine.methods.tuning.steadying import steadied
 from shapline.engine.methods.tuning.strider import Strider, gentle_start
 from shapline.engine.rules.parse import parse_rule
 
@@ -96,6 +98,31 @@ def test_a_gentle_rule_is_not_cut_where_slowness_pays(start, toll, arrives):
         heats.advantages(brisk, 1.5, 1.05)
     whole = 100 - 320 * (0.0625**2 + toll)
     assert (heats.returns([gentle], 1)[0, 0] == pytest.approx(whole)) == arrives
+
+
+def on_the_ledge(start, fall):
+    run, root = start("if s0 > 1: a0\nelse: a1", "Ledge", agent="stubborn", fall=fall)
+    ledger = Ledger(run)
+    ledger.tuning = True
+    checks = Checks(run, ledger)
+    return run, checks, checks.entry(root), ledger.entries
+
+
+def test_steps_that_are_left_over_mend_a_rare_failure(start):
+    run, *rest = on_the_ledge(start, 10)
+    states = np.random.default_rng(0).normal(size=(200_000, 4))
+    actions = steadied(run, *rest).rule.act(states)
+    # The start risks a fall in 49% of these states, which must at least halve.
+    assert actions[states[:, 0] > 0.5].mean() < 0.24
+    assert actions[states[:, 0] < 0.5].mean() > 0.9
+
+
+@pytest.mark.parametrize(("fall", "left"), [(0, 300_000), (10, 30_000)])
+def test_steadying_needs_both_failures_and_steps(start, fall, left):
+    run, *rest = on_the_ledge(start, fall)
+    run.limit = run.steps + left
+    assert steadied(run, *rest) is None
+    assert run.left == left
 
 
 def test_scouting_finds_features_that_its_start_does_not_read(start):

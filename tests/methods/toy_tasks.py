@@ -77,6 +77,20 @@ class Trap(Draws):
         return state, (1 - 11.0 * action if trapped else reward), *rest
 
 
+class Ledge(Draws):
+    """Action 1 pays 0.1 where s0 < 0.5. Elsewhere it pays noise, and at times costs ``fall``."""
+
+    def __init__(self, fall):
+        super().__init__()
+        self.fall = fall
+
+    def step(self, action):
+        loss = self.fall * (self.np_random.random() < 0.03)
+        noise = self.np_random.uniform(-0.02, 0.02)
+        reward = 0.1 if self.state[0] < 0.5 else noise - loss
+        return self.draw(), action * reward, False, False, {}
+
+
 class Runaway(Draws):
     """The unbounded action is added to the first feature, which should stay near zero."""
 
