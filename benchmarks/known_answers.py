@@ -7,7 +7,7 @@ from math import factorial
 import numpy as np
 from scipy.stats import multivariate_normal
 
-from shapline.engine.core.signature import Array
+from shapline.engine.core.arrays import Array
 
 
 def by_definition(value: Callable[[list[int]], Array], n: int) -> Array:

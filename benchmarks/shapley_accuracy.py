@@ -6,7 +6,7 @@ python benchmarks/shapley_accuracy.py
 import numpy as np
 from known_answers import CurvedMixture, LinearGaussian, correlation, relative_error
 
-from shapline.engine.core.signature import Array
+from shapline.engine.core.arrays import Array
 from shapline.engine.shapley.coalitions import default_pairs
 from shapline.engine.shapley.estimate import on_manifold
 

@@ -17,7 +17,7 @@ import shapiq
 from known_answers import CurvedMixture, LinearGaussian, relative_error
 
 from shapline.engine.agents.opening import open_subject
-from shapline.engine.core.signature import Array
+from shapline.engine.core.arrays import Array
 from shapline.engine.core.workers import WorkerPool
 from shapline.engine.methods.explain import some_rows
 from shapline.engine.rollouts.episodes import run_episodes

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.signature import Array
 from ..core.user_code import load_callable, user_failure
 from .black_box import BlackBoxAgent
 

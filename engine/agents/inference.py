@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.signature import Array
 from ..core.workers import WorkerPool
 from ..environments.catalogue import SHAPES, id_in_name, is_registered, successor
 from ..environments.spec import EnvSpec

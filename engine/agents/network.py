@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import check_widths
-from ..core.signature import Array
 from .activations import ACTIVATIONS
 from .agent import Agent, Kind
 

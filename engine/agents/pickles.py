@@ -16,8 +16,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.signature import Array
 
 _MAX_OPCODES = 1_000_000
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_UNPACKED_BYTES, MEGABYTE
-from ..core.signature import Array
 from .entries import Entry
 from .families import FAMILIES, PolicyReader, unknown_part
 from .network import NetworkAgent

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import check_widths
-from ..core.signature import Array
 from .pickles import read_pickle, reading, to_array
 
 

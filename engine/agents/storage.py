@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import check_widths
-from ..core.signature import Array
 from .agent import Agent, Subject
 from .black_box import BlackBoxAgent
 from .function import FunctionAgent

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.limits import MAX_SIDE_FILE_BYTES, MAX_UNPACKED_BYTES
-from ..core.signature import Array
 from .entries import unzip
 from .pickles import Pickled, read_pickle, reading
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_SIDE_FILE_BYTES
-from ..core.signature import Array
 from .entries import Entry
 from .locating import refuse_placeholder
 from .network import Normalisation

@@ -2,22 +2,31 @@
 
 from dataclasses import dataclass
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..shapley.explanation import Explanation
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
-    """Shapley vectors of m states in c clusters. Row i of every array is the same state.
+class Clustering:
+    """One output's Shapley vectors of m states, in c clusters.
 
-    actions: the agent's, (m,) or (m, k).
     clusters: (m,), each state's cluster.
-    cluster_actions: the agent's usual action in each cluster, (c,) or (c, k).
+    cluster_actions: (c,), the agent's usual value of the output in each cluster.
     boundary: (m,), true for the boundary points.
+    """
+
+    clusters: Array
+    cluster_actions: Array
+    boundary: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Row i of every array is the same state. ``actions`` (m, o) are the agent's.
+
+    Each output has its own clustering, of ``explanation.only(task.score_spans[output])``.
     """
 
     explanation: Explanation
     actions: Array
-    clusters: Array
-    cluster_actions: Array
-    boundary: Array
+    clusterings: tuple[Clustering, ...]

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..shapley.explanation import Explanation
 from .analysis import Analysis
 from .kmeans import k_means

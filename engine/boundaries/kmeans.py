@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 
 _MOST_STEPS = 100
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 
 BoundaryFit = Literal["tls", "ols", "robust", "logistic", "svm"]
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from .constraints import Bounds, Constraint, Sum, exact
 from .regions import Cell
 from .simplex import solve

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from .arrays import Array
 from .errors import ShaplineError
 from .limits import check_size
-from .signature import Array
 
 # The marks of UTF-32 begin with those of UTF-16, so they come first.
 _MARKS = (

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from .make import make_environment, read_info
 from .protocol import first_observation, state_index, wrong_shape, wrong_step
 from .spec import EnvSpec

@@ -9,7 +9,7 @@ from math import floor, log10
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..methods.trees import replaced
 from ..rules.model import Branch, Linear, Node, Rule
 from .pieces import Border, difference

@@ -6,7 +6,7 @@ helps to predict the action, as it does when it only moves together with one tha
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..rules.model import Rule
 from ..shapley.estimate import independent, on_manifold
 from ..shapley.games import Function

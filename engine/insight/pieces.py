@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..methods.trees import Place
 from ..rules.model import (
     Action,

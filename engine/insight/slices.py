@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..rules.model import RELATIONS, Action, Formulas, Linear, Rule
 from .pieces import Border, Conditions, borders, pieces
 

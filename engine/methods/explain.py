@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..agents.agent import Subject
+from ..core.arrays import Array
 from ..core.job import Job
-from ..core.signature import Array
 from ..core.workers import WorkerPool
 from ..rollouts.episodes import run_episodes
 from ..rollouts.seeds import fitting_seeds

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..rollouts.episodes import BLOCK, Episodes
 from ..rules.model import Node
 from .explain import some_rows

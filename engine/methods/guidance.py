@@ -6,7 +6,7 @@ import numpy as np
 
 from ..boundaries.analysis import Analysis
 from ..boundaries.kmeans import k_means
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..rules.model import Node
 from .imitation.growing import Hints
 

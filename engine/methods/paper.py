@@ -7,7 +7,7 @@ import numpy as np
 from ..boundaries.analysis import Analysis
 from ..boundaries.clusters import action_labels, boundary_points
 from ..boundaries.planes import BoundaryFit, fit_plane
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..rules.model import Action, Branch, Formulas, Inequality, Node
 from .trees import choice, linear
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..rules.model import Action, Branch, Formulas, Highest, Inequality, Linear, Node, forms
 
 Place = tuple[bool, ...]

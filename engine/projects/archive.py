@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.files import atomic_write
 from ..core.limits import MAX_PROJECT_BYTES, MAX_PROJECT_JSON_BYTES
 from ..core.log import shapline_version
 from ..core.reading import decode_array, read_bytes
-from ..core.signature import Array
 from .code_paths import code_paths, with_code_found
 from .project import SUFFIX, Project
 from .records import Damaged, RecordReader, RecordWriter

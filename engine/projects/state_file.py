@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_STATE_FILE_BYTES, check_widths
 from ..core.reading import decode_array, decode_text, read_bytes
-from ..core.signature import Array
 from .table import Row, cell_error, counts_rows, is_number, split_rows, to_numbers
 
 _INDEX_TITLES = re.compile(r"|index|idx|id|row|no|nr|n|step|unnamed0")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.signature import Array
 
 _DELIMITERS = "\t;|, "  # A space stands for any run of white space.
 _SAMPLE = 60

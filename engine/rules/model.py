@@ -1,78 +1,26 @@
-"""A rule: a small tree of linear tests, in the environment's own units.
+"""A rule: some named quantities, and then a small tree for each output."""
 
-Every sum is taken in float64, over the features in order and then the constant, so a rule gives
-the same action for a state whatever the batch. A test on NaN is false.
-"""
-
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
 
 import numpy as np
 
-from ..core.signature import Array, Signature
+from ..core.arrays import Array
+from ..tasks.outputs import Amount
+from ..tasks.policy import Policy
+from ..tasks.task import Task
+from .formulas import Row, Sum, Test, columns_in
 
-Relation = Literal[">", ">=", "<", "<="]
-RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-}
+MOST_PLAIN_WIDTH = 4
 
 # Up to this many states, plain Python is faster than numpy.
 _SMALL_BATCH = 16
 
 
 @dataclass(frozen=True)
-class Linear:
-    """``weights · state + constant``, with one weight per feature and zeros for the unused."""
-
-    weights: tuple[float, ...]
-    constant: float = 0.0
-
-    @cached_property
-    def used(self) -> tuple[tuple[int, float], ...]:
-        """The features with a non-zero weight, as (index, weight)."""
-        return tuple((i, weight) for i, weight in enumerate(self.weights) if weight)
-
-    @property
-    def terms(self) -> int:
-        return len(self.used) + int(self.constant != 0)
-
-    def at(self, state: Sequence[float]) -> float:
-        total = 0.0
-        for i, weight in self.used:
-            total += weight * state[i]
-        return total + self.constant
-
-    def over(self, states: Array) -> Array:
-        """`at` for each row of (m, n) float64 states."""
-        total = np.zeros(len(states))
-        for i, weight in self.used:
-            total += weight * states[:, i]
-        return total + self.constant
-
-
-@dataclass(frozen=True)
-class Inequality:
-    """``form <relation> 0``. It prints with the constant on the right, negated."""
-
-    form: Linear
-    relation: Relation = ">"
-
-    def at(self, state: Sequence[float]) -> bool:
-        return bool(RELATIONS[self.relation](self.form.at(state), 0.0))
-
-    def over(self, states: Array) -> Array:
-        return np.asarray(RELATIONS[self.relation](self.form.over(states), 0.0))
-
-
-@dataclass(frozen=True)
 class Action:
-    """A leaf that takes one discrete action."""
+    """A leaf that takes one action of a choice, by its index from 0."""
 
     action: int
 
@@ -85,19 +33,19 @@ class Highest:
     """
 
     actions: tuple[int, ...]
-    scores: tuple[Linear, ...]
+    scores: tuple[Sum, ...]
 
 
 @dataclass(frozen=True)
 class Formulas:
-    """A leaf with one formula per continuous output, clipped to the output's bounds."""
+    """A leaf with a formula for each amount that its tree decides, or the one for a quantity."""
 
-    outputs: tuple[Linear, ...]
+    outputs: tuple[Sum, ...]
 
 
 @dataclass(frozen=True)
 class Branch:
-    test: Inequality
+    test: Test
     then: "Node"
     otherwise: "Node"
 
@@ -106,79 +54,195 @@ Leaf = Action | Highest | Formulas
 Node = Branch | Leaf
 
 
-def forms(node: Node) -> Iterator[Linear]:
-    """Every linear form under a node, in printed order."""
+def lines(node: Node) -> Iterator[Test | Sum]:
+    """Every test, score and formula under a node, in printed order."""
     match node:
         case Branch(test, then, otherwise):
-            yield test.form
-            yield from forms(then)
-            yield from forms(otherwise)
-        case Highest(_, scores):
-            yield from scores
+            yield test
+            yield from lines(then)
+            yield from lines(otherwise)
+        case Highest(_, sums) | Formulas(sums):
+            yield from sums
+
+
+def leaves(node: Node) -> Iterator[Leaf]:
+    """In printed order."""
+    if isinstance(node, Branch):
+        yield from leaves(node.then)
+        yield from leaves(node.otherwise)
+    else:
+        yield node
+
+
+def terms(node: Node) -> int:
+    return sum(line.terms for line in lines(node))
+
+
+def value_at(node: Node, row: Row) -> list[float]:
+    """What a tree gives for one row, before any bounds: an action's index, or each formula."""
+    while isinstance(node, Branch):
+        node = node.then if node.test.at(row) else node.otherwise
+    if isinstance(node, Action):
+        return [node.action]
+    if isinstance(node, Formulas):
+        return [form.at(row) for form in node.outputs]
+    scores = [form.at(row) for form in node.scores]
+    return [node.actions[scores.index(max(scores))]]
+
+
+def values_over(node: Node, rows: Array, width: int = 1) -> Array:
+    """`value_at` for rows (m, columns), as (m, width)."""
+    values = np.zeros((len(rows), width))
+    with np.errstate(invalid="ignore", over="ignore"):
+        _fill(node, rows, np.arange(len(rows)), values)
+    return values
+
+
+def _fill(node: Node, rows: Array, places: Array, values: Array) -> None:
+    match node:
+        case Branch(test, then, otherwise):
+            holds = test.over(rows)
+            _fill(then, rows[holds], places[holds], values)
+            _fill(otherwise, rows[~holds], places[~holds], values)
+        case Action(action):
+            values[places] = action
         case Formulas(outputs):
-            yield from outputs
+            values[places] = np.column_stack([form.over(rows) for form in outputs])
+        case Highest(choices, scores):
+            best = scores[0].over(rows)
+            values[places] = choices[0]
+            for action, form in zip(choices[1:], scores[1:], strict=True):
+                score = form.over(rows)
+                wins = score > best
+                values[places[wins]], best[wins] = action, score[wins]
 
 
 @dataclass(frozen=True)
-class Rule:
-    """A readable policy. ``environment`` is the name on its first comment line, if any."""
+class Quantity:
+    """``let name``. Its leaves are `Formulas` of one sum, over the columns before its own."""
 
+    name: str
     root: Node
-    signature: Signature
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Decides one choice, or one or more amounts that share its tests. ``outputs`` rise."""
+
+    outputs: tuple[int, ...]
+    root: Node
+
+
+@dataclass(frozen=True)
+class Rule(Policy):
+    """A readable policy. Each output is in exactly one tree, and an amount keeps to its bounds.
+
+    The columns that its sums read are the task's features and then ``quantities``.
+    ``environment`` is the name on its first comment line, if any.
+    """
+
+    trees: tuple[Tree, ...]
+    task: Task
+    quantities: tuple[Quantity, ...] = ()
     environment: str = ""
 
+    def __post_init__(self) -> None:
+        # One text has one rule: trees go by their first output, and bare formulas are one tree.
+        trees: list[Tree] = []
+        for tree in sorted(self.trees, key=lambda tree: tree.outputs[0]):
+            last = trees[-1] if trees else None
+            if last and isinstance(last.root, Formulas) and isinstance(tree.root, Formulas):
+                outputs = (*last.outputs, *tree.outputs)
+                forms = dict(zip(outputs, (*last.root.outputs, *tree.root.outputs), strict=True))
+                joined = Formulas(tuple(forms[output] for output in sorted(forms)))
+                trees[-1] = Tree(tuple(sorted(forms)), joined)
+            else:
+                trees.append(tree)
+        object.__setattr__(self, "trees", tuple(trees))
+
+    @classmethod
+    def of(cls, root: Node, task: Task, environment: str = "") -> "Rule":
+        """The rule of one tree, for a task with one choice or with only amounts."""
+        return cls((Tree(tuple(range(len(task.outputs))), root),), task, (), environment)
+
     @property
+    def column_names(self) -> tuple[str, ...]:
+        return (*self.task.feature_names, *(quantity.name for quantity in self.quantities))
+
+    @property
+    def roots(self) -> tuple[Node, ...]:
+        """Of the quantities and then of the trees, as they print."""
+        return (*(q.root for q in self.quantities), *(tree.root for tree in self.trees))
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """Equal for rules that differ only in names and in their environment."""
+        return self.trees, tuple(quantity.root for quantity in self.quantities)
+
+    @cached_property
     def terms(self) -> int:
-        """The size of the printed text: each use of a feature, and each non-zero constant."""
-        return sum(form.terms for form in forms(self.root))
+        """Each use of a feature or a quantity, and each non-zero constant but for coefficients."""
+        return sum(map(terms, self.roots))
+
+    @property
+    def width(self) -> int:
+        """The most features and named quantities in any one line."""
+        return max((len(columns_in(x)) for root in self.roots for x in lines(root)), default=0)
+
+    @property
+    def form(self) -> str:
+        """Either "plain", which has narrow lines and no `Highest`, or "scores"."""
+        scored = any(isinstance(leaf, Highest) for t in self.trees for leaf in leaves(t.root))
+        return "scores" if scored or self.width > MOST_PLAIN_WIDTH else "plain"
 
     @property
     def features_used(self) -> tuple[int, ...]:
-        return tuple(sorted({i for form in forms(self.root) for i, _ in form.used}))
+        used = {i for root in self.roots for line in lines(root) for i in columns_in(line)}
+        return tuple(sorted(i for i in used if i < len(self.task.features)))
+
+    def tree_of(self, output: int) -> Tree:
+        return next(tree for tree in self.trees if output in tree.outputs)
+
+    def columns(self, states: Array) -> Array:
+        """States (m, n), and then each quantity's value in them."""
+        rows = np.asarray(states, dtype=float)
+        for quantity in self.quantities:
+            rows = np.hstack([rows, values_over(quantity.root, rows)])
+        return rows
 
     def act(self, states: Array) -> Array:
-        """Raw states (m, n) to action indices (m,), or to continuous actions (m, k)."""
-        states = np.asarray(states, dtype=float)
         if 0 < len(states) <= _SMALL_BATCH:
-            return np.array([self.act_on(state) for state in states.tolist()])
-        outputs, discrete = len(self.signature.actions), self.signature.discrete
-        actions = np.zeros(len(states), int) if discrete else np.zeros((len(states), outputs))
-        with np.errstate(invalid="ignore", over="ignore"):
-            _decide_rows(self.root, states, np.arange(len(states)), actions)
-        return actions if discrete else actions.clip(*self.signature.action_bounds)
+            return np.array(
+                [self.act_on(state) for state in np.asarray(states, float).tolist()], float
+            )
+        rows, actions = self.columns(states), np.empty((len(states), len(self.task.outputs)))
+        for tree in self.trees:
+            actions[:, tree.outputs] = values_over(tree.root, rows, len(tree.outputs))
+        for index, amount in self._amounts:
+            actions[:, index] = amount.limited(actions[:, index])
+        return actions
 
-    def act_on(self, state: Sequence[float]) -> int | list[float]:
+    def step(self, states: list[list[float]], memories: list[list[float]]) -> list[list[float]]:
+        return [self.act_on(state) for state in states]
+
+    def act_on(self, row: list[float]) -> list[float]:
         """`act` for one state, in plain Python."""
-        node = self.root
-        while isinstance(node, Branch):
-            node = node.then if node.test.at(state) else node.otherwise
-        if isinstance(node, Action):
-            return node.action
-        if isinstance(node, Formulas):
-            outputs = zip(node.outputs, self._bounds, strict=True)
-            return [min(max(form.at(state), low), high) for form, (low, high) in outputs]
-        scores = [form.at(state) for form in node.scores]
-        return node.actions[scores.index(max(scores))]
+        for quantity in self.quantities:
+            row = row + value_at(quantity.root, row)
+        if len(self.trees) == 1:
+            action = value_at(self.trees[0].root, row)
+        else:
+            decided = [value for tree in self.trees for value in value_at(tree.root, row)]
+            action = [decided[place] for place in self._places]
+        for index, amount in self._amounts:
+            action[index] = amount.limit(action[index])
+        return action
 
     @cached_property
-    def _bounds(self) -> list[list[float]]:
-        return np.array(self.signature.action_bounds, float).T.tolist()
+    def _amounts(self) -> list[tuple[int, Amount]]:
+        return [(i, o) for i, o in enumerate(self.task.outputs) if isinstance(o, Amount)]
 
-
-def _decide_rows(node: Node, states: Array, rows: Array, actions: Array) -> None:
-    match node:
-        case Branch(test, then, otherwise):
-            holds = test.over(states)
-            _decide_rows(then, states[holds], rows[holds], actions)
-            _decide_rows(otherwise, states[~holds], rows[~holds], actions)
-        case Action(action):
-            actions[rows] = action
-        case Formulas(outputs):
-            actions[rows] = np.column_stack([form.over(states) for form in outputs])
-        case Highest(choices, scores):
-            best = scores[0].over(states)
-            actions[rows] = choices[0]
-            for action, form in zip(choices[1:], scores[1:], strict=True):
-                score = form.over(states)
-                wins = score > best
-                actions[rows[wins]], best[wins] = action, score[wins]
+    @cached_property
+    def _places(self) -> list[int]:
+        """Where each output is among the trees' values."""
+        return np.argsort([output for tree in self.trees for output in tree.outputs]).tolist()

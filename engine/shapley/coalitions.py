@@ -11,7 +11,7 @@ from math import comb
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 
 MOST_ENUMERATED = 10
 

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.job import Job, current_job
-from ..core.signature import Array
 from ..core.workers import available_cores
 from .coalitions import Design, design
 from .explanation import Explanation

@@ -1,10 +1,10 @@
 """Shapley values with their provenance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +33,9 @@ class Explanation:
         """Each feature's share of the mean absolute value, (n,). All zero for a constant."""
         size = np.abs(self.values).sum(axis=(0, 2))
         return size / max(size.sum(), 1e-12)
+
+    def only(self, span: slice) -> "Explanation":
+        """That of one output, given its columns among the k."""
+        errors = None if self.errors is None else self.errors[:, :, span]
+        values, output = self.values[:, :, span], self.output[:, span]
+        return replace(self, values=values, base=self.base[span], output=output, errors=errors)

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.job import Job
-from ..core.signature import Array
 from .mixture import Conditional, Mixture, fit_mixture
 
 Function = Callable[[Array], Array]

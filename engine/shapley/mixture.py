@@ -12,8 +12,8 @@ from functools import cache
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.job import Job
-from ..core.signature import Array
 
 MOST_COMPONENTS = 64
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..methods.trees import linear, terms
 from ..rules.model import Action, Branch, Formulas, Inequality, Node
 

@@ -7,7 +7,7 @@ from statistics import fmean, median
 
 import numpy as np
 
-from ..core.signature import Array
+from ..core.arrays import Array
 from ..scores.scorecard import Score, Scorecard
 from .design import Study
 from .grid import Place

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.signature import Array
 from ..methods.explain import some_rows
 from ..methods.ledger import standard_error
 from ..methods.results import Candidate, Estimate, TradeOff

@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from ..core.arrays import Array
 from ..core.child import heartbeat
 from ..core.errors import ShaplineError
-from ..core.signature import Array
 from ..core.user_code import user_failure
 from ..environments.make import make_environment, read_info
 from ..environments.protocol import first_observation, state_index, wrong_shape, wrong_step

@@ -12,8 +12,8 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.signature import Array
 from ..rollouts.seeds import fitting_seeds
 from .environment import TrainingEnvironment, diverged
 from .hyperparameters import ACTIVATIONS, decay_start

@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from ...engine.agents.agent import Agent
+from ...engine.core.arrays import Array
 from ...engine.core.errors import ShaplineError
-from ...engine.core.signature import Array
 from ...engine.insight.flips import Flip, Ruler, smallest_flips
 from ...engine.rules.model import Rule
 from ...engine.shapley.estimate import on_manifold

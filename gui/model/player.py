@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from ...engine.core.arrays import Array
 from ...engine.core.errors import Cancelled, ShaplineError
-from ...engine.core.signature import Array
 from ...engine.core.workers import WorkerPool
 from ...engine.rollouts.playback import Recording, Track, record, render
 from ...engine.rollouts.seeds import FIRST_REPORT_SEED

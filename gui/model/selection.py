@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ...engine.insight.dragging import plainest
 from .session import Session
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QGridLayout, QScrollArea, QSlider, QWidget
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ...engine.insight.dragging import plainest
 from ..model.workspace import Workspace
 from ..widgets.containers import column, row

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ...engine.insight.importance import informative_for_rule, overlap, used_by, used_by_rule
 from ..model.follower import Follower
 from ..model.workspace import Workspace

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PySide6.QtCore import Qt
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ...engine.insight.dragging import shifted, turned
 from ...engine.insight.slices import Section, Slice
 from ..model.workspace import Workspace

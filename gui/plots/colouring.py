@@ -1,6 +1,6 @@
 """Which states get which mark, so that both plots and their legend agree."""
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ...engine.insight.maps import disagree
 from ..model.workspace import Workspace
 from .marks import AGREES, BOUNDARY, DISAGREES, Mark, by_action, by_level, output_range

@@ -12,7 +12,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter, QPen, QPixmap, QTransform
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from .marks import Mark
 from .plot import tinted
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainterPath, QPen, QPolygonF
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ..theme import theme
 from .plot import tinted
 

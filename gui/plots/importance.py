@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from .plot import Plot, Table, policy_colours
 
 _LONGEST_NAME = 130  # Pixels.

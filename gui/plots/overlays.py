@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QTransform
 from PySide6.QtWidgets import QGraphicsPathItem, QStyleOptionGraphicsItem, QWidget
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ..model.workspace import Workspace
 from ..theme import theme
 from .gestures import polygon

@@ -9,7 +9,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ..theme import theme
 
 Table = tuple[Sequence[str], Sequence[Sequence[object]]]

@@ -4,7 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from .plot import Plot, policy_colours
 
 _WINDOW_STEPS = 200

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ..theme import theme
 from .timeline import DISAGREEMENT
 

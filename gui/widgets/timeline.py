@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSlider
 
-from ...engine.core.signature import Array
+from ...engine.core.arrays import Array
 from ..theme import theme
 
 DISAGREEMENT = "#d55e00"

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from .markup import element, escape
 
 WIDTH, HEIGHT = 400, 290

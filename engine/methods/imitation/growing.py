@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from ...rules.model import Action, Branch, Formulas, Inequality, Node, Rule
 from ..trees import Place, choice, linear, replaced, simplified, walk
 from .lessons import Lessons

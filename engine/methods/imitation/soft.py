@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from ...rules.model import Action, Branch, Highest, Node, Rule
 from ..trees import matrix_of, walk, with_matrix
 from .lessons import Lessons

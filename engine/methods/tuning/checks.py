@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from ...rules.model import Node
 from ..explain import some_rows
 from ..imitation.lessons import Lessons, from_actions

@@ -7,7 +7,7 @@ the noise of a few episodes, and wanders.
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from ...rules.model import Node
 from ..run import Run
 from ..trees import matrix_of, with_matrix

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from ...rules.model import Action, Branch, Formulas, Highest, Inequality, Node
 from ..imitation.lessons import Lessons
 from ..trees import choice, linear, matrix_of, replaced, simplified, terms, walk, with_matrix

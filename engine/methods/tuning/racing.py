@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from ...rollouts.episodes import BLOCK, Episodes
 from ...rules.model import Node
 from ..run import Run

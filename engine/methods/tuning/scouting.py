@@ -6,7 +6,7 @@ whereas no small edit makes a slow way of acting fast.
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from ...rules.model import Node
 from ..imitation.lessons import Lessons
 from ..run import Run

@@ -6,7 +6,7 @@ candidate moves all the numbers, and only the better half of the directions is f
 
 import numpy as np
 
-from ...core.signature import Array
+from ...core.arrays import Array
 from ...rules.model import Formulas
 from ..explain import some_rows
 from ..run import Run

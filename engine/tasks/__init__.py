@@ -1,0 +1,1 @@
+"""What a policy reads and decides, and how that stands to an environment's spaces."""

@@ -1,0 +1,165 @@
+"""A task: its features and outputs, and the codecs between them and the environment's spaces.
+
+States are float64 (m, n), a column for each feature. Actions are float64 (m, o), a column for each
+output. Scores are (m, k), with each output's side by side.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from .codec import Codec, Part
+from .features import Feature
+from .outputs import Amount, Choice, Output, differs
+
+TIME_FEATURE = Feature("time_left", "share", 0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Task:
+    """With ``time_feature``, the last feature is the share of the episode that remains.
+
+    It is Shapline's own, so the observation's codec does not have it.
+    """
+
+    features: tuple[Feature, ...]
+    outputs: tuple[Output, ...]
+    observation: Codec
+    action: Codec
+    time_feature: bool = False
+
+    @classmethod
+    def flat(
+        cls, features: Sequence[Feature] | int, outputs: Sequence[Output], first_action: int = 0
+    ) -> "Task":
+        """A task with no environment to give its spaces: a vector in, and the plainest space out.
+
+        A number of features stands for s0, s1, …
+        """
+        if isinstance(features, int):
+            features = [Feature(f"s{i}") for i in range(features)]
+        bounds = [f.low for f in features], [f.high for f in features]
+        observation = Codec((Part.box([len(features)], *bounds),))
+        return cls(tuple(features), tuple(outputs), observation, _plainest(outputs, first_action))
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @property
+    def unordered(self) -> Array:
+        """Which features are categories of more than a flag, (n,)."""
+        return np.array([not feature.is_ordered for feature in self.features], bool)
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(output.name for output in self.outputs)
+
+    @property
+    def score_names(self) -> tuple[str, ...]:
+        """Of each action and each amount. With several outputs, an action's has its output's."""
+        if len(self.outputs) == 1:
+            return self.outputs[0].score_names
+        return tuple(
+            name if isinstance(output, Amount) else f"{output.name}.{name}"
+            for output in self.outputs
+            for name in output.score_names
+        )
+
+    @cached_property
+    def score_spans(self) -> tuple[slice, ...]:
+        """Each output's columns among the scores."""
+        ends = accumulate((output.n_scores for output in self.outputs), initial=0)
+        return tuple(slice(*pair) for pair in pairwise(ends))
+
+    @property
+    def n_scores(self) -> int:
+        return sum(output.n_scores for output in self.outputs)
+
+    @property
+    def state_space(self) -> Part | None:
+        """The observation's space, if it is one Discrete. Then s0, s1, … are its states."""
+        only = self.observation.only
+        return only if only and only.kind == "Discrete" else None
+
+    @cached_property
+    def first_actions(self) -> Array:
+        """(o,): the environment's number for each choice's first action, and 0 for an amount."""
+        parts = self.action.parts
+        return np.array([0.0 if p.kind == "Box" else low for p in parts for low in p.low])
+
+    def with_time_feature(self) -> "Task":
+        return replace(self, features=(*self.features, TIME_FEATURE), time_feature=True)
+
+    def by_output(self, scores: Array) -> Iterator[tuple[Output, Array]]:
+        """Each output with its own columns of the scores (m, k)."""
+        for output, span in zip(self.outputs, self.score_spans, strict=True):
+            yield output, scores[:, span]
+
+    def decide(self, scores: Array) -> Array:
+        """Scores (m, k) to actions (m, o)."""
+        actions = np.empty((len(scores), len(self.outputs)))
+        for column, (output, own) in enumerate(self.by_output(scores)):
+            actions[:, column] = output.decide(own)
+        return actions
+
+    def scores_of(self, actions: Array) -> Array:
+        """Scores (m, k) that `decide` turns into these actions (m, o)."""
+        return np.hstack([o.scores_of(actions[:, i]) for i, o in enumerate(self.outputs)])
+
+    def one_hot(self, states: Array) -> Array:
+        """States as a network takes them: flattened as Gymnasium does, and then the time."""
+        width = self.observation.width
+        coded = self.observation.one_hot(states[:, :width])
+        return np.hstack([coded, states[:, width:]]) if self.time_feature else coded
+
+    def sent(self, actions: Array) -> Any:
+        """Actions (m, o) as a batch of what the environment's ``step`` takes."""
+        return self.action.write_batch(actions + self.first_actions)
+
+    def agreements(self, wanted: Array, given: Array) -> tuple[float, ...]:
+        """Each output's agreement between two policies' actions (m, o). 1 is full."""
+        return tuple(o.agreement(wanted[:, i], given[:, i]) for i, o in enumerate(self.outputs))
+
+    def agreement(self, wanted: Array, given: Array) -> float:
+        return float(np.mean(self.agreements(wanted, given)))
+
+    def disagreements(self, first: Array, second: Array) -> Array:
+        """Where two policies' actions (m, o) differ, for each output: (m, o) boolean."""
+        columns = [differs(o, first[:, i], second[:, i]) for i, o in enumerate(self.outputs)]
+        return np.column_stack(columns)
+
+    def action_text(self, action: Sequence[float]) -> str:
+        """One action (o,) as a person reads it."""
+        if len(self.outputs) == 1 and isinstance(self.outputs[0], Choice):
+            return self.outputs[0].text(action[0])
+        pairs = zip(self.outputs, action, strict=True)
+        return ", ".join(f"{output.name} = {output.text(value)}" for output, value in pairs)
+
+
+def _plainest(outputs: Sequence[Output], start: int) -> Codec:
+    counts = [output.n_scores for output in outputs if isinstance(output, Choice)]
+    amounts = [output for output in outputs if isinstance(output, Amount)]
+    if not counts and len({amount.whole for amount in amounts}) < 2:
+        return Codec((_box(amounts, ()),))
+    if not amounts:
+        return Codec(
+            (Part.multi_discrete(counts) if counts[1:] else Part.discrete(counts[0], start),)
+        )
+    return Codec(
+        tuple(
+            Part.discrete(o.n_scores, path=(i,)) if isinstance(o, Choice) else _box([o], (i,))
+            for i, o in enumerate(outputs)
+        )
+    )
+
+
+def _box(amounts: Sequence[Amount], path: tuple[int, ...]) -> Part:
+    low, high = [a.low for a in amounts], [a.high for a in amounts]
+    dtype = "int64" if any(amount.whole for amount in amounts) else "float32"
+    return Part.box([len(amounts)], low, high, dtype, path)
