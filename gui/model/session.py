@@ -8,16 +8,16 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from ...engine.agents.agent import Subject
+from ...engine.agents.agent import LoadedAgent
 from ...engine.boundaries.analysis import Analysis
 from ...engine.checks.renaming import renamed_check
-from ...engine.core.signature import Signature
 from ...engine.methods.results import Candidate, Extraction, Settings, TradeOff
 from ...engine.projects.project import Project, Result
 from ...engine.projects.versions import Versions
 from ...engine.rules.model import Rule
 from ...engine.scores.scorecard import Score, Scorecard
 from ...engine.shapley.explanation import Explanation
+from ...engine.tasks.task import Task
 from .history import History
 
 Revision = Result | str
@@ -43,7 +43,7 @@ class Session(QObject):
 
     agent_changed = Signal()
     """Another agent or environment: whatever was computed for the last one no longer holds."""
-    subject_changed = Signal()
+    loaded_changed = Signal()
     """That, or new names, or leave to run its code."""
     baseline_changed = Signal()
     results_changed = Signal()
@@ -60,7 +60,7 @@ class Session(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.subject: Subject | None = None
+        self.loaded: LoadedAgent | None = None
         self.unconfirmed_code: tuple[str, ...] = ()
         self.results: tuple[Result, ...] = ()
         self.current = 0
@@ -73,19 +73,19 @@ class Session(QObject):
         self._histories: dict[int, History[Revision]] = defaultdict(History)
 
     @property
-    def signature(self) -> Signature | None:
-        return self.subject.signature if self.subject else None
+    def task(self) -> Task | None:
+        return self.loaded.task if self.loaded else None
 
     @property
     def runnable(self) -> bool:
         """Whether episodes may run: there is an environment, and any code has been allowed."""
-        return bool(self.subject and self.subject.environment and not self.unconfirmed_code)
+        return bool(self.loaded and self.loaded.environment and not self.unconfirmed_code)
 
     @property
     def project(self) -> Project | None:
-        if self.subject is None:
+        if self.loaded is None:
             return None
-        return Project(self.subject, self.results, self.current, self.checks)
+        return Project(self.loaded, self.results, self.current, self.checks)
 
     @property
     def result(self) -> Result | None:
@@ -127,7 +127,7 @@ class Session(QObject):
 
     @property
     def editable(self) -> bool:
-        return bool(self.signature and self.signature.features and not self.run)
+        return bool(self.task and self.task.features and not self.run)
 
     @property
     def can_undo(self) -> bool:
@@ -150,7 +150,7 @@ class Session(QObject):
 
     def load(self, project: Project, unconfirmed_code: tuple[str, ...] = ()) -> None:
         with self._change(edit=False):
-            self.subject, self.unconfirmed_code = project.subject, unconfirmed_code
+            self.loaded, self.unconfirmed_code = project.loaded, unconfirmed_code
             self.results, self.current = project.results, project.current
             self.checks, self.run, self._baseline = project.checks, None, None
             self._explanation = None
@@ -238,17 +238,18 @@ class Session(QObject):
         with self._change():
             self._restore(replace(self.result, scorecard=scorecard, versions=versions))
 
-    def rename(self, signature: Signature) -> None:
-        """Give the subject and every rule and check new names and units."""
-        assert self.subject
+    def rename(self, task: Task) -> None:
+        """Give the agent and every rule and check new names and units."""
+        assert self.loaded
         with self._change():
-            before = self.subject.signature
-            self.checks = tuple(renamed_check(check, before, signature) for check in self.checks)
-            self.subject = replace(self.subject, signature=signature)
-            self.results = tuple(_renamed(result, signature) for result in self.results)
+            rule = self.rule
+            names = (rule, replace(rule, task=task)) if rule else (self.loaded.task, task)
+            self.checks = tuple(renamed_check(check, *names) for check in self.checks)
+            self.loaded = self.loaded.with_task(task)
+            self.results = tuple(_renamed(result, task) for result in self.results)
             for history in self._histories.values():
                 history.revise(
-                    lambda old: _renamed(old, signature) if isinstance(old, Result) else old
+                    lambda old: _renamed(old, task) if isinstance(old, Result) else old
                 )
 
     @property
@@ -278,7 +279,7 @@ class Session(QObject):
         results = [(result.extraction, result.rule, result.scorecard) for result in self.results]
         return {
             "agent_changed": (self._loads,),
-            "subject_changed": (self._loads, self.subject, self.unconfirmed_code),
+            "loaded_changed": (self._loads, self.loaded, self.unconfirmed_code),
             "baseline_changed": (self.baseline,),
             "results_changed": (results, self.current, self.run is None),
             "analysis_changed": (self.explanation, self.analysis),
@@ -306,14 +307,14 @@ def result_for(extraction: Extraction | None, rule: Rule) -> Result:
     return Result(extraction, rule, scorecard)
 
 
-def _renamed(result: Result, signature: Signature) -> Result:
+def _renamed(result: Result, task: Task) -> Result:
     def renamed(candidate: Candidate) -> Candidate:
-        return replace(candidate, rule=replace(candidate.rule, signature=signature))
+        return replace(candidate, rule=replace(candidate.rule, task=task))
 
     if extraction := result.extraction:
         old = extraction.trade_off
         candidates = tuple(map(renamed, old.candidates))
         paper = renamed(old.paper) if old.paper else None
         extraction = replace(extraction, trade_off=replace(old, candidates=candidates, paper=paper))
-    rule = replace(result.rule, signature=signature)
+    rule = replace(result.rule, task=task)
     return replace(result, extraction=extraction, rule=rule, text=None)

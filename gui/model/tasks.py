@@ -25,7 +25,7 @@ class Progress:
     total: int = 0
 
 
-class Task:
+class Work:
     """One piece of work on its own thread. Without a label it stays out of the status bar."""
 
     def __init__(
@@ -65,15 +65,15 @@ class Tasks(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self._current: dict[str, Task] = {}
-        self._threads: dict[Task, threading.Thread] = {}
+        self._current: dict[str, Work] = {}
+        self._threads: dict[Work, threading.Thread] = {}
         self._closed = False
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
         self._timer = QTimer(self, interval=_UPDATE_MS)
         self._timer.timeout.connect(self._update)
 
     @property
-    def shown(self) -> Task | None:
+    def shown(self) -> Work | None:
         """The task for the status bar: the newest that has a label."""
         return next((task for task in reversed(self._current.values()) if task.label), None)
 
@@ -82,7 +82,7 @@ class Tasks(QObject):
         """Whether every thread has ended, those of cancelled tasks too."""
         return not self._threads
 
-    def get(self, name: str) -> Task | None:
+    def get(self, name: str) -> Work | None:
         return self._current.get(name)
 
     def start(
@@ -106,7 +106,7 @@ class Tasks(QObject):
         if self._closed:
             return
         self._drop(name)
-        task = Task(name, label, on_done, on_partials, on_abort, stoppable, cancellable)
+        task = Work(name, label, on_done, on_partials, on_abort, stoppable, cancellable)
         thread = threading.Thread(target=self._run, args=(task, work), name=f"shapline-task-{name}")
         self._current[name], self._threads[task] = task, thread
         thread.start()
@@ -142,13 +142,13 @@ class Tasks(QObject):
         while self._threads:
             self._threads.popitem()[1].join()
 
-    def _drop(self, name: str) -> Task | None:
+    def _drop(self, name: str) -> Work | None:
         task = self._current.pop(name, None)
         if task and task.cancellable:
             task.job.cancel()
         return task
 
-    def _run(self, task: Task, work: Callable[[Job], object]) -> None:
+    def _run(self, task: Work, work: Callable[[Job], object]) -> None:
         try:
             with task.job:
                 result = work(task.job)
@@ -167,7 +167,7 @@ class Tasks(QObject):
         if not self._current:
             self._timer.stop()
 
-    def _finish(self, task: Task, result: tuple[object], error: Exception | None) -> None:
+    def _finish(self, task: Work, result: tuple[object], error: Exception | None) -> None:
         if thread := self._threads.pop(task, None):
             thread.join()
         if self._current.get(task.name) is not task:

@@ -5,6 +5,7 @@ import os
 import re
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -13,11 +14,13 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QLineEdit, QMenu
 
+from shapline.engine.environments.spec import EnvSpec
 from shapline.gui.main_window import MainWindow
 from shapline.gui.model.workspace import Workspace
 from shapline.gui.panels.method import MethodPanel
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+PLANT = Path(__file__).with_name("plant.py")
 
 
 class User:
@@ -81,6 +84,11 @@ class User:
 
     def open(self, source="example:ppo-CartPole-v1"):
         self.window.commands.opening.open(str(source))
+        self.settle()
+
+    def open_plant(self):
+        """The agent of plant.py, which has two outputs, in its environment."""
+        self.window.commands.opening.open(f"{PLANT}:agent", EnvSpec(f"{PLANT}:Plant"))
         self.settle()
 
     def extract(self):
