@@ -6,43 +6,45 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..shapley.explanation import Explanation
-from .analysis import Analysis
+from ..tasks.outputs import Choice, Output
+from ..tasks.task import Task
+from .analysis import Analysis, Clustering
 from .kmeans import k_means
 
 LEAST_USED = 0.01
 BOUNDARY_SHARE = 0.01
-MOST_BINNED_OUTPUTS = 2
+BINS = 3
 
 
-def action_labels(actions: Array) -> Array:
-    """Discrete actions as they are, or the bin of each continuous one, (m,).
-
-    One output gets three bins over the range that the agent uses, and each of two gets two.
-    """
-    if actions.ndim == 1:
-        return actions
-    bins = 3 if actions.shape[1] == 1 else 2
-    place = (actions - actions.min(axis=0)) / np.maximum(np.ptp(actions, axis=0), 1e-12)
-    return np.minimum((place * bins).astype(int), bins - 1) @ bins ** np.arange(actions.shape[1])
+def action_labels(output: Output, values: Array) -> Array:
+    """A choice's actions as they are, or an amount's bin of the range that the agent uses, (m,)."""
+    if isinstance(output, Choice):
+        return values.astype(int)
+    place = (values - values.min()) / max(np.ptp(values), 1e-12)
+    return np.minimum((place * BINS).astype(int), BINS - 1)
 
 
-def analyse(explanation: Explanation, actions: Array, seed: int) -> Analysis:
+def analyse(task: Task, explanation: Explanation, actions: Array, seed: int) -> Analysis:
+    """Each output is clustered by itself."""
+    clusterings = (
+        _clustering(output, explanation.only(span), actions[:, i], seed)
+        for i, (output, span) in enumerate(zip(task.outputs, task.score_spans, strict=True))
+    )
+    return Analysis(explanation, actions, tuple(clusterings))
+
+
+def _clustering(output: Output, explanation: Explanation, values: Array, seed: int) -> Clustering:
     """One cluster per action that the agent really uses, each named by its majority action."""
-    vectors = explanation.values.reshape(len(actions), -1)
-    if actions.ndim == 2 and actions.shape[1] > MOST_BINNED_OUTPUTS:
-        labels = clusters = k_means(vectors, 2**MOST_BINNED_OUTPUTS, seed)
-    else:
-        labels = action_labels(actions)
-        used = int((np.bincount(labels) >= LEAST_USED * len(labels)).sum())
-        clusters = k_means(vectors, used, seed)
+    labels = action_labels(output, values)
+    used = int((np.bincount(labels) >= LEAST_USED * len(labels)).sum())
+    clusters = k_means(explanation.values.reshape(len(values), -1), used, seed)
     usual = np.array([np.bincount(labels[clusters == c]).argmax() for c in np.unique(clusters)])
-    boundary = np.zeros(len(actions), bool)
+    boundary = np.zeros(len(values), bool)
     for i, j in combinations(range(len(usual)), 2):
         if usual[i] != usual[j]:
             boundary[boundary_points(explanation, clusters, i, j)] = True
-    if actions.ndim == 2:
-        usual = np.array([actions[labels == label].mean(axis=0) for label in usual])
-    return Analysis(explanation, actions, clusters, usual, boundary)
+    means = np.array([values[labels == label].mean() for label in usual])
+    return Clustering(clusters, means, boundary)
 
 
 def boundary_points(explanation: Explanation, clusters: Array, i: int, j: int) -> Array:

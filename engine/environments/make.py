@@ -1,31 +1,25 @@
 """Making the real Gymnasium environment, and reading what it says of itself."""
 
 import inspect
-import math
 import os
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
-from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
 
 from ..core.errors import ShaplineError, missing_extra
-from ..core.limits import check_widths
-from ..core.signature import Signature, Variable
 from ..core.user_code import load_callable, split_reference, user_failure
 from ..core.workers import WorkerPool
+from .decoding import decoded_task
+from .metadata import with_metadata_names
 from .names import with_known_names
-from .spec import DEFAULT_STEP_CAP, EnvInfo, EnvSpec, with_time_feature
-
-# Gymnasium writes the largest float32 where it means no bound.
-_UNBOUNDED = 1e30
+from .spaces import codec_of
+from .spec import DEFAULT_STEP_CAP, EnvInfo, EnvSpec
 
 
 def make_environment(spec: EnvSpec, render: bool = False) -> gym.Env[Any, Any]:
@@ -104,61 +98,28 @@ def own_time_limit(env: gym.Env[Any, Any]) -> int | None:
 
 
 def read_info(spec: EnvSpec, env: gym.Env[Any, Any]) -> EnvInfo:
-    features = _features(spec.name, getattr(env, "observation_space", None))
-    space = getattr(env, "action_space", None)
-    if isinstance(space, spaces.Discrete):
-        check_widths(spec.name, 0, int(space.n))
-        actions = tuple(Variable(f"a{i}") for i in range(space.n))
-        signature = Signature(features, actions, True, int(space.start))
-    elif isinstance(space, spaces.Box):
-        shape = None if len(space.shape) == 1 else tuple(map(int, space.shape))
-        signature = Signature(features, _box_variables("a", space), False, action_shape=shape)
-    else:
-        raise ShaplineError(
-            f"{spec.name} has {type(space).__name__} actions. Shapline takes Discrete or Box ones."
-        )
-    if isinstance(env.observation_space, spaces.Discrete):
-        signature = replace(signature, first_state=int(env.observation_space.start))
-    signature = with_known_names(signature, env.unwrapped)
+    observation = codec_of(getattr(env, "observation_space", None), "observation", spec.name)
+    action = codec_of(getattr(env, "action_space", None), "action", spec.name)
+    task = with_known_names(decoded_task(env, observation, action, spec.name), env.unwrapped)
+    task, notes = with_metadata_names(task, env.metadata)
     if spec.time_feature:
-        signature = with_time_feature(signature)
+        task = task.with_time_feature()
     limit = spec.max_steps or own_time_limit(env)
     return EnvInfo(
-        signature,
+        task,
         max_steps=limit or DEFAULT_STEP_CAP,
         capped=limit is None,
         can_render="rgb_array" in env.metadata.get("render_modes", ()),
         frame_rate=float(env.metadata.get("render_fps") or 30),
+        notes=notes,
     )
 
 
 def describe(spec: EnvSpec, pool: WorkerPool) -> EnvInfo:
-    """Signature, time limit and rendering of an environment. A user's own is made in a worker."""
+    """Task, time limit and rendering of an environment. A user's own is made in a worker."""
     return pool.call(_describe_here, spec) if spec.runs_code else _describe_here(spec)
 
 
 def _describe_here(spec: EnvSpec) -> EnvInfo:
     # Not closed: an environment's close() quits pygame for every other one in the process.
     return read_info(spec, make_environment(spec))
-
-
-def _features(name: str, space: object) -> tuple[Variable, ...]:
-    if isinstance(space, spaces.Discrete):
-        check_widths(name, int(space.n))  # Before a name is made for each of a billion states.
-        return tuple(Variable(f"s{i}", low=0.0, high=1.0) for i in range(space.n))
-    if isinstance(space, spaces.Box):
-        return _box_variables("s", space)
-    raise ShaplineError(
-        f"{name} has {type(space).__name__} observations. Shapline takes Box or Discrete ones."
-    )
-
-
-def _box_variables(prefix: str, space: spaces.Box) -> tuple[Variable, ...]:
-    return tuple(
-        Variable(f"{prefix}{i}", low=_bound(low), high=_bound(high))
-        for i, (low, high) in enumerate(zip(space.low.flat, space.high.flat, strict=True))
-    )
-
-
-def _bound(value: np.number[Any]) -> float:
-    return float(value) if abs(float(value)) < _UNBOUNDED else math.copysign(math.inf, value)

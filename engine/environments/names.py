@@ -1,13 +1,14 @@
 """Names and units for Gymnasium's own tasks. They are labels: nothing is computed from them.
 
-Each list is a text of words, name or name:unit. A feature that the task scales has no unit, and
-nor do MuJoCo's outputs, which its gears turn into torques.
+Each list is a text of words, name or name:unit or name=value,value. A feature that the task scales
+has no unit, and nor do MuJoCo's outputs, which its gears turn into torques.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
-from ..core.signature import Signature, Variable
+from ..tasks.outputs import Choice
+from ..tasks.task import Task
+from .metadata import with_metadata_names
 
 
 class _Names(NamedTuple):
@@ -49,6 +50,7 @@ def _free_body(joints: str) -> str:
     return f"{pose} vx:m/s vy:m/s vz:m/s {_each('x y z', 'spin_{}:rad/s')} {_speeds(joints)}"
 
 
+_STANDS = "red,green,yellow,blue"
 _CAR = "position velocity:per_step"
 _LANDER = "x y vx vy angle:rad angular_velocity left_leg:contact right_leg:contact"
 _WALKER_LEG = "hip{0}_angle:rad hip{0}_speed knee{0}_angle:rad knee{0}_speed foot{0}:contact"
@@ -99,7 +101,10 @@ _NAMES = {
     "BipedalWalker": _Names((_WALKER,), outputs=_torques("hip1 knee1 hip2 knee2")),
     "FrozenLakeEnv": _Names((), "left down right up"),
     "CliffWalkingEnv": _Names((), "up right down left"),
-    "TaxiEnv": _Names((), "south north east west pick_up drop_off"),
+    "TaxiEnv": _Names(
+        (f"taxi_row taxi_column passenger={_STANDS},in_taxi destination={_STANDS}",),
+        "south north east west pick_up drop_off",
+    ),
     "InvertedPendulumEnv": _Names(
         ("cart_position:m pole_angle:rad cart_velocity:m/s pole_angular_velocity:rad/s",),
         outputs="force",
@@ -123,36 +128,36 @@ _NAMES = {
 }
 
 
-def with_known_names(signature: Signature, env: object) -> Signature:
-    """The signature with the names of ``env``, if it is a task of Gymnasium's in its usual form."""
+def with_known_names(task: Task, env: object) -> Task:
+    """The task with the names of ``env``, if it is one of Gymnasium's in its usual form."""
     kind = type(env)
     if not kind.__module__.startswith("gymnasium.envs."):
-        return signature
-    return _with_names_of_class(signature, kind.__name__)
+        return task
+    return _with_names_of_class(task, kind.__name__)
 
 
-def with_names_of_id(signature: Signature, name: str) -> Signature:
+def with_names_of_id(task: Task, name: str) -> Task:
     """The same from a registered id, for a task whose simulator is not installed."""
     import gymnasium as gym
 
-    return _with_names_of_class(signature, str(gym.spec(name).entry_point).rpartition(":")[2])
+    return _with_names_of_class(task, str(gym.spec(name).entry_point).rpartition(":")[2])
 
 
-def _with_names_of_class(signature: Signature, name: str) -> Signature:
+def _with_names_of_class(task: Task, name: str) -> Task:
+    """A list of another length than the task's is passed over."""
     names = _NAMES.get(name, _Names(()))
-    return replace(
-        signature,
-        features=_named(signature.features, *names.features),
-        actions=_named(signature.actions, names.actions if signature.discrete else names.outputs),
-    )
+    for words in names.features:
+        task, _ = with_metadata_names(task, {"feature_names": _entries(words)})
+    words = names.actions if isinstance(task.outputs[0], Choice) else names.outputs
+    return with_metadata_names(task, {"action_names": _entries(words)})[0]
 
 
-def _named(variables: tuple[Variable, ...], *lists: str) -> tuple[Variable, ...]:
-    for labels in lists:
-        parts = [label.partition(":") for label in labels.split()]
-        if len(parts) == len(variables):
-            return tuple(
-                replace(variable, name=name, unit=unit.replace("_", " "))
-                for variable, (name, _, unit) in zip(variables, parts, strict=True)
-            )
-    return variables
+def _entries(words: str) -> list[object]:
+    entries: list[object] = []
+    for word in words.split():
+        name, _, values = word.partition("=")
+        name, colon, unit = name.partition(":")
+        entries.append(
+            {name: values.split(",")} if values else name + colon + unit.replace("_", " ")
+        )
+    return entries

@@ -3,9 +3,9 @@
 from typing import Any
 
 import gymnasium as gym
-from gymnasium import spaces
 
 from ..core.errors import ShaplineError
+from ..tasks.codec import Misfit
 
 _OLD_GYM = "If it was written for the old Gym, update it, or wrap it with Shimmy."
 
@@ -25,10 +25,8 @@ def first_observation(name: str, env: gym.Env[Any, Any], seed: int | None) -> An
     return result[0]
 
 
-def wrong_shape(name: str, given: tuple[int, ...], declared: object) -> ShaplineError:
-    return ShaplineError(
-        f"{name} gave an observation of shape {given}; its observation_space says {declared}."
-    )
+def wrong_observation(name: str, misfit: Misfit) -> ShaplineError:
+    return ShaplineError(f"{name} gave an observation unlike its observation_space: {misfit}.")
 
 
 def wrong_step(name: str) -> ShaplineError:
@@ -36,11 +34,3 @@ def wrong_step(name: str) -> ShaplineError:
         f"The step of {name} must return (observation, reward, terminated, truncated, info). "
         + _OLD_GYM
     )
-
-
-def state_index(name: str, space: spaces.Discrete, observation: Any) -> int:
-    """A Discrete observation, counted from 0."""
-    index = int(observation) - int(space.start)
-    if not 0 <= index < space.n:
-        raise ShaplineError(f"{name} gave the observation {observation}, outside its {space}.")
-    return index

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..core.signature import Signature, Variable
 from ..core.user_code import file_name, split_reference
+from ..tasks.task import Task
 
 DEFAULT_STEP_CAP = 1000
-TIME_FEATURE = Variable("time_left", "share", 0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -46,16 +45,13 @@ class EnvSpec:
         return EnvSpec(name, time_feature=self.time_feature)
 
 
-def with_time_feature(signature: Signature) -> Signature:
-    return replace(signature, features=(*signature.features, TIME_FEATURE), time_feature=True)
-
-
 @dataclass(frozen=True)
 class EnvInfo:
     """What an environment says of itself. ``capped``: it has no time limit but Shapline's."""
 
-    signature: Signature
+    task: Task
     max_steps: int
     capped: bool
     can_render: bool
     frame_rate: float
+    notes: tuple[str, ...] = ()

@@ -1,16 +1,15 @@
-"""An environment as a policy sees it: flat raw states in and out, and every episode finite."""
+"""An environment as a policy sees it: rows of features in and out, and every episode finite."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
-from ..core.arrays import Array
+from ..tasks.codec import Codec, Misfit
+from ..tasks.matching import reads_flattened
 from .make import make_environment, read_info
-from .protocol import first_observation, state_index, wrong_shape, wrong_step
+from .protocol import first_observation, wrong_observation, wrong_step
 from .spec import EnvSpec
 
 
@@ -30,10 +29,13 @@ class Stepper:
         self._name = spec.name
         self._max_steps = self.info.max_steps
         self._time_feature = spec.time_feature
-        self._flatten = _flattener(spec.name, env.observation_space)
-        self._convert = _action_converter(env.action_space)
+        task = self.info.task
+        self._read, self._write = task.observation.reader(), task.action.writer()
+        self._first_actions = task.first_actions.tolist() if task.first_actions.any() else None
 
-    def reset(self, seed: int) -> Array:
+    def reset(self, seed: int, codec: Codec | None = None) -> list[float]:
+        """``codec`` is a policy's own, which may order keys otherwise, or decode no states."""
+        self._read = self._reader(codec or self.info.task.observation)
         self.steps = 0
         world = getattr(self.env.unwrapped, "world", None)
         observation = first_observation(self._name, self.env, seed)
@@ -43,9 +45,11 @@ class Stepper:
         self.spent = is_box2d and world is getattr(self.env.unwrapped, "world", None)
         return self._state(observation)
 
-    def step(self, action: Any) -> tuple[Array, float, bool]:
-        """Takes an index or a row of outputs. Gives the state (n,), the reward, and if it ended."""
-        result = self.env.step(self._convert(action))
+    def step(self, action: Sequence[float]) -> tuple[list[float], float, bool]:
+        """Takes a value for each output. Gives the state, the reward, and whether it ended."""
+        if self._first_actions:
+            action = [sum(pair) for pair in zip(action, self._first_actions, strict=True)]
+        result = self.env.step(self._write(action))
         try:
             observation, reward, terminated, truncated, _ = result
         except (TypeError, ValueError):
@@ -54,30 +58,18 @@ class Stepper:
         ended = terminated or truncated or self.steps >= self._max_steps
         return self._state(observation), float(reward), ended
 
-    def _state(self, observation: Any) -> Array:
-        state = self._flatten(observation)
+    def _reader(self, codec: Codec) -> Callable[[Any], list[float]]:
+        own = self.info.task.observation
+        if not reads_flattened(codec, own):
+            return codec.reader()
+        read = own.reader()
+        return lambda observation: own.one_hot(np.array([read(observation)]))[0].tolist()
+
+    def _state(self, observation: Any) -> list[float]:
+        try:
+            state = self._read(observation)
+        except Misfit as misfit:
+            raise wrong_observation(self._name, misfit) from None
         if self._time_feature:
-            return np.append(state, np.float32(1 - self.steps / self._max_steps))
+            state.append(float(np.float32(1 - self.steps / self._max_steps)))
         return state
-
-
-def _flattener(name: str, space: spaces.Space[Any]) -> Callable[[Any], Array]:
-    if isinstance(space, spaces.Discrete):
-        return lambda observation: np.eye(1, space.n, state_index(name, space, observation))[0]
-    size = math.prod(space.shape or ())
-
-    def flatten(observation: Any) -> Array:
-        state = np.asarray(observation)
-        if state.size != size:  # One number would be broadcast to every feature.
-            raise wrong_shape(name, state.shape, space.shape)
-        return state if state.ndim == 1 else state.ravel()
-
-    return flatten
-
-
-def _action_converter(space: spaces.Space[Any]) -> Callable[[Any], Any]:
-    if isinstance(space, spaces.Discrete):
-        start = int(space.start)
-        return lambda action: int(action) + start
-    dtype, shape = space.dtype, space.shape or ()
-    return lambda action: np.array(action, dtype).reshape(shape)

@@ -1,39 +1,53 @@
 """Whole episodes of any policy, in blocks whose make-up does not depend on the workers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.child import heartbeat
 from ..core.errors import ShaplineError
 from ..core.job import Job, current_job
-from ..core.signature import Array, Policy
 from ..core.user_code import user_failure
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
-from ..rules.model import Rule
+from ..tasks.outputs import Amount
+from ..tasks.policy import Memory, Oracle, Policy
+
+if TYPE_CHECKING:
+    from ..environments.stepper import Stepper
 
 BLOCK = 10
 _DIVERGED = 1e15
-_NO_TRAIL = np.empty((0, 0)), np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """seeds, returns, lengths: (e,). If recorded, every step of each episode in turn:
-    states (t, n), and the actions taken in them, (t,) or (t, k)."""
+    """seeds, returns, lengths: (e,). last_states: (e, n), where each ended.
+
+    If recorded, every step of each episode in turn: states (t, n), the actions taken in them
+    (t, o), and rewards (t,).
+    """
 
     seeds: Array
     returns: Array
     lengths: Array
+    last_states: Array
     states: Array
     actions: Array
+    rewards: Array
 
     @property
     def steps(self) -> int:
         return int(self.lengths.sum())
+
+    @property
+    def starts(self) -> Array:
+        """The row of each episode's first step, (e,)."""
+        return np.cumsum(self.lengths) - self.lengths
 
     @classmethod
     def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
@@ -86,105 +100,92 @@ def run_block(
     spec: EnvSpec, policy: Policy, seeds: Sequence[int], record: bool, cut: int | None = None
 ) -> Episodes:
     """Episodes in this process."""
-    if isinstance(policy, Rule):
-        episodes = _in_turn(spec, policy, seeds, record, cut)
-    else:
-        episodes = _in_lockstep(spec, policy, seeds, record, cut)
-    check_finite(spec, "a reward", episodes.returns)
-    return episodes
+    from .warm import steppers  # Gymnasium is imported only where environments run.
+
+    with steppers(spec, len(seeds)) as envs:
+        return play(spec, envs, policy, seeds, record, cut)
 
 
-def _in_turn(
-    spec: EnvSpec, rule: Rule, seeds: Sequence[int], record: bool, cut: int | None
+def play(
+    spec: EnvSpec,
+    envs: Sequence["Stepper"],
+    policy: Policy,
+    seeds: Sequence[int],
+    record: bool = False,
+    cut: int | None = None,
 ) -> Episodes:
-    """One after another and without numpy, whose overhead on one state rivals a cheap step.
+    """The episode loop. Each seed has an environment, and all step together, so that the policy
+    acts on a batch.
 
     With unbounded actions a poor rule can make the state overflow. In a search, which gives a
     ``cut``, that is only a very poor episode.
     """
-    from .warm import steppers  # Gymnasium is imported only where environments run.
-
-    may_diverge = cut is not None and not rule.signature.discrete
-    may_diverge = may_diverge and not np.isfinite(rule.signature.action_bounds).all()
-    returns, lengths = [], []
-    states: list[float] = []
-    actions: list[int | list[float]] = []
-    for seed in seeds:
-        with steppers(spec, 1) as (env,):
-            try:
-                state = env.reset(int(seed)).astype(float).tolist()
-            except (Exception, SystemExit) as error:
-                raise user_failure(f"Resetting {spec.name}", error) from error
-            total, ended = 0.0, False
-            while not ended and env.steps != cut:
-                heartbeat()
-                if may_diverge and not sum(map(abs, state)) < _DIVERGED:
-                    total = -_DIVERGED
-                    break
-                if not isfinite(sum(state)):
-                    check_finite(spec, "an observation", np.array(state))
-                action = rule.act_on(state)
-                if record:
-                    states += state
-                    actions.append(action)
-                try:
-                    observation, reward, ended = env.step(action)
-                    state = observation.astype(float).tolist()
-                except (Exception, SystemExit) as error:
-                    raise user_failure(f"A step of {spec.name}", error) from error
-                total += reward
-            returns.append(max(-_DIVERGED, total) if may_diverge else total)
-            lengths.append(env.steps)
-    trail = (np.reshape(states, (len(actions), -1)), np.array(actions)) if actions else _NO_TRAIL
-    return Episodes(np.array(seeds), np.array(returns), np.array(lengths), *trail)
-
-
-def _in_lockstep(
-    spec: EnvSpec, policy: Policy, seeds: Sequence[int], record: bool, cut: int | None
-) -> Episodes:
-    """All at once, so that the policy acts on a batch."""
-    from .warm import steppers
-
-    with steppers(spec, len(seeds)) as envs:
-        returns = [0.0] * len(seeds)
-        states = np.empty((len(seeds), len(envs[0].info.signature.features)))
-        live = list(range(len(seeds)))
-        trail: list[tuple[list[int], Array, Array]] = []
-        try:
-            for row, (env, seed) in enumerate(zip(envs, seeds, strict=True)):
-                states[row] = env.reset(int(seed))
-                heartbeat()
-        except (Exception, SystemExit) as error:
-            raise user_failure(f"Resetting {spec.name}", error) from error
-        while live and envs[live[0]].steps != cut:
-            check_finite(spec, "an observation", states)
-            actions = policy.act(states)
-            if record:
-                trail.append((live, states, actions))
-            states = np.empty_like(states)
-            going: list[int] = []
-            try:
-                for episode, action in zip(live, actions.tolist(), strict=True):
-                    states[len(going)], reward, ended = envs[episode].step(action)
-                    returns[episode] += reward
-                    if not ended:
-                        going.append(episode)
-            except (Exception, SystemExit) as error:
-                raise user_failure(f"A step of {spec.name}", error) from error
-            live, states = going, states[: len(going)]
+    task = policy.task
+    may_diverge = cut is not None and not isinstance(policy, Oracle)
+    may_diverge = may_diverge and any(
+        isinstance(o, Amount) and not o.is_bounded for o in task.outputs
+    )
+    try:
+        states = []
+        for env, seed in zip(envs, seeds, strict=True):
+            states.append(env.reset(int(seed), task.observation))
             heartbeat()
-        lengths = np.array([env.steps for env in envs])
-    return Episodes(np.array(seeds), np.array(returns), lengths, *_by_episode(trail))
+    except (Exception, SystemExit) as error:
+        raise user_failure(f"Resetting {spec.name}", error) from error
+    check_finite(spec, "an observation", np.array(states))
+    episodes = [
+        _Episode(env, state, policy.fresh_memory(int(seed)))
+        for env, state, seed in zip(envs, states, seeds, strict=True)
+    ]
+    live, memories = episodes, [episode.memory for episode in episodes]
+    while live:
+        actions, states, going = policy.step(states, memories), [], []
+        try:
+            for episode, action in zip(live, actions, strict=True):
+                state, reward, ended = episode.env.step(action)
+                if record:
+                    episode.trail += (*episode.state, *action, reward)
+                episode.state = state
+                episode.total += reward
+                if may_diverge and not sum(map(abs, state)) + abs(episode.total) < _DIVERGED:
+                    episode.total = -_DIVERGED
+                elif not (ended or episode.env.steps == cut):
+                    if not isfinite(sum(state)):
+                        check_finite(spec, "an observation", np.array(state))
+                    states.append(state)
+                    going.append(episode)
+        except (Exception, SystemExit) as error:
+            raise user_failure(f"A step of {spec.name}", error) from error
+        if len(going) < len(live):
+            live, memories = going, [episode.memory for episode in going]
+        heartbeat()
+
+    returns = np.array([episode.total for episode in episodes])
+    check_finite(spec, "a reward", returns)
+    n = len(episodes[0].state)
+    trail = np.concatenate([e.trail for e in episodes]).reshape(-1, n + len(task.outputs) + 1)
+    return Episodes(
+        np.array(seeds),
+        returns,
+        np.array([env.steps for env in envs]),
+        np.array([episode.state for episode in episodes]),
+        trail[:, :n],
+        trail[:, n:-1],
+        trail[:, -1],
+    )
+
+
+@dataclass(slots=True)
+class _Episode:
+    """One that is under way. ``trail`` has each step's state, action and reward in turn."""
+
+    env: "Stepper"
+    state: list[float]
+    memory: Memory
+    total: float = 0.0
+    trail: list[float] = field(default_factory=list)
 
 
 def check_finite(spec: EnvSpec, what: str, values: Array) -> None:
     if not np.isfinite(values).all():
         raise ShaplineError(f"{spec.name} gave {what} that is NaN or infinite.")
-
-
-def _by_episode(trail: list[tuple[list[int], Array, Array]]) -> tuple[Array, Array]:
-    if not trail:
-        return _NO_TRAIL
-    episodes, states, actions = (np.concatenate(column) for column in zip(*trail, strict=True))
-    order = np.argsort(episodes, kind="stable")
-    return states[order], actions[order]

@@ -11,26 +11,27 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.child import heartbeat
 from ..core.errors import ShaplineError
-from ..core.signature import Array, Policy, Signature
 from ..core.user_code import user_failure
 from ..environments.spec import EnvInfo, EnvSpec
-from .episodes import check_finite
+from ..tasks.codec import Codec
+from ..tasks.policy import Policy
+from ..tasks.task import Task
+from .episodes import run_block
 
 if TYPE_CHECKING:
     from ..environments.stepper import Stepper
-
-# Continuous actions disagree when they differ by more than this share of an output's range.
-DISAGREEMENT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
     """One policy's episode of t steps.
 
-    states: (t + 1, n), the last being where it ended. actions: (t,) or (t, k). rewards: (t,).
+    states: (t + 1, n), the last being where it ended. actions: (t, o). rewards: (t,).
     other_actions: what the other policy would do in the same states, if there is one.
+    codec: the one that read the states, if not the environment's own.
     """
 
     seed: int
@@ -38,6 +39,7 @@ class Track:
     actions: Array
     rewards: Array
     other_actions: Array | None
+    codec: Codec | None = None
 
     @property
     def length(self) -> int:
@@ -50,23 +52,18 @@ class Track:
     def return_at(self, step: int) -> float:
         return float(self.rewards[:step].sum())
 
-    def disagreements(self, signature: Signature) -> Array:
-        """Whether the other policy would act differently at each step, (t,)."""
-        if self.other_actions is None:
-            return np.zeros(self.length, bool)
-        if signature.discrete:
-            return np.asarray(self.actions != self.other_actions)
-        low, high = signature.action_bounds
-        spans = np.where(np.isfinite(high - low), high - low, np.ptp(self.actions, axis=0))
-        return np.any(np.abs(self.actions - self.other_actions) > DISAGREEMENT * spans, axis=1)
+    def disagreements(self, task: Task) -> Array:
+        """Whether the other policy would act differently at each step, for each output: (t, o)."""
+        other = self.actions if self.other_actions is None else self.other_actions
+        return task.disagreements(self.actions, other)
 
-    def stretches(self, signature: Signature) -> Array:
+    def stretches(self, task: Task) -> Array:
         """Each unbroken run of `disagreements`, (s, 2): its first step, and one past its last."""
-        edges = np.diff(self.disagreements(signature), prepend=False, append=False)
+        edges = np.diff(self.disagreements(task).any(axis=1), prepend=False, append=False)
         return np.flatnonzero(edges).reshape(-1, 2)
 
     def shot(self, step: int) -> "Shot":
-        return Shot(self.seed, self.actions[:step], self.state_at(step))
+        return Shot(self.seed, self.actions[:step], self.state_at(step), self.codec)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,37 +85,23 @@ class Shot:
     seed: int
     actions: Array
     state: Array
+    codec: Codec | None = None
 
 
 def record(spec: EnvSpec, agent: Policy, rule: Policy | None, seed: int) -> Recording:
     from .warm import steppers  # Gymnasium is imported only where environments run.
 
     pairs = [(agent, None)] if rule is None else [(agent, rule), (rule, agent)]
+    tracks = tuple(_track(spec, policy, other, seed) for policy, other in pairs)
     with steppers(spec, 1) as (env,):
-        tracks = tuple(_track(spec, env, policy, other, seed) for policy, other in pairs)
         return Recording(env.info, tracks)
 
 
-def _track(spec: EnvSpec, env: "Stepper", policy: Policy, other: Policy | None, seed: int) -> Track:
-    try:
-        states = [np.array(env.reset(seed), dtype=float)]
-    except (Exception, SystemExit) as error:
-        raise user_failure(f"Resetting {spec.name}", error) from error
-    actions, rewards, ended = [], [], False
-    while not ended:
-        check_finite(spec, "an observation", states[-1])
-        actions.append(policy.act(states[-1][None])[0])
-        try:
-            state, reward, ended = env.step(actions[-1].tolist())
-            states.append(np.array(state, dtype=float))
-        except (Exception, SystemExit) as error:
-            raise user_failure(f"A step of {spec.name}", error) from error
-        rewards.append(reward)
-        heartbeat()
-    check_finite(spec, "a reward", np.array(rewards))
-    visited = np.array(states)
-    other_actions = None if other is None else other.act(visited[:-1])
-    return Track(seed, visited, np.array(actions), np.array(rewards), other_actions)
+def _track(spec: EnvSpec, policy: Policy, other: Policy | None, seed: int) -> Track:
+    played = run_block(spec, policy, [seed], record=True)
+    other_actions = None if other is None else other.act(played.states)
+    states, codec = np.vstack([played.states, played.last_states]), policy.task.observation
+    return Track(seed, states, played.actions, played.rewards, other_actions, codec)
 
 
 class _Camera:
@@ -136,12 +119,16 @@ class _Camera:
 
     def draw(self, shot: Shot) -> Array:
         at = self._at
-        if at and at.seed == shot.seed and _starts_with(shot.actions, at.actions):
-            state, taken = at.state, len(at.actions)
+        if (
+            at
+            and (at.seed, at.codec) == (shot.seed, shot.codec)
+            and _starts_with(shot.actions, at.actions)
+        ):
+            state, taken = at.state.tolist(), len(at.actions)
         else:
             if self._env.spent:
                 self._env = self._new_environment()
-            state, taken = self._env.reset(shot.seed), 0
+            state, taken = self._env.reset(shot.seed, shot.codec), 0
         for action in shot.actions[taken:].tolist():
             state = self._env.step(action)[0]
             heartbeat()

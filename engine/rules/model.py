@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..tasks.outputs import Amount
-from ..tasks.policy import Policy
+from ..tasks.policy import Memory, Policy
 from ..tasks.task import Task
 from .formulas import Row, Sum, Test, columns_in
 
@@ -222,7 +222,7 @@ class Rule(Policy):
             actions[:, index] = amount.limited(actions[:, index])
         return actions
 
-    def step(self, states: list[list[float]], memories: list[list[float]]) -> list[list[float]]:
+    def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
         return [self.act_on(state) for state in states]
 
     def act_on(self, row: list[float]) -> list[float]:

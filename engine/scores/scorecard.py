@@ -22,8 +22,8 @@ def student_margin(samples: Array) -> float:
 class Score:
     """One policy's return on each seed, both (e,).
 
-    ``switching`` is the share of steps at which a discrete action changes, or the mean change of
-    a continuous one as a share of its range.
+    ``switching`` is the share of steps at which a choice changes, or the mean change of an amount
+    as a share of its range. With several outputs it is their mean.
     """
 
     seeds: Array
@@ -51,8 +51,8 @@ class Score:
 class Scorecard:
     """Agreement is the share of equal actions, or the explained variance of continuous ones.
 
-    ``agreement`` is on the agent's states and ``agreement_on_rule_states`` on the rule's. For
-    continuous actions they are means over outputs, and ``output_agreement`` gives each.
+    ``agreement`` is on the agent's states and ``agreement_on_rule_states`` on the rule's. They
+    are means over the outputs, and ``output_agreement`` gives each, unless there is just a choice.
     """
 
     agent: Score

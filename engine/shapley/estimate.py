@@ -29,12 +29,14 @@ def on_manifold(
     seed: int = 0,
     job: Job | None = None,
     pairs: int | None = None,
+    categories: Array | None = None,
 ) -> Explanation:
     """What each feature tells about the output (Eq. 1 with Eq. 2 or 3), for states (m, n).
 
     ``function`` maps states to outputs (m, k). ``background`` stands for the distribution of
     states, and is ``states`` by default. ``pairs`` forces that many sampled pairs of coalitions.
-    The job gets the explanation as it grows.
+    ``categories`` (n,) marks the features whose values have no order. Each is one player. The job
+    gets the explanation as it grows.
     """
     job, random = job or current_job(), np.random.default_rng(seed)
     job.progress(STAGE, 0, len(states))
@@ -46,7 +48,8 @@ def on_manifold(
     players = np.ptp(background, axis=0) > 0
     players[0] |= not players.any()
     with threadpool_limits(1):
-        game = OnManifold(background[:, players], known, random, job)
+        unordered = np.zeros_like(players) if categories is None else categories
+        game = OnManifold(background[:, players], known, unordered[players], random, job)
         plan = design(int(players.sum()), random, pairs)
         return _explain(game, plan, players, states, output, seed, job, available_cores())
 

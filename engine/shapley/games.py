@@ -14,6 +14,8 @@ Function = Callable[[Array], Array]
 
 _MOST_FITTED = 10_000
 _MOST_LEVELS = 64
+# The mixture costs the square of its columns.
+_MOST_CODES = 24
 _CACHE_FLOATS = 2**25
 
 
@@ -30,16 +32,28 @@ class OnManifold:
     """The expected output given the coalition's features, over the visited states (Eq. 2, 3).
 
     A coalition of discrete features takes the exact mean over the states that match. Any other
-    conditions a `Mixture` that was fitted to the states.
+    conditions a `Mixture` that was fitted to the states, in which one of the ``categories`` (n,)
+    has a column for each of its commonest values, all known or unknown together.
     """
 
     def __init__(
-        self, background: Array, outputs: Array, random: np.random.Generator, job: Job
+        self,
+        background: Array,
+        outputs: Array,
+        categories: Array,
+        random: np.random.Generator,
+        job: Job,
     ) -> None:
         self.base = outputs.mean(axis=0)
         self._outputs, self._random, self._job = outputs, random, job
-        self._centre = background.mean(axis=0)
-        self._scale = np.maximum(background.std(axis=0), 1e-300)
+        codes = [
+            _codes(column) if is_one else [np.nan]
+            for column, is_one in zip(background.T, categories, strict=True)
+        ]
+        self._players = np.repeat(np.arange(len(codes)), [len(own) for own in codes])
+        self._codes = np.concatenate(codes)
+        coded = self._coded(background)
+        self._centre, self._scale = coded.mean(axis=0), np.maximum(coded.std(axis=0), 1e-300)
         # One scale for all outputs, so that a rare action does not count as much as a common one.
         self._output_scale = max(float(np.sqrt(outputs.var(axis=0).mean())), 1e-12)
         sample = random.permutation(len(background))[:_MOST_FITTED]
@@ -47,10 +61,11 @@ class OnManifold:
 
         levels = [np.unique(column) for column in self._sample[0].T]
         self._discrete = np.array([_is_discrete(values, len(sample)) for values in levels])
+        self._discrete |= categories
         self._salts = random.integers(2**63, size=len(levels), dtype=np.uint64)
         self._hashes = self._hash(background)
 
-        n, k = background.shape[1], outputs.shape[1]
+        n, k = len(self._codes), outputs.shape[1]
         components = 1 if self._discrete.all() else len(self._mixture.weights)
         kept = max(1, _CACHE_FLOATS // (components * n * (n // 2 + k)))
         self._conditional = lru_cache(kept)(self._condition)
@@ -82,7 +97,7 @@ class OnManifold:
         return fit_mixture(self._standardise(states), centred, self._random, self._job)
 
     def _condition(self, coalition: bytes) -> Conditional:
-        return self._mixture.given(np.flatnonzero(np.frombuffer(coalition, bool)))
+        return self._mixture.given(np.flatnonzero(np.frombuffer(coalition, bool)[self._players]))
 
     def _tabulate(self, coalition: bytes) -> tuple[Array, Array]:
         """The hashes of the coalition's distinct values, sorted, and the mean output at each."""
@@ -90,8 +105,17 @@ class OnManifold:
         cells, cell, counts = np.unique(hashes, return_inverse=True, return_counts=True)
         return cells, np.array([np.bincount(cell, column) for column in self._outputs.T]) / counts
 
+    def _coded(self, states: Array) -> Array:
+        """The mixture's columns. A number has NaN for its code."""
+        is_number = np.isnan(self._codes)
+        if is_number.all():
+            return states
+        repeated = states[:, self._players]
+        return np.where(is_number, repeated, repeated == self._codes)
+
     def _standardise(self, states: Array) -> Array:
-        return np.ascontiguousarray(((states - self._centre) / self._scale).T, np.float32)
+        standardised = (self._coded(states) - self._centre) / self._scale
+        return np.ascontiguousarray(standardised.T, np.float32)
 
     def _hash(self, states: Array) -> Array:
         """A 64-bit hash of each discrete value, (d, m). Their sum stands for a combination."""
@@ -101,6 +125,12 @@ class OnManifold:
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
             bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
         return bits
+
+
+def _codes(column: Array) -> Array:
+    """The values of a category that get a column. The rest are what is left when all are 0."""
+    values, counts = np.unique(column, return_counts=True)
+    return values[np.argsort(-counts, kind="stable")][: min(_MOST_CODES, max(len(values) - 1, 1))]
 
 
 def _is_discrete(levels: Array, rows: int) -> bool:

@@ -24,7 +24,15 @@ def observation_mismatch(ours: Task, theirs: Task, environment: str) -> str:
         return f"takes {widths[0]} inputs; {environment} gives {widths[1]}"
     if ours.time_feature != theirs.time_feature:
         return f"takes {widths[0]} inputs; {environment} gives {widths[1]}, counting the time"
+    if reads_flattened(ours.observation, theirs.observation):
+        return ""
     return _part_mismatch(ours.observation, theirs.observation, "observation", environment)
+
+
+def reads_flattened(ours: Codec, theirs: Codec) -> bool:
+    """Whether a policy takes a vector that is another kind of observation, flattened."""
+    is_box = [bool(codec.only and codec.only.kind == "Box") for codec in (ours, theirs)]
+    return is_box == [True, False] and ours.width == theirs.one_hot_width
 
 
 def action_mismatch(ours: Task, theirs: Task, environment: str) -> str:

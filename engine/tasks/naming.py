@@ -1,5 +1,6 @@
 """A task from its two codecs, with the names and units that their keys give."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -75,6 +76,16 @@ def check_part(part: Part, role: str, owner: str) -> None:
     if part.path and part.one_hot_width > (MAX_FEATURES if role == "observation" else MAX_ACTIONS):
         widths = (part.one_hot_width, 0) if role == "observation" else (0, part.one_hot_width)
         check_widths(f"The {role}{part.place} of {owner}", *widths)
+
+
+def check_size(shape: Sequence[int], place: str, owner: str) -> None:
+    """Refuse a large array before anything is made for each of its entries."""
+    size = math.prod(shape)
+    if size > MAX_FEATURES and len(shape) > 1 and place.startswith("observation"):
+        what = f"an image of shape {tuple(shape)} ({size:,} numbers; the limit is {MAX_FEATURES:,})"
+        raise unsupported(what, place, owner)
+    widths = (size, 0) if place.startswith("observation") else (0, size)
+    check_widths(f"The {place} of {owner}", *widths)
 
 
 def unsupported(what: str, place: str, owner: str) -> ShaplineError:

@@ -1,17 +1,20 @@
 """What agents, rules and edits share, so that one episode loop plays them all."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from .task import Task
 
+Memory = list[Any]
+
 
 class Policy(ABC):
     """Anything that acts. It must pickle, since episodes run in worker processes.
 
-    What a policy remembers belongs to the episode: the caller holds it, one row for each episode,
+    What a policy remembers belongs to the episode: the caller holds it, a list for each episode,
     and starts each from `fresh_memory`.
     """
 
@@ -21,11 +24,11 @@ class Policy(ABC):
     def act(self, states: Array) -> Array:
         """States (m, n) to actions (m, o), each as the first step of an episode."""
 
-    def fresh_memory(self) -> list[float]:
-        """What it remembers at the start of an episode."""
+    def fresh_memory(self, seed: int) -> Memory:
+        """What it remembers at the start of the episode with this seed."""
         return []
 
-    def step(self, states: list[list[float]], memories: list[list[float]]) -> list[list[float]]:
+    def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
         """The next action in each of a few episodes. It updates their ``memories`` in place.
 
         These are plain lists, since numpy's overhead on one state rivals a cheap simulator's step.
