@@ -5,9 +5,11 @@ import json
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from ..core.arrays import Array
@@ -16,17 +18,33 @@ from ..core.files import atomic_write
 from ..core.limits import MAX_PROJECT_BYTES, MAX_PROJECT_JSON_BYTES
 from ..core.log import shapline_version
 from ..core.reading import decode_array, read_bytes
+from ..tasks.stored import StoredTask
 from .code_paths import code_paths, with_code_found
+from .migration import from_version_1
 from .project import SUFFIX, Project
-from .records import Damaged, RecordReader, RecordWriter
+from .records import Arrays, Damaged, RecordReader, RecordWriter, checked, schema
 from .validation import validate
 
 FORMAT = "shapline-project"
-VERSION = 1
+VERSION = 2
 
 _INDEX = "project.json"
 # What zipfile raises for a damaged archive. RuntimeError includes "encrypted" and "not supported".
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError, ValueError)
+
+
+class _Header(msgspec.Struct):
+    """What every version of the format has."""
+
+    format: str
+    version: Annotated[int, msgspec.Meta(ge=1)]
+    written_by: str = ""
+
+
+class _Index(msgspec.Struct):
+    tasks: tuple[StoredTask, ...]
+    project: schema(Project)  # type: ignore[valid-type]
+    code_paths: dict[str, str] = {}
 
 
 def is_project(path: Path) -> bool:
@@ -50,9 +68,9 @@ def save_project(project: Project, path: Path) -> None:
         "format": FORMAT,
         "version": VERSION,
         "written_by": shapline_version(),
-        "signatures": writer.signatures,
+        "tasks": [msgspec.to_builtins(StoredTask.of(task)) for task in writer.tasks],
         "project": record,
-        "code_paths": code_paths(project.subject, path.parent),
+        "code_paths": code_paths(project.loaded, path.parent),
     }
     members = {_INDEX: json.dumps(index, indent=1).encode()}
     for number, array in enumerate(writer.arrays):
@@ -75,10 +93,12 @@ def load_project(path: Path) -> Project:
     content = read_bytes(path, MAX_PROJECT_BYTES)
     try:
         with _open_zip(content) as archive:
-            index = _read_index(path, archive)
-            reader = RecordReader(index.get("signatures"), lambda n: _read_array(archive, n))
+            stored, version = _read_index(path, archive)
+            arrays = Arrays(partial(_read_array, archive))
             try:
-                project: Project = reader.read(Project, index.get("project"), "project")
+                index = checked(from_version_1(stored, arrays) if version == 1 else stored, _Index)
+                reader = RecordReader([task.task() for task in index.tasks], arrays)
+                project: Project = reader.read(index.project, "project")
             except ShaplineError as error:
                 raise Damaged(str(error).rstrip(".")) from error
         validate(project)
@@ -86,8 +106,7 @@ def load_project(path: Path) -> Project:
         raise ShaplineError(
             f"{path} is damaged, or is not a Shapline project: {damage}. Open another copy of it."
         ) from damage
-    subject = with_code_found(project.subject, path.parent, index.get("code_paths"))
-    return replace(project, subject=subject)
+    return replace(project, loaded=with_code_found(project.loaded, path.parent, index.code_paths))
 
 
 def _array_name(number: int) -> str:
@@ -131,7 +150,8 @@ def _read_array(archive: zipfile.ZipFile, number: int) -> Array:
         raise Damaged(f"{name} is no array: {error}") from error
 
 
-def _read_index(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
+def _read_index(path: Path, archive: zipfile.ZipFile) -> tuple[dict[str, Any], int]:
+    """The project's JSON, and the version of its format."""
     entries = archive.infolist()
     index_size = sum(entry.file_size for entry in entries if entry.filename == _INDEX)
     if excess := _excess(sum(entry.file_size for entry in entries), index_size):
@@ -142,12 +162,10 @@ def _read_index(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
         raise Damaged(f"{_INDEX} is not JSON") from error
     if not isinstance(index, dict) or index.get("format") != FORMAT:
         raise Damaged(f"{_INDEX} belongs to another program")
-    version = index.get("version")
-    if type(version) is not int or version < 1:
-        raise Damaged("it has no format version")
-    if version > VERSION:
+    header = checked(index, _Header)
+    if header.version > VERSION:
         raise ShaplineError(
-            f"{path} is from a newer Shapline ({str(index.get('written_by'))[:40]!r}): its format "
-            f"is version {version}, and this one reads up to {VERSION}. Upgrade Shapline."
+            f"{path} is from a newer Shapline ({header.written_by[:40]!r}): its format is "
+            f"version {header.version}, and this one reads up to {VERSION}. Upgrade Shapline."
         )
-    return index
+    return index, header.version

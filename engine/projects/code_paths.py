@@ -8,16 +8,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..agents.agent import Subject
+from ..agents.agent import LoadedAgent
 from ..agents.function import FunctionAgent
 from ..agents.storage import named_code
 from ..core.user_code import relocated, split_reference
 
 
-def code_paths(subject: Subject, folder: Path) -> dict[str, str]:
-    """For each ``file.py:name`` of the subject, the path of its file from ``folder``."""
+def code_paths(loaded: LoadedAgent, folder: Path) -> dict[str, str]:
+    """For each ``file.py:name`` that is named, the path of its file from ``folder``."""
     paths = {}
-    for name in named_code(subject):
+    for name in named_code(loaded):
         if (reference := split_reference(name)) and os.path.isfile(reference[0]):  # noqa: PTH113
             with suppress(ValueError):  # On Windows, no path leads to another drive.
                 path = os.path.relpath(reference[0].resolve(), folder.resolve())
@@ -25,17 +25,16 @@ def code_paths(subject: Subject, folder: Path) -> dict[str, str]:
     return paths
 
 
-def with_code_found(subject: Subject, folder: Path, paths: object) -> Subject:
-    """The subject of a project in ``folder``, naming its files where they are now.
+def with_code_found(loaded: LoadedAgent, folder: Path, paths: dict[str, str]) -> LoadedAgent:
+    """The agent of a project in ``folder``, naming its files where they are now.
 
-    ``paths`` is what `code_paths` gave when it was saved, if the project has that.
+    ``paths`` is what `code_paths` gave when it was saved.
     """
 
     def found(name: str) -> str:
-        path = paths.get(name) if isinstance(paths, dict) else None
-        return relocated(name, folder, path if isinstance(path, str) else "")
+        return relocated(name, folder, paths.get(name, ""))
 
-    agent, spec = subject.agent, subject.environment
+    agent, spec = loaded.agent, loaded.environment
     if isinstance(agent, FunctionAgent) and (reference := split_reference(found(agent.reference))):
         agent = replace(agent, path=reference[0])
-    return replace(subject, agent=agent, environment=spec and replace(spec, name=found(spec.name)))
+    return replace(loaded, agent=agent, environment=spec and replace(spec, name=found(spec.name)))

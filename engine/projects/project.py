@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..agents.agent import Subject
+from ..agents.agent import LoadedAgent
 from ..methods.results import Extraction
 from ..rules.model import Rule
 from ..scores.scorecard import Scorecard
@@ -37,9 +37,9 @@ class Result:
         if self.extraction is None:
             return "typed"
         method, trade_off = self.extraction.settings.method, self.extraction.trade_off
-        if any(self.rule.root == candidate.rule.root for candidate in trade_off.candidates):
+        if any(self.rule.shape == candidate.rule.shape for candidate in trade_off.candidates):
             return method
-        if trade_off.paper and self.rule.root == trade_off.paper.rule.root:
+        if trade_off.paper and self.rule.shape == trade_off.paper.rule.shape:
             return "paper"
         return f"{method}, edited"
 
@@ -48,7 +48,7 @@ class Result:
 class Project:
     """``current`` is the index of the chosen result. A check is a pair of texts: given, then."""
 
-    subject: Subject
+    loaded: LoadedAgent
     results: tuple[Result, ...]
     current: int
     checks: tuple[tuple[str, str], ...] = ()

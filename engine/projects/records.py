@@ -1,44 +1,108 @@
-"""A project's dataclasses as JSON and arrays, and back, with every type checked.
+"""A project's dataclasses as JSON and arrays, and back.
 
-Reading follows the annotations of Shapline's own classes: a file cannot name a class. Unknown
-keys are passed over and absent ones take their defaults, so that a field with a default can be
-added without a new version of the format. Renaming or removing a field needs one.
+The schema that msgspec checks comes from the annotations of Shapline's own classes: a file cannot
+name a class. Unknown keys are passed over and absent ones take their defaults, so that a field with
+a default can be added without a new version of the format. Renaming or removing a field needs one.
 """
 
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import MISSING, fields, is_dataclass, replace
-from functools import cache
-from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from functools import cache, reduce
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
+import msgspec
 import numpy as np
 
 from ..agents.agent import Agent
 from ..agents.storage import pack_agent, unpack_agent
-from ..core.signature import Array, Signature
+from ..core.arrays import Array
+from ..core.errors import ShaplineError
 from ..rules.model import Rule
-from ..rules.parse import RuleSyntaxError, parse_rule
+from ..rules.parse import parse_rule
 from ..rules.text import format_rule
+from ..tasks.task import Task
 
-_NOT_FINITE = ("inf", "-inf", "nan")  # JSON has no numbers for them.
-
-_annotations = cache(get_type_hints)
+T = TypeVar("T")
+Index = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Damaged(Exception):
     """A part of a project is not what the format says. The message names the part."""
 
 
+class StoredArray(msgspec.Struct, frozen=True):
+    array: int
+
+
+class StoredRule(msgspec.Struct):
+    text: str
+    task: Index
+    environment: str
+
+
+class StoredAgent(msgspec.Struct):
+    description: dict[str, Any]
+    arrays: dict[str, StoredArray]
+    task: Index
+
+
+@cache
+def schema(kind: Any) -> Any:
+    """The type of the record of a ``kind``. A dataclass's is a Struct with the same fields."""
+    for special, stored in ((Array, StoredArray), (Rule, StoredRule), (Agent, StoredAgent)):
+        if kind == special:
+            return stored
+    if get_origin(kind) in (Union, UnionType):
+        return reduce(operator.or_, map(schema, get_args(kind)))
+    if get_origin(kind) is tuple:
+        return tuple[*map(schema, get_args(kind))]  # type: ignore[misc]
+    if not (isinstance(kind, type) and is_dataclass(kind)):
+        return kind
+    hints, members = get_type_hints(kind), []
+    for field in fields(kind):
+        required = field.default is MISSING and field.default_factory is MISSING
+        default = msgspec.NODEFAULT if required else msgspec.UNSET
+        members.append((field.name, schema(hints[field.name]), default))
+    return msgspec.defstruct(kind.__name__, members, namespace={"builds": kind}, kw_only=True)
+
+
+def checked(record: Any, kind: type[T]) -> T:
+    """Parsed JSON as a ``kind``, or `Damaged` with the place at which it is not one."""
+    try:
+        # JSON has no numbers for "inf" and "nan", and only the lax mode reads them from text.
+        return msgspec.convert(record, kind, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        reason = str(error).replace("`$.", "`").replace(" - at ", " at ")
+        raise Damaged(reason[:1].lower() + reason[1:]) from error
+
+
+class Arrays:
+    """A project's arrays by number, each read once, and those that a migration makes of them."""
+
+    def __init__(self, read: Callable[[int], Array]) -> None:
+        self._read = cache(read)
+        self._made: dict[int, Array] = {}
+
+    def __getitem__(self, stored: StoredArray) -> Array:
+        return self._made[stored.array] if stored.array in self._made else self._read(stored.array)
+
+    def add(self, array: Array) -> dict[str, int]:
+        """Its record. The number is negative, and so that of no member of the file."""
+        number = -1 - len(self._made)
+        self._made[number] = array
+        return {"array": number}
+
+
 class RecordWriter:
-    """Gathers ``arrays`` and ``signatures`` as it goes. Records refer to them by index."""
+    """Gathers ``arrays`` and ``tasks`` as it goes. Records refer to them by index."""
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
-        self.signatures: list[Any] = []
+        self.tasks: dict[Task, int] = {}
         self._array_index: dict[int, int] = {}
-        self._signature_index: dict[Signature, int] = {}
 
     def write(self, value: Any) -> Any:
         match value:
@@ -51,111 +115,54 @@ class RecordWriter:
                 return self.write(value.item())
             case float() if not math.isfinite(value):
                 return str(value)
-            case Path():
-                return str(value)
             case tuple() | list():
                 return [self.write(item) for item in value]
-            case Signature():
-                if value not in self._signature_index:
-                    self._signature_index[value] = len(self.signatures)
-                    self.signatures.append(self._fields(value))
-                return self._signature_index[value]
             case Rule():
-                return {
-                    "text": format_rule(replace(value, environment="")),
-                    "signature": self.write(value.signature),
-                    "environment": value.environment,
-                }
+                text = format_rule(replace(value, environment=""))
+                return {"text": text, "task": self._task(value), "environment": value.environment}
             case Agent():
                 description, arrays = pack_agent(value)
                 stored = {name: self.write(np.asarray(array)) for name, array in arrays.items()}
-                return {"description": description, "arrays": stored}
-        return self._fields(value) if is_dataclass(value) else value
+                return {"description": description, "arrays": stored, "task": self._task(value)}
+        if is_dataclass(value):
+            return {field.name: self.write(getattr(value, field.name)) for field in fields(value)}
+        return value
 
-    def _fields(self, value: Any) -> dict[str, Any]:
-        return {field.name: self.write(getattr(value, field.name)) for field in fields(value)}
+    def _task(self, policy: Rule | Agent) -> int:
+        return self.tasks.setdefault(policy.task, len(self.tasks))
 
 
 class RecordReader:
-    """The inverse of `RecordWriter`. ``where`` is a record's path, for messages."""
+    """The inverse of `RecordWriter`, for records that have been `checked` against their schema."""
 
-    def __init__(self, signatures: Any, load_array: Callable[[int], Array]) -> None:
-        self._load_array = cache(load_array)
-        self._signatures = [
-            self._fields(Signature, record, f"signatures[{index}]")
-            for index, record in enumerate(_typed(signatures, list, "signatures"))
-        ]
+    def __init__(self, tasks: Sequence[Task], arrays: Arrays) -> None:
+        self._tasks, self._arrays = tasks, arrays
 
-    def read(self, kind: Any, record: Any, where: str) -> Any:
-        origin, arguments = get_origin(kind) or kind, get_args(kind)
-        if origin in (Union, UnionType):
-            if record is None and NoneType in arguments:
-                return None
-            (present,) = (argument for argument in arguments if argument is not NoneType)
-            return self.read(present, record, where)
-        if origin is Literal:
-            if record not in arguments:
-                raise Damaged(f"{where} is none of {', '.join(map(str, arguments))}")
-            return record
-        if origin is tuple:
-            return self._tuple(arguments, _typed(record, list, where), where)
-        if kind == Array:
-            return self._load_array(_entry(record, "array", int, where))
-        if kind is float:
-            return float(record if record in _NOT_FINITE else _number(record, where))
-        if kind is Path:
-            return Path(_typed(record, str, where))
-        if kind is Signature:
-            if _typed(record, int, where) not in range(len(self._signatures)):
-                raise Damaged(f"{where} refers to a signature that is not there")
-            return self._signatures[record]
-        if kind is Rule:
-            return self._rule(record, where)
-        if kind is Agent:
-            stored = _entry(record, "arrays", dict, where)
-            arrays = {name: self.read(Array, item, where) for name, item in stored.items()}
-            return unpack_agent(_entry(record, "description", dict, where), arrays)
-        if is_dataclass(kind):
-            return self._fields(kind, record, where)
-        return _typed(record, origin, where)
+    def read(self, record: Any, where: str) -> Any:
+        """``where`` is the record's path, for messages."""
+        match record:
+            case tuple():
+                return tuple(self.read(item, f"{where}[{i}]") for i, item in enumerate(record))
+            case StoredArray():
+                return self._arrays[record]
+            case StoredAgent(description, stored, task):
+                arrays = {name: self._arrays[array] for name, array in stored.items()}
+                return unpack_agent(description, arrays, self._task(task, where))
+            case StoredRule(text, task, environment):
+                try:
+                    rule = parse_rule(text, self._task(task, where))
+                except ShaplineError as error:
+                    raise Damaged(f"{where} cannot be read. {str(error).rstrip('.')}") from error
+                return replace(rule, environment=environment)
+            case msgspec.Struct():
+                given = msgspec.structs.asdict(record).items()
+                values = {
+                    k: self.read(v, f"{where}.{k}") for k, v in given if v is not msgspec.UNSET
+                }
+                return record.builds(**values)  # type: ignore[attr-defined]
+        return record
 
-    def _tuple(self, kinds: tuple[Any, ...], items: list[Any], where: str) -> tuple[Any, ...]:
-        if kinds[-1] is Ellipsis:
-            kinds = kinds[:1] * len(items)
-        if len(kinds) != len(items):
-            raise Damaged(f"{where} has {len(items)} items, not {len(kinds)}")
-        return tuple(self.read(kinds[i], item, f"{where}[{i}]") for i, item in enumerate(items))
-
-    def _fields(self, kind: Any, record: Any, where: str) -> Any:
-        values, record = {}, _typed(record, dict, where)
-        for field in fields(kind):
-            name, inner = field.name, f"{where}.{field.name}"
-            if name in record:
-                values[name] = self.read(_annotations(kind)[name], record[name], inner)
-            elif field.default is MISSING and field.default_factory is MISSING:
-                raise Damaged(f"{inner} is missing")
-        return kind(**values)
-
-    def _rule(self, record: Any, where: str) -> Rule:
-        signature = self.read(Signature, _entry(record, "signature", int, where), where)
-        if not signature.actions:
-            raise Damaged(f"{where} has no actions")
-        try:
-            rule = parse_rule(_entry(record, "text", str, where), signature)
-        except RuleSyntaxError as error:
-            raise Damaged(f"{where} cannot be read. {str(error).rstrip('.')}") from error
-        return replace(rule, environment=_entry(record, "environment", str, where))
-
-
-def _typed(record: Any, kind: type, where: str) -> Any:
-    if type(record) is not kind:
-        raise Damaged(f"{where} is {type(record).__name__}, not {kind.__name__}")
-    return record
-
-
-def _number(record: Any, where: str) -> float:
-    return record if type(record) is int and abs(record) < 2**63 else _typed(record, float, where)
-
-
-def _entry(record: Any, key: str, kind: type, where: str) -> Any:
-    return _typed(_typed(record, dict, where).get(key), kind, f"{where}.{key}")
+    def _task(self, index: int, where: str) -> Task:
+        if index >= len(self._tasks):
+            raise Damaged(f"{where} refers to a task that is not there")
+        return self._tasks[index]

@@ -1,10 +1,7 @@
 """States from a .npy or CSV file: those of the clean file, or a message with row and column."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +10,10 @@ from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_STATE_FILE_BYTES, check_widths
 from ..core.reading import decode_array, decode_text, read_bytes
-from .table import Row, cell_error, counts_rows, is_number, split_rows, to_numbers
-
-_INDEX_TITLES = re.compile(r"|index|idx|id|row|no|nr|n|step|unnamed0")
-_INDEX_OR_FEATURE = "this may be an index or s0. Title the columns s0, s1, …, or give --env."
-_PREAMBLE = 30  # The rows in which a header is looked for.
-_RAGGED = 100  # Rows are padded to the widest, so one that is far wider could fill the memory.
-_SUMMARIES = re.compile(r"(grand|sub)?totals?|sum|mean|average|median|std|count")
+from ..tasks.features import Feature
+from ..tasks.task import Task
+from .sheet import Cells, Sheet, count_features, value_names, values_listed
+from .table import split_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,238 +24,147 @@ class StateFile:
     warnings: tuple[str, ...] = ()
 
 
-def read_states(path: Path, features: Sequence[str], or_more: bool = False) -> StateFile:
-    """One state per row, with the columns in the order of ``features``.
+@dataclass(frozen=True)
+class _Layout:
+    """The columns that a file may have, and how they become the task's features."""
 
+    columns: tuple[Feature, ...]
+    states: Callable[[Cells], Array] = lambda cells: cells.numbers
+    numbered: bool = True
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+
+def read_states(path: Path, task: Task | None, or_more: bool = False) -> StateFile:
+    """One state per row, as the task's features. A category is an integer or a value's name.
+
+    A Discrete observation may be one column, its decoded features, or one-hot columns.
     ``or_more`` is for a rule that does not know how many features follow the last that it reads.
-    With no ``features``, the file says how many there are.
+    With no task, or one with no features, the file says how many there are.
     """
-    content = read_bytes(path, MAX_STATE_FILE_BYTES)
+    content, layouts = read_bytes(path, MAX_STATE_FILE_BYTES), _layouts(task)
     try:
-        if content.startswith(np.lib.format.MAGIC_PREFIX):
-            return StateFile(_from_array(content, len(features), or_more))
-        text = decode_text(content)
-        if text is None:
-            raise ShaplineError("it is neither CSV nor .npy. Save the states as one of those.")
-        return _Sheet(text, features, or_more).read()
+        read = _from_array if content.startswith(np.lib.format.MAGIC_PREFIX) else _from_text
+        layout, cells = read(content, layouts, or_more)
+        _check_categories(cells, layout.columns)
+        return StateFile(layout.states(cells), cells.warnings)
     except ShaplineError as error:
         joint = "," if str(error).startswith("row ") else ":"
         raise ShaplineError(f"{path}{joint} {error}") from error
 
 
-def _from_array(content: bytes, n: int, or_more: bool) -> Array:
+def _layouts(task: Task | None) -> list[_Layout]:
+    """Of those that are equally wide, the first is taken."""
+    if not task or not task.features:
+        return []
+    if not (space := task.state_space):
+        return [_Layout(task.features)]
+    count, first, time = space.counts[0], int(space.low[0]), task.features[space.width :]
+    state = Feature.category("state", count, first) if space.table else task.features[0]
+
+    def from_numbers(cells: Cells) -> Array:
+        return np.hstack([space.columns(cells.numbers[:, :1]), cells.numbers[:, 1:]])
+
+    def from_one_hot(cells: Cells) -> Array:
+        flags, rest = np.hsplit(cells.numbers, [count])
+        for row in np.flatnonzero(flags.sum(axis=1) != 1)[:1]:
+            ones = np.flatnonzero(flags[row])
+            reason = f"a one-hot state has one 1, and this has {len(ones)}."
+            raise _error(cells, row, ones[1] if len(ones) else 0, reason)
+        return np.hstack([space.columns(flags.argmax(axis=1)[:, None] + float(first)), rest])
+
+    def from_decoded(cells: Cells) -> Array:
+        known = set(space.table)
+        for row, values in enumerate(cells.numbers[:, : space.width].tolist()):
+            if tuple(values) not in known:
+                raise _error(cells, row, 0, "the environment has no state with these values.")
+        return cells.numbers
+
+    flags = (
+        Feature.category(f"s{code - first}" if name == str(code) else name, 2)
+        for code, name in zip(state.codes, state.values, strict=True)
+    )
+    layouts = [_Layout((*flags, *time), from_one_hot), _Layout((state, *time), from_numbers, False)]
+    return layouts + [_Layout(task.features, from_decoded, False)] * bool(space.table)
+
+
+def _unnamed(count: int) -> _Layout:
+    check_widths("it", count)
+    return _Layout(tuple(Feature(f"s{i}") for i in range(count)))
+
+
+def _of_width(layouts: Sequence[_Layout], *widths: int) -> _Layout:
+    """The layout with the first of these widths that any has. An only one explains for itself."""
+    for layout in (layout for width in widths for layout in layouts if layout.width == width):
+        return layout
+    if len(layouts) == 1:
+        return layouts[0]
+    one_hot, *others = layouts
+    forms = "; ".join(", ".join(column.name for column in other.columns) for other in others)
+    raise ShaplineError(
+        f"a row has {widths[0]} values. Give these columns: {forms}; or {one_hot.width} with the "
+        "state one-hot."
+    )
+
+
+def _from_text(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[_Layout, Cells]:
+    if (text := decode_text(content)) is None:
+        raise ShaplineError("it is neither CSV nor .npy. Save the states as one of those.")
+    columns = [column for layout in layouts for column in layout.columns]
+    one_number = len(columns) == 1 and not (or_more or columns[0].is_category)
+    rows, delimiter = split_rows(text, one_number, value_names(columns))
+    layouts = layouts or [_unnamed(count_features(rows))]
+
+    def sheet(layout: _Layout) -> Sheet:
+        return Sheet(rows, delimiter, layout.columns, or_more, layout.numbered)
+
+    layout = next((layout for layout in layouts if sheet(layout).is_titled), None)
+    if layout is None:
+        width = next((sum(map(bool, r.cells)) for r in reversed(rows) if not r.comment), 0)
+        # One more column may be an index. With no rows, any layout says that there are none.
+        layout = _of_width(layouts, width, width - 1) if width else layouts[-1]
+    return layout, sheet(layout).read()
+
+
+def _from_array(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[_Layout, Cells]:
     try:
         array = decode_array(content)
     except ValueError as error:
         raise ShaplineError(f"{error}. Save an array of numbers with numpy.save.") from error
     if not array.size:
         raise ShaplineError("it has no states.")
-    one_state = array.ndim == 0 or (array.ndim == 1 and n != 1)
-    states = array.reshape(1 if one_state else len(array), -1).astype(float)
-    n = n or states.shape[1]
-    if states.shape[1] < n or (states.shape[1] > n and not or_more):
+    widths = [layout.width for layout in layouts]
+    is_one_hot = len(widths) > 1 and array.size == widths[0] and np.abs(array).sum() == 1
+    one_state = array.ndim == 0 or (array.ndim == 1 and (is_one_hot or 1 not in widths))
+    numbers = array.reshape(1 if one_state else len(array), -1).astype(float)
+    layout = _of_width(layouts or [_unnamed(numbers.shape[1])], numbers.shape[1])
+    n = layout.width
+    if numbers.shape[1] < n or (numbers.shape[1] > n and not or_more):
         raise ShaplineError(
             f"its shape is {array.shape}, but a state has {n} features. Give one state per row."
         )
-    for row, column in np.argwhere(~np.isfinite(states))[:1]:
-        value = states[row, column]
+    cells = Cells(numbers[:, :n], range(1, len(numbers) + 1), range(1, n + 1))
+    for row, column in np.argwhere(~np.isfinite(numbers))[:1]:
+        value = numbers[row, column]
         raise ShaplineError(f"row {row + 1}, column {column + 1}: {value} is not a finite number.")
-    return states[:, :n]
+    if array.ndim == 1 and len(numbers) in widths[1:] and len(numbers) > 1:
+        said = f"Its {len(numbers)} numbers are taken for as many states, and not for one."
+        cells = cells._replace(warnings=(said,))
+    return layout, cells
 
 
-def _key(title: str) -> str:
-    """A title without its case, accents, spacing and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", title).casefold())
+def _check_categories(cells: Cells, features: Sequence[Feature]) -> None:
+    wrong = np.zeros(cells.numbers.shape, bool)
+    for column, (feature, values) in enumerate(zip(features, cells.numbers.T, strict=True)):
+        if feature.is_category:
+            wrong[:, column] = feature.limited(values) != values
+    for row, column in np.argwhere(wrong)[:1]:
+        value, feature = cells.numbers[row, column], features[column]
+        reason = f"{value:.15g} is no value of {feature.name}. Give {values_listed(feature)}."
+        raise _error(cells, row, column, reason)
 
 
-def _is_index(rows: list[Row], column: int) -> bool:
-    """Whether a column has rising whole numbers, or labels."""
-    cells = ["".join(row.cells[column : column + 1]) for row in rows]
-    if all(re.fullmatch("[0-9]{1,18}", cell) for cell in cells):
-        return all(int(a) < int(b) for a, b in pairwise(cells))
-    return not any(map(is_number, cells))
-
-
-def _count_features(rows: list[Row]) -> int:
-    """Where nothing else says: the columns titled s0, s1, …, or else all but a titled index."""
-    for row in rows[:_PREAMBLE]:
-        keys = {_key(cell) for cell in row.cells}
-        if "s0" in keys:
-            return next(n for n in count() if f"s{n}" not in keys)
-    width = next((row.numbers for row in reversed(rows) if row.numbers), 1)
-    for row, below in pairwise(rows[:_PREAMBLE]):
-        titled = len(row.cells) >= width > 1 and _INDEX_TITLES.fullmatch(_key(row.cells[0]))
-        if titled and below.numbers == width and below.cells[0].isdigit():
-            return width - 1
-    data = [row for row in rows if row.numbers == width]
-    if width > 1 and len(data) > 2 and counts_rows([row.cells[0] for row in data]):
-        raise cell_error(data[0], 0, _INDEX_OR_FEATURE)
-    return width
-
-
-class _Sheet:
-    def __init__(self, text: str, features: Sequence[str], or_more: bool) -> None:
-        self._rows, self._delimiter = split_rows(text, len(features) == 1 and not or_more)
-        if not features:
-            n = _count_features(self._rows)
-            check_widths("it", n)
-            features = [f"s{i}" for i in range(n)]
-        self._features, self._or_more, self._n = features, or_more, len(features)
-        self._warnings: list[str] = []
-        self._exact = {name: i for i, name in enumerate(features) if features.count(name) == 1}
-        keys = [_key(name) for name in features]
-        self._loose = {f"s{i}": i for i in range(self._n)}
-        self._loose |= {key: i for i, key in enumerate(keys) if key and keys.count(key) == 1}
-
-    def read(self) -> StateFile:
-        header, rows = self._header_and_data()
-        if not rows:
-            raise ShaplineError(f"it has no states. Give rows of {self._n} numbers.")
-        widest = max((*rows, header or rows[0]), key=lambda row: len(row.cells))
-        width, usual = len(widest.cells), sum(len(row.cells) for row in rows) // len(rows)
-        if width > usual + _RAGGED:
-            reason = f"this row has {width:,} cells, and most have {usual}. Give one state per row."
-            raise cell_error(widest, usual, reason)
-        filled = [c for c in range(width) if any(any(row.cells[c : c + 1]) for row in rows)]
-        one_short = header and len(header.cells) == len(rows[0].cells) - 1 == filled[-1]
-        if header and one_short and _is_index(rows, 0):  # R gives the index no title.
-            header = header._replace(cells=["", *header.cells])
-        for row in (*rows, header or rows[0]):
-            row.cells.extend([""] * (width - len(row.cells)))
-        columns = self._by_name(header, filled) if header else None
-        if columns is None:
-            columns = self._by_position(header, rows, filled)
-        for row in rows if filled[0] not in columns else ():
-            if _SUMMARIES.fullmatch(_key(row.cells[filled[0]])):
-                raise cell_error(row, filled[0], "this row is a summary, not a state. Remove it.")
-        return StateFile(to_numbers(rows, columns, self._delimiter), tuple(self._warnings))
-
-    def _feature(self, title: str) -> int | None:
-        """The feature that a column's title names, with or without a unit after it."""
-        if title in self._exact:
-            return self._exact[title]
-        bare = re.sub(r"\s*[(\[][^()\[\]]*[)\]]$", "", title[:200])
-        return self._loose.get(_key(title), self._loose.get(_key(bare)))
-
-    def _header_and_data(self) -> tuple[Row | None, list[Row]]:
-        rows = self._rows
-        start = next((i for i, row in enumerate(rows) if self._looks_like_state(row)), len(rows))
-        # A title with numbers in it looks like a state, but it comes before the named header.
-        for i, row in enumerate(rows[:_PREAMBLE]):
-            if len({self._feature(cell) for cell in row.cells} - {None}) == self._n:
-                if not any(earlier.numbers >= self._n for earlier in rows[:i]):
-                    return row, self._data(row, rows[i + 1 :])
-                break
-        if self._are_column_numbers(rows[start:]):
-            return rows[start], self._data(None, rows[start + 1 :])
-        wide = [row for row in rows[:start] if len(row.cells) >= self._n]
-        known = [r for r in wide if any(self._feature(cell) is not None for cell in r.cells)]
-        # A spreadsheet pads a title with empty cells. A header lacks at most its index's title.
-        plain = [r for r in wide if not r.comment and 1 + sum(map(bool, r.cells[1:])) >= self._n]
-        header = next(reversed(known or plain), None)
-        return header, self._data(header, rows[start:])
-
-    def _data(self, header: Row | None, rows: list[Row]) -> list[Row]:
-        """Without comments, the header where it is repeated, and a row of units under it."""
-        rows = [r for r in rows if not r.comment and not (header and r.cells == header.cells)]
-        if not header or len(rows) < 2 or self._looks_like_state(rows[0]):
-            return rows
-        if any(re.match(r"[-+.]*\d[\d.,]*$", cell) for cell in rows[0].cells):
-            return rows
-        self._warnings.append(f"Row {rows[0].number} has no numbers, and is left out.")
-        return rows[1:]
-
-    def _looks_like_state(self, row: Row) -> bool:
-        """Generous, so that a faulty first state is reported and not taken for a title."""
-        flags = sum(cell.lower() in ("true", "false") for cell in row.cells)
-        return not row.comment and (2 * (row.numbers + flags) >= self._n or is_number(row.cells[0]))
-
-    def _are_column_numbers(self, rows: list[Row]) -> bool:
-        """Whether the first row is 0, 1, 2, …, as pandas titles the columns of an array."""
-        if len(rows) < 2:
-            return False
-        first, titles = rows[0], [cell for cell in rows[0].cells if cell]
-        if titles != [str(i) for i in range(max(len(titles), self._n))]:
-            return False
-        if not first.cells[0] and rows[1].cells[0]:
-            return True
-        if self._n < 2 or any(cell.lstrip("-").isdigit() for r in rows[1:] for cell in r.cells):
-            return False
-        if len(titles) < 4:
-            reason = "this may be a state or the columns' numbers. Write 0.0, or remove the row."
-            raise cell_error(first, 0, reason)
-        self._warnings.append(f"Row {first.number} is taken for the columns' numbers.")
-        return True
-
-    def _by_name(self, header: Row, filled: list[int]) -> list[int] | None:
-        """The column of each feature, if the titles settle that."""
-        columns: dict[int, int] = {}
-        for column, title in enumerate(header.cells):
-            if (feature := self._feature(title)) is None:
-                continue
-            if feature in columns:
-                name = self._features[feature]
-                raise cell_error(header, column, f"a second column is titled {name}. Remove one.")
-            columns[feature] = column
-        if len(columns) == self._n:
-            return [columns[feature] for feature in range(self._n)]
-        # Numbered titles, such as obs_0 … or x1 …, may come in any order too.
-        families: dict[str, list[tuple[int, int]]] = {}
-        for column in filled:
-            if match := re.fullmatch(r"(\D*)([0-9]{1,6})", _key(header.cells[column])):
-                families.setdefault(match[1], []).append((int(match[2]), column))
-        whole = [
-            [column for _, column in sorted(family)]
-            for family in families.values()
-            if (len(family) >= self._n if self._or_more else len(family) == self._n)
-            and len(family) > 1
-            and counts_rows([str(number) for number, _ in sorted(family)])
-        ]
-        return whole[0][: self._n] if len(whole) == 1 else None
-
-    def _by_position(self, header: Row | None, rows: list[Row], filled: list[int]) -> list[int]:
-        title = _key(header.cells[filled[0]]) if header else None
-        spare, counts = len(filled) > self._n, _is_index(rows, filled[0])
-        # pandas gives its index one of these titles, and the index may be shuffled.
-        whole = all(row.cells[filled[0]].isdigit() for row in rows)
-        certain = title in ("", "index", "unnamed0") and (counts or whole)
-        likely = spare and counts and title is not None and _INDEX_TITLES.fullmatch(title)
-        if certain or likely:
-            filled = filled[1:]
-        elif spare and counts and self._or_more:
-            if len(rows) > 2 and counts_rows([row.cells[filled[0]] for row in rows]):
-                raise cell_error(rows[0], filled[0], _INDEX_OR_FEATURE)
-        elif counts and len(filled) == self._n + 1 and len(rows) > 1:
-            self._warnings.append(f"Column {filled[0] + 1} is taken for an index.")
-            filled = filled[1:]
-        self._check_width(rows, filled)
-        if header:
-            self._check_titles(header, filled)
-        return filled[: self._n]
-
-    def _check_width(self, rows: list[Row], filled: list[int]) -> None:
-        if len(filled) == self._n or (self._or_more and len(filled) > self._n):
-            return
-        sizes = ((row, sum(bool(row.cells[column]) for column in filled)) for row in rows)
-        row, size = next((pair for pair in sizes if pair[1] != self._n), (rows[0], len(filled)))
-        names = ", ".join(self._features[:8]) + (", …" if self._n > 8 else "")
-        raise cell_error(
-            row,
-            filled[self._n] if len(filled) > self._n else len(row.cells),
-            f"there are {size} values, but a state has {self._n} features "
-            f"({names}). Give a column for each, or title the columns with those names.",
-        )
-
-    def _check_titles(self, header: Row, filled: list[int]) -> None:
-        named = [self._feature(header.cells[column]) for column in filled]
-        for position, (column, feature) in enumerate(zip(filled, named, strict=True)):
-            if feature not in (None, position):
-                missing = next(name for i, name in enumerate(self._features) if i not in named)
-                reason = (
-                    f"{header.cells[column]!r} is out of order, and no column is titled {missing}. "
-                    "Title every column with its feature's name."
-                )
-                raise cell_error(header, column, reason)
-        if None in named[: self._n] and self._features[0] != "s0":
-            order = ", ".join(self._features)
-            self._warnings.append(f"Some titles are unknown, so the columns are read as: {order}.")
+def _error(cells: Cells, row: int, column: int, reason: str) -> ShaplineError:
+    return ShaplineError(f"row {cells.rows[row]}, column {cells.columns[column]}: {reason}")

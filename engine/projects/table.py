@@ -51,8 +51,8 @@ def cell_error(row: Row, column: int, reason: str) -> ShaplineError:
     return ShaplineError(f"row {row.number}, column {column + 1}: {reason}")
 
 
-def split_rows(text: str, one_column: bool) -> tuple[list[Row], str]:
-    """The rows that are not blank, and the delimiter that gives the most numbers."""
+def split_rows(text: str, one_column: bool, names: frozenset[str]) -> tuple[list[Row], str]:
+    """The rows that are not blank, and the delimiter that gives the most numbers and ``names``."""
     text = text.translate(_TIDY).replace("\r\n", "\n").replace("\r", "\n")
     text = re.sub(r"(?m)^```.*", "", text)  # The fences around text that was pasted from a page.
     if told := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
@@ -60,8 +60,9 @@ def split_rows(text: str, one_column: bool) -> tuple[list[Row], str]:
 
     def merit(delimiter: str) -> tuple[int, int]:
         sample = [row for row in islice(_rows(head, delimiter), _SAMPLE) if not row.comment]
-        words = sum(sum(map(bool, row.cells)) - row.numbers for row in sample if row.numbers)
-        return sum(row.numbers > 1 for row in sample), sum(r.numbers for r in sample) - words
+        values = [sum(is_number(c) or c.casefold() in names for c in r.cells) for r in sample]
+        words = sum(sum(map(bool, r.cells)) - n for r, n in zip(sample, values, strict=True) if n)
+        return sum(n > 1 for n in values), sum(values) - words
 
     head = "\n".join(text.split("\n", 10 * _SAMPLE)[: 10 * _SAMPLE])
     delimiter = max(_DELIMITERS, key=merit)
