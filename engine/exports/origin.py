@@ -12,6 +12,10 @@ from ..rules.names import printable
 from ..scores.scorecard import Scorecard
 
 TIME_FEATURE = "Its last value is the share of the episode that remains: 1 - step / max_steps."
+NAN = (
+    "NaN: a comparison with it is false, so the `not` of one is true. A score of NaN neither "
+    "overtakes nor is overtaken. A formula or a function on NaN gives NaN."
+)
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,17 @@ class Origin:
     @classmethod
     def of(cls, project: Project, project_file: str = "") -> "Origin":
         """That of a project's chosen rule."""
-        subject, result = project.subject, project.results[project.current]
+        loaded, result = project.loaded, project.results[project.current]
         return cls(
-            subject.name,
+            loaded.name,
             result.method,
             result.scorecard,
-            subject.environment,
+            loaded.environment,
             result.extraction,
             project.checks,
             result.versions,
             project_file,
-            isinstance(subject.agent, FunctionAgent),
+            isinstance(loaded.agent, FunctionAgent),
         )
 
 
@@ -61,7 +65,7 @@ def header_lines(rule: Rule, origin: Origin) -> list[str]:
         caveat = " (a controller that may depart from the agent)" if tuned else ""
         lines.append(f"Method: {origin.method}{caveat}.")
     if card := origin.scorecard:
-        measure = "the same action" if rule.signature.discrete else "variance explained"
+        measure = " or ".join(dict.fromkeys(output.measure for output in rule.task.outputs))
         lines += [
             f"Return over {len(card.rule.seeds)} episodes: {card.rule.mean:.1f} +/- "
             f"{card.rule.std:.1f}. The agent's: {card.agent.mean:.1f} +/- {card.agent.std:.1f}.",
