@@ -31,6 +31,7 @@ SEEDS = {
     "a2c-MountainCar-v0": 0,
     "ppo-Acrobot-v1": 0,
     "ppo-LunarLander-v3": 0,
+    "ppo-PumpStation-v0": 0,
     "sac-Pendulum-v1": 0,
 }
 

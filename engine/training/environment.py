@@ -1,19 +1,20 @@
 """The real environment as Stable-Baselines3 needs it, with its failures put into words."""
 
+from collections.abc import Collection
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
-from ..core.arrays import Array
 from ..core.child import heartbeat
 from ..core.errors import ShaplineError
 from ..core.user_code import user_failure
 from ..environments.make import make_environment, read_info
-from ..environments.protocol import first_observation, state_index, wrong_shape, wrong_step
+from ..environments.protocol import first_observation, wrong_observation, wrong_step
 from ..environments.spec import EnvSpec
 from ..rollouts.episodes import check_finite
+from ..tasks.codec import Misfit
+from .model_spaces import ModelSpaces
 
 
 def diverged() -> ShaplineError:
@@ -24,25 +25,17 @@ def diverged() -> ShaplineError:
 
 
 class TrainingEnvironment(gym.Wrapper[Any, Any, Any, Any]):
-    """Keeps the environment's own spaces where it can, so that the agent works without Shapline.
+    """The environment behind its `ModelSpaces`. Every episode ends by ``info.max_steps``."""
 
-    Discrete spaces are shifted to start at 0, which Stable-Baselines3 assumes. With the time
-    feature, observations are flat. Every episode ends, at ``info.max_steps`` at the latest.
-    """
-
-    def __init__(self, recipe: EnvSpec) -> None:
+    def __init__(self, recipe: EnvSpec, algorithm: str, reserved_keys: Collection[str]) -> None:
         super().__init__(make_environment(recipe))
         self.info = read_info(recipe, self.env)
+        task = self.info.task
+        self.spaces = ModelSpaces(task, self.env, algorithm, reserved_keys)
+        self.observation_space, self.action_space = self.spaces.observation, self.spaces.action
+        self._read, self._write = task.observation.reader(), task.action.writer()
         self._recipe = recipe
         self._steps = 0
-        self._own_observations, self._own_actions = self.observation_space, self.action_space
-        if isinstance(self._own_actions, spaces.Discrete):
-            self.action_space = spaces.Discrete(self._own_actions.n)
-        if recipe.time_feature:
-            low, high = np.array([(f.low, f.high) for f in self.info.signature.features], "f4").T
-            self.observation_space = spaces.Box(low, high)
-        elif isinstance(self._own_observations, spaces.Discrete):
-            self.observation_space = spaces.Discrete(self._own_observations.n)
         heartbeat()
 
     def reset(
@@ -56,13 +49,12 @@ class TrainingEnvironment(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         heartbeat()
-        if isinstance(self._own_actions, spaces.Discrete):
-            action = int(action) + self.info.signature.first_action
-        elif not np.isfinite(action).all():
+        if not np.isfinite(action).all():
             raise diverged()
+        row = self.spaces.actions(np.array([action]))[0] + self.info.task.first_actions
         self._steps += 1
         try:
-            result = self.env.step(action)
+            result = self.env.step(self._write(row))
             if not isinstance(result, tuple | list) or len(result) != 5:
                 raise wrong_step(self._recipe.name)
             observation, reward, terminated, truncated, _ = result
@@ -74,15 +66,15 @@ class TrainingEnvironment(gym.Wrapper[Any, Any, Any, Any]):
             raise user_failure(f"A step of {self._recipe.name}", error) from error
 
     def _observe(self, observation: Any) -> Any:
-        space = self._own_observations
-        if isinstance(space, spaces.Discrete):
-            index = state_index(self._recipe.name, space, observation)
-            return self._timed(np.arange(space.n) == index) if self._recipe.time_feature else index
-        values = np.array(observation, dtype=float)  # A copy: some environments reuse theirs.
-        if values.shape != space.shape:
-            raise wrong_shape(self._recipe.name, values.shape, space.shape)
-        check_finite(self._recipe, "an observation", values)
-        return self._timed(values) if self._recipe.time_feature else values
-
-    def _timed(self, values: Array) -> Array:
-        return np.append(values, 1 - self._steps / self.info.max_steps)
+        try:
+            state = self._read(observation)
+        except Misfit as misfit:
+            raise wrong_observation(self._recipe.name, misfit) from None
+        if self._recipe.time_feature:
+            state.append(1 - self._steps / self.info.max_steps)
+        states = np.array([state])
+        check_finite(self._recipe, "an observation", states)
+        batch = self.spaces.observations(states)
+        return (
+            {key: rows[0] for key, rows in batch.items()} if isinstance(batch, dict) else batch[0]
+        )

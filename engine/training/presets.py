@@ -127,6 +127,7 @@ TASKS: dict[tuple[str, str], dict[str, Any]] = {
         "n_epochs": 6,
         "ent_coef": 0.01,
     },
+    ("ppo", "PumpStation"): {"steps": 200_000, "n_envs": 16, "gamma": 0.95, "gae_lambda": 0.8},
     ("sac", "Pendulum"): {
         "steps": 12_000,
         "net_arch": [64, 64],

@@ -9,6 +9,8 @@ from typing import Any
 from ..core.errors import ShaplineError
 from ..core.shell import shell_command
 from ..environments.spec import EnvSpec
+from ..tasks.outputs import Amount
+from ..tasks.task import Task
 from .hyperparameters import check_hyperparameters, whole
 from .presets import BEST_REWARD, DEFAULTS, TASKS
 
@@ -55,6 +57,29 @@ def check_settings(settings: TrainingSettings) -> None:
     if settings.environment.max_steps is not None:
         whole(1).check("The time limit", settings.environment.max_steps)
     check_hyperparameters(settings.algorithm, settings.hyperparameters)
+
+
+def fitting_algorithms(task: Task) -> tuple[str, ...]:
+    """Those of `ALGORITHMS` that can learn this task's outputs."""
+    if any(isinstance(output, Amount) for output in task.outputs):
+        return ("ppo", "a2c", "sac")
+    return ("ppo", "a2c") if task.outputs[1:] else ("dqn", "ppo", "a2c")
+
+
+def check_fit(settings: TrainingSettings, task: Task) -> None:
+    """Refuse an algorithm that cannot take the task, with those that can."""
+    name, fitting = settings.environment.name, fitting_algorithms(task)
+    if settings.algorithm not in fitting:
+        if settings.algorithm == "sac":
+            reason = f"SAC needs continuous actions, and {name} has discrete ones"
+        elif "sac" in fitting:
+            reason = f"DQN needs discrete actions, and {name} has continuous ones"
+        else:
+            reason = f"DQN makes one choice, and {name} has {len(task.outputs)} outputs"
+        *others, last = (algorithm.upper() for algorithm in fitting)
+        raise ShaplineError(f"{reason}. Use {', '.join(others)} or {last}.")
+    if settings.hyperparameters.get("use_sde") and "sac" not in fitting:
+        raise ShaplineError(f"use_sde needs continuous actions, and {name} has discrete ones.")
 
 
 def best_possible_return(environment: EnvSpec, max_steps: int) -> float | None:
