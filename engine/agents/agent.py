@@ -6,8 +6,10 @@ from typing import Self
 
 from ..core.errors import ShaplineError
 from ..environments.spec import EnvSpec
+from ..tasks.matching import action_mismatch, observation_mismatch
 from ..tasks.policy import Oracle
 from ..tasks.task import Task
+from .normalisation import Normalisations
 
 
 class Agent(Oracle):
@@ -20,8 +22,33 @@ class Agent(Oracle):
     def with_task(self, task: Task) -> Self:
         """The same agent for a task whose spaces fit it, such as one with other names."""
 
+    def fitted(self, task: Task, environment: str) -> Self:
+        """This agent for an environment's task, or else a refusal that says what differs."""
+        ours = self.task
+        reason = observation_mismatch(ours, task, environment)
+        if not reason and _layout(ours) != _layout(task):
+            reason = f"reads {_layout(ours)}; {environment} gives {_layout(task)}"
+        if reason := reason or action_mismatch(ours, task, environment):
+            raise mismatch(reason)
+        return self.with_task(task)
+
+    def normalised(self, normalisations: Normalisations, file: str) -> Self:
+        """This agent behind the VecNormalize statistics that ``file`` holds."""
+        raise ShaplineError(f"This kind of agent cannot use {file}. Leave out --normalize.")
+
     def close(self) -> None:
         """End any process that the agent started. It starts again when next used."""
+
+
+def mismatch(reason: str, advice: str = "") -> ShaplineError:
+    """``reason`` follows "This agent"."""
+    advice = f"Give the environment that it was trained in, with --env. {advice}"
+    return ShaplineError(f"This agent {reason}. {advice.strip()}")
+
+
+def _layout(task: Task) -> str:
+    """Which columns of a state each part of the observation has."""
+    return ", ".join(f"{part.width} at observation{part.place}" for part in task.observation.parts)
 
 
 @dataclass(frozen=True)

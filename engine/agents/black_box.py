@@ -5,36 +5,38 @@ Either may hang or crash, so they run in worker processes, unless only this one 
 
 import weakref
 from abc import abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.child import heartbeat, in_worker
 from ..core.errors import ShaplineError
 from ..core.limits import check_widths
-from ..core.signature import Array, Signature
 from ..core.workers import WorkerPool
-from .agent import Agent, Kind
-from .network import Normalisation
+from ..tasks.codec import Misfit
+from ..tasks.naming import unnamed_amounts
+from ..tasks.outputs import Choice
+from ..tasks.task import Task
+from .agent import Agent
+from .inputs import flat_width, is_flat
+from .normalisation import Normalisations, joined, key_of, misfit
 
 _BLOCK_ROWS = 4096
+_FILE = "the normalisation file"
 
 
 @dataclass(eq=False, kw_only=True)
 class BlackBoxAgent(Agent):
-    """With discrete actions, a row that it returns is scores and a single integer is the action.
-    With continuous actions, or no environment, a row is taken as it is.
+    """For each state it returns the task's scores, or else what the environment takes.
 
-    ``n_features`` and ``n_outputs`` are 0 until `fitted` or `alone` has settled them.
+    With no environment, a row is taken as it is. The task is empty until `fitted` or `alone`.
     """
 
-    kind: Kind = "continuous"
-    n_features: int = 0
-    n_outputs: int = 0
-    first_action: int = 0
-    normalisation: Normalisation | None = None
+    task: Task = field(default_factory=lambda: Task.flat(0, ()))
+    normalisations: Normalisations = field(default_factory=dict)
 
     @property
     @abstractmethod
@@ -42,8 +44,8 @@ class BlackBoxAgent(Agent):
         """What messages call it."""
 
     @abstractmethod
-    def compute(self, states: Array) -> Array:
-        """Whatever it returns for states (m, n), as an array. Called only if `runs_here`."""
+    def compute(self, states: Array) -> Any:
+        """What it returns for states (m, n): an array, or a nest of them. Only if `runs_here`."""
 
     @property
     def runs_here(self) -> bool:
@@ -51,7 +53,7 @@ class BlackBoxAgent(Agent):
         return in_worker()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _pool(self) -> WorkerPool:
@@ -71,47 +73,68 @@ class BlackBoxAgent(Agent):
             parts = [self._scores_here(block) for block in blocks]
         else:
             parts = self._pool.map(self._scores_here, [(block,) for block in blocks])
-        return np.concatenate(parts) if parts else np.empty((0, self.n_outputs))
+        return np.concatenate(parts) if parts else np.empty((0, self.task.n_scores))
 
-    def fitted(self, signature: Signature, environment: str) -> Self:
-        """This agent for an environment's task. Nothing is run."""
-        return self._with_inputs(
-            len(signature.features),
-            kind="value" if signature.discrete else "continuous",
-            n_outputs=len(signature.actions),
-            first_action=signature.first_action,
-        )
+    def flat_inputs(self, states: Array) -> Array:
+        """``task.one_hot(states)``, normalised."""
+        rows = self.task.one_hot(states)
+        return joined(self.normalisations, self.task, _FILE)(rows) if self.normalisations else rows
 
-    def alone(self, n_features: int, pool: WorkerPool) -> Self:
-        """This agent with no environment, and as many outputs as a trial gives."""
-        agent = self._with_inputs(n_features, kind="continuous")
-        n_outputs = agent._trial_width(np.zeros(n_features), np.ones(n_features), pool)
-        check_widths(self.label, n_features, n_outputs)
-        return replace(agent, n_outputs=n_outputs)
+    def inputs_by_part(self, states: Array) -> list[Array]:
+        """A batch (m, *shape) for each part of the observation, normalised."""
+        batches = []
+        for part, span in self.task.observation.spans():
+            if normalise := self.normalisations.get(key_of(part)):
+                batches.append(normalise(states[:, span]).reshape(-1, *part.shape))
+            elif part.whole:
+                batches.append(part.write_batch(states[:, span]))
+            else:  # Kept in float64, as flat rows are.
+                batches.append(states[:, span].reshape(-1, *part.shape))
+        return batches
 
-    def try_on(self, signature: Signature, environment: str, pool: WorkerPool) -> None:
+    def with_task(self, task: Task) -> Self:
+        return replace(self, task=task)
+
+    def normalised(self, normalisations: Normalisations, file: str) -> Self:
+        """Whether they fit is seen in `check_inputs`, once the observation's space is known."""
+        return replace(self, normalisations=normalisations)
+
+    def fitted(self, task: Task, environment: str) -> Self:
+        """Nothing is run."""
+        agent = self.with_task(task)
+        agent.check_inputs(environment)
+        return agent
+
+    def check_inputs(self, environment: str) -> None:
+        """Refuse a task whose observations it cannot be given."""
+        if reason := misfit(self.normalisations, self.task, _FILE):
+            raise ShaplineError(reason)
+
+    def alone(self, inputs: Task, pool: WorkerPool) -> Self:
+        """This agent with the features of ``inputs``, and as many outputs as a trial gives."""
+        count = self.fitted(inputs, "the state")._trial_width(pool)
+        check_widths(self.label, len(inputs.features), count)
+        outputs = Task.flat(0, unnamed_amounts(count))
+        return self.with_task(replace(inputs, outputs=outputs.outputs, action=outputs.action))
+
+    def try_on(self, environment: str, pool: WorkerPool) -> None:
         """Run the fitted agent on a few states, so that a wrong shape is seen at once."""
-        low, high = np.array([(f.low, f.high) for f in signature.features]).T
         try:
-            self._check_width(self._trial_width(low, high, pool))
+            self._check_width(self._trial_width(pool))
         except ShaplineError as error:
-            context = f"It was tried on states of {environment}, which gives {len(low)} inputs."
+            count = flat_width(self.task) if is_flat(self.task) else len(self.task.features)
+            context = f"It was tried on states of {environment}, which gives {count} inputs."
             raise ShaplineError(f"{str(error).rstrip('.')}. {context}", error.details) from error
 
-    def _with_inputs(self, n_features: int, **changes: Any) -> Self:
-        if self.normalisation and len(self.normalisation.mean) != n_features:
-            raise ShaplineError(
-                f"The normalisation file is for {len(self.normalisation.mean)} inputs, "
-                f"not {n_features}. Give the agent's own file with --normalize."
-            )
-        return replace(self, n_features=n_features, **changes)
-
-    def _trial_width(self, low: Array, high: Array, pool: WorkerPool) -> int:
+    def _trial_width(self, pool: WorkerPool) -> int:
         """How many numbers it returns per state. The states are made up, so values are ignored."""
+        task = self.task
         # A number of rows that cannot be mistaken for the number of columns.
-        count = next(n for n in (3, 5, 7) if n not in (self.n_features, self.n_outputs))
-        states = np.random.default_rng(0).uniform(0.01, 0.1, (count, self.n_features))
-        states = states.clip(low, high)
+        widths = (flat_width(task), len(task.features), task.n_scores, len(task.outputs))
+        count = next(n for n in (3, 5, 7, 9, 11) if n not in widths)
+        states = np.random.default_rng(0).uniform(0.01, 0.1, (count, len(task.features)))
+        for column, feature in enumerate(task.features):
+            states[:, column] = feature.limited(states[:, column])
         if self.runs_here:
             return int(self._rows(states).shape[1])
         try:
@@ -123,8 +146,10 @@ class BlackBoxAgent(Agent):
     def _rows(self, states: Array) -> Array:
         """One row of numbers per state, (m, any)."""
         states = np.array(states, dtype=float)  # A copy, which the user's code may write to.
-        result = self.compute(self.normalisation(states) if self.normalisation else states)
+        result = self.compute(states)
         heartbeat()
+        if not isinstance(result, np.ndarray):
+            result = self._unnested(result)
         if result.dtype.kind not in "biuf":
             raise ShaplineError(f"{self.label} must return an array of numbers, a row per state.")
         if len(states) == 1 and result.shape[:1] != (1,):
@@ -136,27 +161,53 @@ class BlackBoxAgent(Agent):
             )
         return result.reshape(len(states), -1).astype(float)
 
+    def _unnested(self, actions: Any) -> Array:
+        try:
+            return self.task.action.read_batch(actions)[0]
+        except Misfit as error:
+            raise ShaplineError(f"{self.label} returned {error}.") from error
+        except (TypeError, ValueError) as error:
+            raise ShaplineError(f"{self.label} must return arrays of numbers.") from error
+
     def _check_width(self, width: int) -> None:
-        discrete = self.kind != "continuous"
-        if width != self.n_outputs and not (discrete and width == 1):
-            wanted = f"{self.n_outputs} scores, or one action" if discrete else self.n_outputs
+        scores, outputs = self.task.n_scores, len(self.task.outputs)
+        if width not in (scores, outputs):
+            values = "one action" if outputs == 1 else f"a value for each of {outputs} outputs"
+            wanted = scores if scores == outputs else f"{scores} scores, or {values}"
             raise ShaplineError(
                 f"{self.label} returned {width} numbers per state, and should return {wanted}."
             )
 
     def _scores_here(self, states: Array) -> Array:
-        rows = self._rows(states)
+        task, rows = self.task, self._rows(states)
         self._check_width(rows.shape[1])
+        if rows.shape[1] != task.n_scores:
+            rows = task.scores_of(self._actions(rows))
         # A score of −∞ is a usual way to rule an action out.
-        if not (np.isfinite(rows) | ((rows < 0) & (self.kind != "continuous"))).all():
+        if not (np.isfinite(rows) | ((rows < 0) & self._of_choices)).all():
             raise ShaplineError(f"{self.label} returned NaN or an infinite value.")
-        if rows.shape[1] == self.n_outputs:
-            return rows
-        chosen = rows == np.arange(self.n_outputs) + self.first_action
-        if not chosen.any(axis=1).all():
-            last = self.first_action + self.n_outputs - 1
-            raise ShaplineError(
-                f"{self.label} returned {rows[~chosen.any(axis=1)][0, 0]:g}, but the actions are "
-                f"the integers from {self.first_action} to {last}."
-            )
-        return chosen.astype(float)
+        return rows
+
+    @cached_property
+    def _of_choices(self) -> Array:
+        """Which scores are those of actions, (k,)."""
+        outputs = self.task.outputs
+        return np.repeat([isinstance(o, Choice) for o in outputs], [o.n_scores for o in outputs])
+
+    def _actions(self, values: Array) -> Array:
+        """The environment's own values (m, o) as actions."""
+        task = self.task
+        actions = values - task.first_actions
+        for column, output in enumerate(task.outputs):
+            if not isinstance(output, Choice):
+                continue
+            known = (actions[:, column, None] == np.arange(output.n_scores)).any(axis=1)
+            if not known.all():
+                first, value = int(task.first_actions[column]), values[~known, column][0]
+                whose = f" of {output.name}" * (len(task.outputs) > 1)
+                given = "NaN" if np.isnan(value) else f"{value:g}"
+                raise ShaplineError(
+                    f"{self.label} returned {given}, but the actions{whose} are the integers "
+                    f"from {first} to {first + output.n_scores - 1}."
+                )
+        return actions

@@ -1,15 +1,32 @@
 """An agent in a line of text."""
 
+from typing import Literal
+
+from ..tasks.outputs import Amount
 from .agent import Agent
+from .black_box import BlackBoxAgent
 from .function import FunctionAgent
 from .network import NetworkAgent
 from .onnx_graph import OnnxAgent
 
-EXPLAINED = {
-    "value": "its choice of action",
-    "stochastic": "its action probabilities",
-    "continuous": "its continuous output",
-}
+Kind = Literal["value", "stochastic", "continuous"]
+
+
+def kind_of(agent: Agent) -> Kind:
+    """How it makes its choices, or "continuous" if it has none to make."""
+    if all(isinstance(output, Amount) for output in agent.task.outputs):
+        return "continuous"
+    return "stochastic" if agent.stochastic else "value"
+
+
+def explained_text(agent: Agent) -> str:
+    """What its Shapley values explain."""
+    choice = "its action probabilities" if agent.stochastic else "its choice of action"
+    texts = (
+        "its continuous output" if isinstance(output, Amount) else choice
+        for output in agent.task.outputs
+    )
+    return ", and ".join(dict.fromkeys(texts))
 
 
 def describe_agent(agent: Agent) -> str:
@@ -26,6 +43,4 @@ def describe_agent(agent: Agent) -> str:
 
 def is_normalised(agent: Agent) -> bool:
     """Whether Shapline normalises states before the agent sees them."""
-    if isinstance(agent, FunctionAgent | OnnxAgent):
-        return agent.normalisation is not None
-    return isinstance(agent, NetworkAgent) and bool(agent.normalisations)
+    return isinstance(agent, NetworkAgent | BlackBoxAgent) and bool(agent.normalisations)

@@ -40,7 +40,7 @@ class Entry(ABC):
     def stem(self) -> str:
         """The name without its suffix. A folder's has none, whatever dots it holds."""
         stem, _, suffix = self.name.rpartition(".")
-        return stem if suffix.lower() in ("zip", "onnx", "pkl", "pickle") else self.name
+        return stem if stem and (suffix.lower() == "zip" or not self.children) else self.name
 
     def files(self, *suffixes: str) -> list["Entry"]:
         return [child for name, child in self.children.items() if name.lower().endswith(suffixes)]
@@ -139,6 +139,16 @@ def unzip(content: bytes, name: str, parent: Entry | None = None) -> Entry:
                 entry = entry.child(part)
             entry.member = member
     return root
+
+
+def refuse_placeholder(name: str, content: bytes) -> None:
+    """Name what a failed download leaves in a file's place."""
+    if not content:
+        raise ShaplineError(f"{name} is empty. Copy or download it again.")
+    if content.startswith(b"version https://git-lfs"):
+        raise ShaplineError(f"{name} is a Git LFS pointer, not the file. Run: git lfs pull")
+    if content[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        raise ShaplineError(f"{name} is a web page, not the file. Download the raw file.")
 
 
 def _is_hidden(name: str) -> bool:

@@ -20,7 +20,7 @@ class Example:
 
     @property
     def source(self) -> str:
-        """What `open_subject` and the command line take."""
+        """What `open_agent` and the command line take."""
         return PREFIX + self.name
 
 

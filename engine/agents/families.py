@@ -11,10 +11,12 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
+from ..tasks.task import Task
 from .activations import ACTIVATIONS
-from .agent import Kind
-from .network import Layer, NetworkAgent, Normalisation
-from .spaces import Space, class_name
+from .inputs import is_sb3_image
+from .network import Layer, NetworkAgent
+from .normalisation import Normalisation
+from .spaces import class_name
 
 # By the module of the policy's class. PPO stands for A2C and TRPO too, TD3 for DDPG.
 FAMILIES = {
@@ -43,6 +45,12 @@ _NOT_FOR_ACTING = (
     *("q_net_target.", "quantile_net_target.", "actor_target."),
     *("log_std", "actor.log_std", "sde_features_extractor.", "actor.sde_features_extractor."),
 )
+# Each flattens the observation, and does no more while it has no tensors.
+_PLAIN_EXTRACTORS = (
+    "",
+    "stable_baselines3.common.torch_layers.FlattenExtractor",
+    "stable_baselines3.common.torch_layers.CombinedExtractor",
+)
 _RUNNING_NORM_EPSILON = 1e-5
 
 
@@ -67,24 +75,36 @@ class PolicyReader:
             raise unknown_part(agent, f"the policy setting {unknown[0]}")
         self._activation = self._read_activation()
 
-    def network(self, algorithm: str, actions: Space, use_sde: bool) -> NetworkAgent:
+    def network(self, algorithm: str, task: Task, use_sde: bool) -> NetworkAgent:
+        observation, (actions,) = task.observation.only, task.action.parts
+        is_box = actions.kind == "Box"
         normalisations = self._feature_extractor()
-        layers, squashed = self._layers(actions, use_sde)
+        layers, squashed = self._layers(task.n_scores, is_box, use_sde)
         if self._tensors:
             raise unknown_part(self._agent, f"a layer of its own ({next(iter(self._tensors))})")
-        kind: Kind = "stochastic" if self._family == "PPO" else "value"
+        if observation and is_sb3_image(observation) and self._divides_images():
+            if normalisations:
+                raise unknown_part(self._agent, "a features extractor for images")
+            layers[0] = replace(layers[0], weight=layers[0].weight / 255)
+        if actions.kind == "MultiBinary":
+            layers[-1] = _two_scores_each(layers[-1])
         return NetworkAgent(
             algorithm,
-            kind if actions.discrete else "continuous",
+            task,
             tuple(layers),
             normalisations,
-            actions.bounds,
-            rescale=squashed and not actions.discrete,
+            np.array([actions.low, actions.high]) if is_box else None,
+            rescale=squashed and is_box,
+            stochastic=self._family == "PPO" and not is_box,
+            flat_input=observation is not None and observation.kind == "Box",
         )
 
-    def _layers(self, actions: Space, use_sde: bool) -> tuple[list[Layer], bool]:
+    def _divides_images(self) -> bool:
+        return str(self._settings.get("normalize_images", True)) == "True"
+
+    def _layers(self, n_scores: int, is_box: bool, use_sde: bool) -> tuple[list[Layer], bool]:
         """The layers, and whether their output is to be stretched to the action bounds."""
-        squash = bool(self._settings.get("squash_output")) and not actions.discrete
+        squash = bool(self._settings.get("squash_output")) and is_box
         match self._family:
             case "PPO":
                 hidden = self._sequence("mlp_extractor.shared_net")
@@ -96,7 +116,7 @@ class PolicyReader:
                 return self._whole("q_net.q_net", "Identity"), False
             case "QR-DQN":
                 *hidden, last = self._whole("quantile_net.quantile_net", "Identity")
-                return [*hidden, _mean_over_quantiles(last, actions.size)], False
+                return [*hidden, _mean_over_quantiles(last, n_scores)], False
             case "TD3":
                 return self._whole("actor.mu", "Tanh"), True
             case "ARS":
@@ -119,7 +139,7 @@ class PolicyReader:
 
     def _feature_extractor(self) -> tuple[Normalisation, ...]:
         extractor = class_name(self._settings.get("features_extractor_class", ""))
-        if extractor in ("", "stable_baselines3.common.torch_layers.FlattenExtractor"):
+        if extractor in _PLAIN_EXTRACTORS:
             return ()
         options = str(self._settings.get("features_extractor_kwargs", {}))
         running_norm = ("{}", "{'normalize_class': <class 'imitation.util.networks.RunningNorm'>}")
@@ -158,6 +178,13 @@ class PolicyReader:
         """A sequence that includes its output layer, or that layer alone."""
         *hidden, last = self._sequence(name) or [self._layer(name, ending)]
         return [*hidden, replace(last, activation=ending)]
+
+
+def _two_scores_each(layer: Layer) -> Layer:
+    """A Bernoulli logit z as the scores (0, z), whose softmax is (1 − σ(z), σ(z))."""
+    weight, bias = layer.weight.repeat(2, axis=0), layer.bias.repeat(2)
+    weight[::2], bias[::2] = 0, 0
+    return Layer(weight, bias)
 
 
 def _mean_over_quantiles(layer: Layer, n_actions: int) -> Layer:

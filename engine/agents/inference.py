@@ -5,49 +5,48 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
 from ..environments.catalogue import SHAPES, id_in_name, is_registered, successor
 from ..environments.spec import EnvSpec
-from .agent import Subject
+from ..tasks.outputs import Choice
+from ..tasks.task import Task
+from .agent import LoadedAgent
 from .binding import ABOUT_ENVIRONMENT, with_environment
+from .black_box import BlackBoxAgent
 from .entries import Entry
-from .network import NetworkAgent
+from .inputs import flat_width
 from .side_files import SideFiles
 
 
 def in_given_environment(
-    subject: Subject, env: EnvSpec, side: SideFiles, pool: WorkerPool
-) -> Subject:
-    """The subject in the user's environment, with what the side files add to that same task."""
+    loaded: LoadedAgent, env: EnvSpec, side: SideFiles, pool: WorkerPool
+) -> LoadedAgent:
+    """The agent in the user's environment, with what the side files add to that same task."""
     if not env.runs_code:
-        _refuse_unapplied(subject, side)
+        _refuse_unapplied(loaded, side)
     if side.environment is None or _task(side.environment) == _task(env.name):
         env = replace(
             env, kwargs=side.kwargs | env.kwargs, max_steps=env.max_steps or side.max_steps
         )
-    subject = with_environment(subject, env, pool)
+    loaded = with_environment(loaded, env, pool)
     if side.unapplied:
         listed = ", ".join(side.unapplied)
-        return _warned(subject, f"{env.name} must itself apply what training had: {listed}.")
-    return subject
+        return _warned(loaded, f"{env.name} must itself apply what training had: {listed}.")
+    return loaded
 
 
 def in_inferred_environment(
-    subject: Subject, entry: Entry, side: SideFiles, bounds: Array | None, pool: WorkerPool
-) -> Subject:
-    """The subject in the environment that the evidence points to, or else with the choices.
+    loaded: LoadedAgent, entry: Entry, side: SideFiles, pool: WorkerPool
+) -> LoadedAgent:
+    """The agent in the environment that the evidence points to, or else with the choices."""
+    _refuse_unapplied(loaded, side)
+    choices = _ids_that_fit(loaded, side.time_feature)
+    unbound = replace(loaded, environment_choices=choices)
 
-    ``bounds`` (2, n) are those of the observation space that the agent was saved with.
-    """
-    _refuse_unapplied(subject, side)
-    choices = _ids_that_fit(subject, side.time_feature)
-    unbound = replace(subject, environment_choices=choices)
-
-    def bound(name: str, evidence: str) -> Subject:
+    def bound(name: str, evidence: str) -> LoadedAgent:
         env = EnvSpec(name, side.kwargs, side.time_feature, side.max_steps)
-        found = with_environment(subject, env, pool)
+        found = with_environment(loaded, env, pool)
         arguments = ", ".join(f"{key}={value!r}" for key, value in side.kwargs.items())
         note = f"{ABOUT_ENVIRONMENT}{name}{f' with {arguments}' * bool(arguments)}, {evidence}."
         return replace(found, notes=(note, *found.notes))
@@ -73,9 +72,12 @@ def in_inferred_environment(
             except ShaplineError as error:
                 return _warned(unbound, f"the name {label} suggests {named}. {error}")
 
-    if len(choices) == 1 and bounds is not None:
+    # A black box does not say what its inputs' bounds are.
+    if len(choices) == 1 and not (
+        isinstance(loaded.agent, BlackBoxAgent) or loaded.task.state_space
+    ):
         guess = bound(choices[0], "the only one of Gymnasium's with the agent's shape")
-        if _bounds_resemble(guess, bounds):
+        if _bounds_resemble(loaded.task, guess.task):
             return guess
     return unbound
 
@@ -85,16 +87,16 @@ def _task(name: str) -> str:
     return name.rpartition(":")[2].partition("-v")[0]
 
 
-def _refuse_unapplied(subject: Subject, side: SideFiles) -> None:
+def _refuse_unapplied(loaded: LoadedAgent, side: SideFiles) -> None:
     if side.unapplied:
         raise ShaplineError(
-            f"{subject.name} was trained with {', '.join(side.unapplied)}, which Shapline cannot "
+            f"{loaded.name} was trained with {', '.join(side.unapplied)}, which Shapline cannot "
             "apply. Build that environment in a function, and give it with --env file.py:factory."
         )
 
 
-def _warned(subject: Subject, warning: str) -> Subject:
-    return replace(subject, warnings=(*subject.warnings, ABOUT_ENVIRONMENT + warning))
+def _warned(loaded: LoadedAgent, warning: str) -> LoadedAgent:
+    return replace(loaded, warnings=(*loaded.warnings, ABOUT_ENVIRONMENT + warning))
 
 
 def _labels(entry: Entry) -> Iterator[str]:
@@ -106,25 +108,30 @@ def _labels(entry: Entry) -> Iterator[str]:
             place = place.parent
 
 
-def _ids_that_fit(subject: Subject, time_feature: bool) -> tuple[str, ...]:
-    agent = subject.agent
-    features = agent.n_features - time_feature
-    if isinstance(agent, NetworkAgent):
-        wanted = (features, agent.n_outputs, subject.signature.discrete)
+def _ids_that_fit(loaded: LoadedAgent, time_feature: bool) -> tuple[str, ...]:
+    task, only = loaded.task, loaded.task.observation.only
+    features, scores = flat_width(task) - time_feature, task.n_scores
+    choices = [output for output in task.outputs if isinstance(output, Choice)]
+    if only is None or only.kind.startswith("Multi") or (choices and len(task.outputs) > 1):
+        return ()
+    if not isinstance(loaded.agent, BlackBoxAgent):
+        wanted = (features, scores, bool(choices))
         return tuple(name for name, shape in SHAPES.items() if shape == wanted)
     # Its outputs may be scores, continuous actions, or one integer that is the action.
     return tuple(
         name
         for name, shape in SHAPES.items()
         if shape.features == features
-        and (shape.actions == agent.n_outputs or (shape.discrete and agent.n_outputs == 1))
+        and (shape.actions == scores or (shape.discrete and scores == 1))
     )
 
 
-def _bounds_resemble(subject: Subject, bounds: Array) -> bool:
+def _bounds_resemble(own: Task, guessed: Task) -> bool:
     """Whether the shape is more than a coincidence. Old versions had no bounds, or looser ones."""
-    theirs = np.array([(f.low, f.high) for f in subject.signature.features]).T
-    both = np.isfinite(theirs) & (np.abs(bounds) < 1e30)
+    if len(own.features) != len(guessed.features):
+        return False
+    bounds, theirs = (np.array([(f.low, f.high) for f in t.features]).T for t in (own, guessed))
+    both = np.isfinite(theirs) & np.isfinite(bounds)
     if not both.any():
         # Four unbounded inputs and two actions are too common to be taken for CartPole.
         return bounds.shape[1] >= 8

@@ -2,13 +2,12 @@
 
 import io
 import pickle
-from dataclasses import replace
 from typing import Any
 
 from ..core.errors import ShaplineError
 from .entries import unzip
 from .network import NetworkAgent
-from .sb3 import read_model
+from .saved_model import read_model
 from .vecnormalize import parse_statistics
 
 
@@ -30,12 +29,5 @@ def agent_from_model(model: Any, vec_normalize: Any = None) -> NetworkAgent:
         vec_normalize = model.get_vec_normalize_env()
     if vec_normalize is None:
         return network
-    statistics = parse_statistics(pickle.dumps(vec_normalize), "vec_normalize")
-    if statistics.normalisation is None:
-        return network
-    if (size := len(statistics.normalisation.mean)) != network.n_features:
-        raise ShaplineError(
-            f"This agent takes {network.n_features} inputs; its VecNormalize normalises {size}. "
-            "Give the one that it was trained with."
-        )
-    return replace(network, normalisations=(statistics.normalisation, *network.normalisations))
+    found = parse_statistics(pickle.dumps(vec_normalize), "vec_normalize").normalisations
+    return network.normalised(found, "its VecNormalize") if found else network

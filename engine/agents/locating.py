@@ -5,23 +5,23 @@ from pathlib import Path
 
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_AGENT_BYTES
-from .entries import DiskEntry, Entry, unzip
-from .sb3 import is_model
+from .entries import DiskEntry, Entry, refuse_placeholder, unzip
+from .readers import READERS, Reader, agent_suffixes, reader_for
+from .side_files import has_settings
 
 _MAX_DEPTH = 5
 _MAX_VISITED = 2000
 _MAX_ZIPS_OPENED = 8
-_WHAT_OPENS = "Open a Stable-Baselines3 .zip or its folder, an .onnx file, or file.py:name."
 
 
 def locate(path: Path) -> Entry:
-    """An ONNX file, or the folder or opened zip that holds a model's ``data``."""
+    """The file, folder or opened zip that some reader takes."""
     entry = DiskEntry(path)
     if entry.children or _is_folder(path):
         return _Search(entry).agent()
     if not _exists(path) and _exists(zipped := Path(f"{path}.zip")):
         entry = DiskEntry(zipped)  # Stable-Baselines3 lets people leave the suffix out.
-    if is_onnx(entry):
+    if _is_agent_file(entry):
         return entry
     content = entry.read(MAX_AGENT_BYTES)
     if content.startswith(b"PK"):
@@ -29,21 +29,29 @@ def locate(path: Path) -> Entry:
     refuse_placeholder(entry.name, content)
     if entry.name.lower().endswith(".py"):
         raise ShaplineError(f"Name the function in {entry.name} too, as {path}:name.")
-    raise ShaplineError(f"{entry.name} is not an agent. {_WHAT_OPENS}")
+    raise ShaplineError(f"{entry.name} is not an agent. {_what_opens()}")
 
 
-def is_onnx(entry: Entry) -> bool:
-    return entry.name.lower().endswith(".onnx") and not entry.children
+def reader_of(entry: Entry) -> Reader:
+    """The reader of what `locate` found."""
+    holders = (reader for reader in READERS.values() if reader.holds and reader.holds(entry))
+    reader = next(holders, None) or reader_for(entry.name)
+    assert reader is not None
+    return reader
 
 
-def refuse_placeholder(name: str, content: bytes) -> None:
-    """Name what a failed download leaves in a file's place."""
-    if not content:
-        raise ShaplineError(f"{name} is empty. Copy or download it again.")
-    if content.startswith(b"version https://git-lfs"):
-        raise ShaplineError(f"{name} is a Git LFS pointer, not the file. Run: git lfs pull")
-    if content[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
-        raise ShaplineError(f"{name} is a web page, not the file. Download the raw file.")
+def _is_model(folder: Entry) -> bool:
+    return any(reader.holds and reader.holds(folder) for reader in READERS.values())
+
+
+def _is_agent_file(file: Entry) -> bool:
+    reader = reader_for(file.name)
+    return reader is not None and reader.holds is None and not file.children
+
+
+def _what_opens() -> str:
+    formats = ", ".join(f"{r.name} ({', '.join(r.suffixes)})" for r in READERS.values())
+    return f"Open one of these, or its folder: {formats}. A Python function is file.py:name."
 
 
 def _exists(path: Path) -> bool:
@@ -67,18 +75,19 @@ class _Search:
     def agent(self) -> Entry:
         level = [self._root]
         for _ in range(_MAX_DEPTH):
-            if models := [folder for folder in level if is_model(folder)]:
+            if models := [folder for folder in level if _is_model(folder)]:
                 return self._only(models)
             if self._first_problem:
                 raise self._first_problem
-            exports = [file for folder in level for file in folder.files(".onnx") if is_onnx(file)]
+            files = [file for folder in level for file in folder.files(*agent_suffixes())]
+            exports = list(filter(_is_agent_file, files))
             level = [inner for folder in level for inner in self._inside(folder)][:_MAX_VISITED]
-            if exports and not any(map(is_model, level)):
+            if exports and not any(map(_is_model, level)):
                 return self._only(exports)
         names = self._root.children
         if "data" in names and "_stable_baselines3_version" in names:
             raise ShaplineError(f"{self._root.name} has no weights (policy.pth). Save it again.")
-        raise ShaplineError(f"{self._root.name} holds no agent. {_WHAT_OPENS}")
+        raise ShaplineError(f"{self._root.name} holds no agent. {_what_opens()}")
 
     def _inside(self, folder: Entry) -> list[Entry]:
         zips = [file for file in folder.files(".zip") if file.name != "train_eval_metrics.zip"]
@@ -90,7 +99,7 @@ class _Search:
             raise self._several(zips)
         opened = [inner for file in zips if (inner := self._open(file))]
         # Hugging Face repositories hold the model twice: zipped, and as a folder of the same name.
-        twins = {inner.stem for inner in opened if is_model(inner)}
+        twins = {inner.stem for inner in opened if _is_model(inner)}
         return opened + [inner for inner in folder.folders() if inner.name not in twins]
 
     def _open(self, file: Entry) -> Entry | None:
@@ -113,7 +122,3 @@ class _Search:
         return ShaplineError(
             f"{self._root.name} holds several agents ({listed}). Open one of them."
         )
-
-
-def has_settings(folder: Entry | None) -> bool:
-    return folder is not None and bool(folder.files("args.yml", "config.yml"))

@@ -1,41 +1,23 @@
 """A feed-forward policy in numpy."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.limits import check_widths
+from ..tasks.matching import action_mismatch
+from ..tasks.task import Task
 from .activations import ACTIVATIONS
-from .agent import Agent, Kind
+from .agent import Agent, mismatch
+from .inputs import flat_width, input_order, time_advice
+from .normalisation import Normalisation, Normalisations, joined
 
 # Numbers in the widest layer of one block of rows: 4 MB, however large the batch.
 _BLOCK_NUMBERS = 2**19
-
-
-@dataclass(frozen=True, eq=False)
-class Normalisation:
-    """clip((state − mean) / deviation, ±limit), with mean and deviation (n,) in float64."""
-
-    mean: Array
-    deviation: Array
-    limit: float = math.inf
-
-    def __post_init__(self) -> None:
-        if self.mean.ndim != 1 or self.mean.shape != self.deviation.shape:
-            raise ValueError("mean and deviation differ in shape")
-        finite = np.isfinite(self.mean).all() and np.isfinite(self.deviation).all()
-        if not (finite and (self.deviation > 0).all() and self.limit > 0):
-            raise ValueError("the statistics are not finite and positive")
-
-    def __call__(self, states: Array) -> Array:
-        scaled = (states - self.mean) / self.deviation
-        return np.minimum(np.maximum(scaled, -self.limit), self.limit)  # Quicker than clip.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,31 +47,32 @@ class Layer:
 
 @dataclass(eq=False)
 class NetworkAgent(Agent):
-    """Normalisations, then layers, then for continuous actions the ``bounds`` (2, k).
+    """From ``task.one_hot(states)``, through normalisations and layers, to the task's scores.
 
-    With ``rescale`` the last layer's [−1, 1] is stretched to the bounds. Without, it is clipped
-    to them. The arithmetic is float64, so that an action does not depend on its batch.
+    A network that ends in a Box has ``bounds`` (2, k). With ``rescale`` the last layer's [−1, 1]
+    is stretched to them. Without, it is clipped to them. With ``flat_input`` it was trained on
+    one vector, and so fits any observation that flattens to that length.
+    The arithmetic is float64, so that an action does not depend on its batch.
     """
 
     algorithm: str
-    kind: Kind
+    task: Task
     layers: tuple[Layer, ...]
     normalisations: tuple[Normalisation, ...] = ()
     bounds: Array | None = None
     rescale: bool = False
+    stochastic: bool = False
+    flat_input: bool = True
 
     def __post_init__(self) -> None:
-        self.n_features = self.layers[0].weight.shape[1]
-        self.n_outputs = len(self.layers[-1].bias)
-        check_widths("The agent", self.n_features, self.n_outputs)
         if [layer.weight.shape[1] for layer in self.layers] != self.widths[:-1]:
             raise ValueError("the layers do not fit each other")
-        if any(len(step.mean) != self.n_features for step in self.normalisations):
+        if (self.widths[0], self.widths[-1]) != (flat_width(self.task), self.task.n_scores):
+            raise ValueError("the network does not fit the spaces")
+        if any(len(step.mean) != self.widths[0] for step in self.normalisations):
             raise ValueError("the normalisation does not fit the first layer")
-        if self.kind not in (("value", "stochastic") if self.bounds is None else ("continuous",)):
-            raise ValueError("continuous actions, and no others, have bounds")
         if self.bounds is not None:
-            if self.bounds.shape != (2, self.n_outputs) or not np.less_equal(*self.bounds).all():
+            if self.bounds.shape != (2, self.widths[-1]) or not np.less_equal(*self.bounds).all():
                 raise ValueError("the bounds do not fit the last layer")
             if self.rescale and not np.isfinite(self.bounds).all():
                 raise ValueError("actions cannot be stretched to infinite bounds")
@@ -101,7 +84,7 @@ class NetworkAgent(Agent):
     @cached_property
     def widths(self) -> list[int]:
         """The number of inputs, then the size of each layer."""
-        return [self.n_features, *(len(layer.bias) for layer in self.layers)]
+        return [self.layers[0].weight.shape[1], *(len(layer.bias) for layer in self.layers)]
 
     @cached_property
     def _steps(self) -> list[tuple[Array, Array, Callable[[Array, float], Array], float]]:
@@ -115,17 +98,48 @@ class NetworkAgent(Agent):
             for layer in self.layers
         ]
 
+    @cached_property
+    def _has_one_hot(self) -> bool:
+        return any(part.kind.endswith("Discrete") for part in self.task.observation.parts)
+
+    def with_task(self, task: Task) -> Self:
+        return replace(self, task=task)
+
+    def fitted(self, task: Task, environment: str) -> Self:
+        """The inputs are put in the environment's order once, here, and not at every step."""
+        order = input_order(self.task, task, self.flat_input, environment)
+        if isinstance(order, str):
+            raise mismatch(order, time_advice(self.task, task))
+        # SB3 has no Dict or Tuple of actions, so a Box stands for all of their scores.
+        gives_scores = self.bounds is not None and not task.action.only
+        reason = action_mismatch(self.task, task, environment)
+        if reason and not (gives_scores and task.n_scores == self.task.n_scores):
+            raise mismatch(reason)
+        first, *others = self.layers
+        return replace(
+            self,
+            task=task,
+            layers=(replace(first, weight=first.weight[:, order]), *others),
+            normalisations=tuple(step.reordered(order) for step in self.normalisations),
+        )
+
+    def normalised(self, normalisations: Normalisations, file: str) -> Self:
+        step = joined(normalisations, self.task, file)
+        return replace(self, normalisations=(step, *self.normalisations))
+
     def scores(self, states: Array) -> Array:
         rows = max(1, _BLOCK_NUMBERS // max(self.widths))
         if len(states) <= rows:
             return self._forward(states)
-        scores = np.empty((len(states), self.n_outputs))
+        scores = np.empty((len(states), self.widths[-1]))
         for start in range(0, len(states), rows):
             scores[start : start + rows] = self._forward(states[start : start + rows])
         return scores
 
     def _forward(self, states: Array) -> Array:
         x = np.asarray(states, dtype=float)
+        if self._has_one_hot:
+            x = self.task.one_hot(x)
         for normalise in self.normalisations:
             x = normalise(x)
         for weight, bias, activation, parameter in self._steps:

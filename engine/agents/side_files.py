@@ -20,7 +20,6 @@ from ..core.reading import decode_text
 from ..environments.catalogue import id_in_name
 from ..environments.spec import DEFAULT_STEP_CAP
 from .entries import Entry
-from .locating import has_settings
 from .pickles import reading
 
 _MAX_BYTES = MEGABYTE
@@ -86,6 +85,10 @@ def _read_own_record(agent: Entry) -> SideFiles:
         side.max_steps = _steps(spec.get("max_steps"))
         _add_kwargs(side, spec.get("kwargs"))
     return side
+
+
+def has_settings(folder: Entry | None) -> bool:
+    return folder is not None and bool(folder.files("args.yml", "config.yml"))
 
 
 def _settings_folder(agent: Entry) -> Entry | None:

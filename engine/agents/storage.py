@@ -1,138 +1,179 @@
-"""An agent as JSON and plain arrays, which is how a project holds it."""
+"""An agent as JSON and plain arrays, which is how a project holds it. The types are the schema.
+
+Whatever version 1 of the project format lacks has a default, so its descriptions read as they are.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.limits import check_widths
-from .agent import Agent, Subject
+from ..tasks.task import Task
+from .agent import Agent, LoadedAgent
 from .black_box import BlackBoxAgent
+from .description import Kind, kind_of
 from .function import FunctionAgent
-from .network import Layer, NetworkAgent, Normalisation
-from .onnx_graph import MAX_BATCH, OnnxAgent
+from .network import Layer, NetworkAgent
+from .normalisation import WHOLE, Normalisation
+from .onnx_graph import MAX_BATCH, OnnxAgent, Port
 from .pickles import reading
 
-T = TypeVar("T")
+_Shape = tuple[Annotated[int, msgspec.Meta(ge=-1, le=MAX_BATCH)], ...]
+
+
+class _Stored(msgspec.Struct, tag_field="type", omit_defaults=True, kw_only=True):
+    """``limits`` has each normalisation's. Null is none, or one for each input among the arrays."""
+
+    limits: tuple[float | None, ...]
+
+
+class _Network(_Stored, tag="network", kw_only=True):
+    """``layers`` has each one's activation, and its parameter."""
+
+    algorithm: str
+    kind: Kind
+    layers: Annotated[tuple[tuple[str, float], ...], msgspec.Meta(min_length=1)]
+    rescale: bool
+    flat_input: bool = True
+
+
+class _BlackBox(_Stored, kw_only=True):
+    """``keys`` has that of each normalisation."""
+
+    name: str
+    keys: tuple[str, ...] = (WHOLE,)
+
+
+class _Function(_BlackBox, tag="function", kw_only=True):
+    path: str
+
+
+class _Onnx(_BlackBox, tag="onnx", kw_only=True):
+    """Version 1 has the ``state_shape`` of its single input in place of ``ports``."""
+
+    output: str
+    batch: Annotated[int, msgspec.Meta(ge=0, le=MAX_BATCH)]
+    ports: tuple[tuple[str, _Shape], ...] = ()
+    state_shape: _Shape = ()
 
 
 def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
     """Strict JSON, and arrays by name. Of a function, only its path and name are kept."""
-    record: dict[str, Any] = {"kind": agent.kind}
     arrays: dict[str, Array] = {}
+    stored: _Stored
     if isinstance(agent, NetworkAgent):
-        normalisations = agent.normalisations
-        record |= {"type": "network", "algorithm": agent.algorithm, "rescale": agent.rescale}
-        record["layers"] = [[layer.activation, layer.parameter] for layer in agent.layers]
+        stored = _Network(
+            limits=_pack_normalisations(agent.normalisations, arrays),
+            algorithm=agent.algorithm,
+            kind=kind_of(agent),
+            layers=tuple((layer.activation, float(layer.parameter)) for layer in agent.layers),
+            rescale=agent.rescale,
+            flat_input=agent.flat_input,
+        )
         for i, layer in enumerate(agent.layers):
             arrays |= {f"weight{i}": layer.weight, f"bias{i}": layer.bias}
         if agent.bounds is not None:
             arrays["bounds"] = agent.bounds
     elif isinstance(agent, FunctionAgent | OnnxAgent):
-        normalisations = (agent.normalisation,) if agent.normalisation else ()
-        record |= {key: getattr(agent, key) for key in ("n_features", "n_outputs", "first_action")}
-        record["name"] = agent.name
+        limits = _pack_normalisations(list(agent.normalisations.values()), arrays)
+        common: Any = {"limits": limits, "name": agent.name, "keys": tuple(agent.normalisations)}
         if isinstance(agent, FunctionAgent):
-            record |= {"type": "function", "path": str(agent.path)}
+            stored = _Function(path=str(agent.path), **common)
         else:
-            record |= {"type": "onnx", "output": agent.output_name, "batch": agent.batch}
-            record |= {"state_shape": list(agent.state_shape), "takes_index": agent.takes_index}
+            stored = _Onnx(output=agent.output_name, batch=agent.batch, ports=agent.ports, **common)
             arrays["graph"] = np.frombuffer(agent.graph, np.uint8)
     else:
+        what = "a function that exists only in this process"
         raise ShaplineError(
-            "A project cannot hold a function that exists only in this process. "
+            f"A project cannot hold {what if isinstance(agent, BlackBoxAgent) else 'this agent'}. "
             "Put it in a file and load that as file.py:name, or export the rule as text."
         )
-    record["limits"] = [None if math.isinf(step.limit) else step.limit for step in normalisations]
-    for i, step in enumerate(normalisations):
-        arrays |= {f"mean{i}": step.mean, f"deviation{i}": step.deviation}
-    return record, arrays
+    return msgspec.to_builtins(stored), arrays
 
 
-def unpack_agent(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> Agent:
-    """The agent that `pack_agent` described. Everything is checked, and nothing is run."""
+def unpack_agent(description: Mapping[str, Any], arrays: Mapping[str, Array], task: Task) -> Agent:
+    """The agent that `pack_agent` described. It is checked against the task, and nothing is run."""
     with reading("The project's agent"), np.errstate(all="ignore"):
-        normalisations = tuple(
-            Normalisation(
-                _numbers(arrays[f"mean{i}"]),
-                _numbers(arrays[f"deviation{i}"]),
-                math.inf if limit is None else float(limit),
-            )
-            for i, limit in enumerate(record["limits"])
-        )
-        if record["type"] == "network":
-            return _network(record, arrays, normalisations)
-        return _black_box(record, arrays, normalisations)
+        stored = msgspec.convert(description, _Network | _Function | _Onnx)
+        steps = tuple(_normalisation(i, limit, arrays) for i, limit in enumerate(stored.limits))
+        if isinstance(stored, _Network):
+            return _network(stored, arrays, steps, task)
+        by_key = dict(zip(stored.keys, steps, strict=True)) if steps else {}
+        common: Any = {"task": task, "normalisations": by_key}
+        agent: BlackBoxAgent
+        if isinstance(stored, _Function):
+            agent = FunctionAgent(Path(stored.path), stored.name, **common)
+        else:
+            ports = tuple(Port(*port) for port in stored.ports or [("", stored.state_shape)])
+            graph = arrays["graph"].tobytes()
+            agent = OnnxAgent(stored.name, graph, stored.output, stored.batch, ports, **common)
+        if task.features:
+            agent.check_inputs("the project's task")
+        return agent
 
 
-def named_code(subject: Subject) -> tuple[str, ...]:
-    """The Python that using the subject would run: its function, and its environment's."""
-    agent, env = subject.agent, subject.environment
+def named_code(loaded: LoadedAgent) -> tuple[str, ...]:
+    """The Python that using the agent would run: its function, and its environment's."""
+    agent, env = loaded.agent, loaded.environment
     function = (agent.reference,) if isinstance(agent, FunctionAgent) else ()
     return function + ((env.name,) if env and env.runs_code else ())
 
 
+def _pack_normalisations(
+    steps: Sequence[Normalisation], arrays: dict[str, Array]
+) -> tuple[float | None, ...]:
+    """Add their arrays, and return their limits."""
+    limits: list[float | None] = []
+    for i, step in enumerate(steps):
+        arrays |= {f"mean{i}": step.mean, f"deviation{i}": step.deviation}
+        if isinstance(step.limit, np.ndarray):
+            arrays[f"limit{i}"] = step.limit
+            limits.append(None)
+        else:
+            limits.append(None if math.isinf(step.limit) else float(step.limit))
+    return tuple(limits)
+
+
+def _normalisation(i: int, limit: float | None, arrays: Mapping[str, Array]) -> Normalisation:
+    mean, deviation = _numbers(arrays[f"mean{i}"]), _numbers(arrays[f"deviation{i}"])
+    if f"limit{i}" in arrays:
+        return Normalisation(mean, deviation, _numbers(arrays[f"limit{i}"]))
+    return Normalisation(mean, deviation, math.inf if limit is None else limit)
+
+
 def _network(
-    record: Mapping[str, Any],
-    arrays: Mapping[str, Array],
-    normalisations: tuple[Normalisation, ...],
+    stored: _Network, arrays: Mapping[str, Array], steps: tuple[Normalisation, ...], task: Task
 ) -> NetworkAgent:
     layers = tuple(
         Layer(
             _numbers(arrays[f"weight{i}"], np.float32),
             _numbers(arrays[f"bias{i}"], np.float32),
             activation,
-            float(parameter),
+            parameter,
         )
-        for i, (activation, parameter) in enumerate(record["layers"])
+        for i, (activation, parameter) in enumerate(stored.layers)
     )
-    bounds = _numbers(arrays["bounds"]) if "bounds" in arrays else None
-    algorithm, rescale = _typed(record["algorithm"], str), _typed(record["rescale"], bool)
-    return NetworkAgent(algorithm, record["kind"], layers, normalisations, bounds, rescale)
-
-
-def _black_box(
-    record: Mapping[str, Any],
-    arrays: Mapping[str, Array],
-    normalisations: tuple[Normalisation, ...],
-) -> BlackBoxAgent:
-    task: dict[str, Any] = {
-        key: _typed(record[key], int) for key in ("n_features", "n_outputs", "first_action")
-    }
-    n_features, n_outputs = task["n_features"], task["n_outputs"]
-    check_widths("The project's agent", n_features, n_outputs)
-    if record["kind"] not in ("value", "continuous") or min(n_features, n_outputs) < 0:
-        raise ValueError("the agent has no valid shape")
-    if n_features and [len(step.mean) for step in normalisations] not in ([], [n_features]):
-        raise ValueError("the normalisation does not fit")
-    task |= {"kind": record["kind"], "normalisation": next(iter(normalisations), None)}
-    name = _typed(record["name"], str)
-    if record["type"] == "function":
-        return FunctionAgent(Path(record["path"]), name, **task)
-    if record["type"] != "onnx" or not 0 <= _typed(record["batch"], int) <= MAX_BATCH:
-        raise ValueError("the agent has no valid type")
-    return OnnxAgent(
-        name,
-        arrays["graph"].tobytes(),
-        _typed(record["output"], str),
-        record["batch"],
-        tuple(_typed(length, int) for length in record["state_shape"]),
-        _typed(record["takes_index"], bool),
-        **task,
+    agent = NetworkAgent(
+        stored.algorithm,
+        task,
+        layers,
+        steps,
+        _numbers(arrays["bounds"]) if "bounds" in arrays else None,
+        stored.rescale,
+        stochastic=stored.kind == "stochastic",
+        flat_input=stored.flat_input,
     )
+    if kind_of(agent) != stored.kind:
+        raise ValueError("the agent's kind is not that of the task's outputs")
+    return agent
 
 
 def _numbers(array: Array, dtype: type = float) -> Array:
     if array.dtype.kind != "f":
         raise TypeError("an array does not hold floating-point numbers")
     return array.astype(dtype)
-
-
-def _typed(value: object, kind: type[T]) -> T:
-    if not isinstance(value, kind):
-        raise TypeError(f"{kind.__name__} expected")
-    return value

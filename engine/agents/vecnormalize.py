@@ -4,19 +4,21 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_SIDE_FILE_BYTES
-from .entries import Entry
-from .locating import refuse_placeholder
-from .network import Normalisation
+from ..tasks.task import Task
+from .agent import LoadedAgent
+from .entries import Entry, refuse_placeholder
+from .normalisation import Normalisation, Normalisations, misfit
 from .pickles import Pickled, read_pickle, reading, to_array
-from .sb3 import SavedModel
+from .saved_model import SavedModel
 from .side_files import SideFiles
+from .spaces import by_key, rows_by_key
 
 _MAX_CANDIDATES = 200
 _MAX_FOLDERS = 200
@@ -25,17 +27,20 @@ _USUAL_NAME = re.compile(r"vec[\W_]?norm(ali[sz](e|ation))?", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """``normalisation`` is None if only rewards were normalised. ``last_states`` (e, n) are raw."""
+    """``normalisations`` is empty if only rewards were normalised.
 
-    normalisation: Normalisation | None
-    last_states: Array | None
+    ``last_states`` are raw, (e, size) by key.
+    """
+
+    normalisations: Normalisations
+    last_states: dict[str, Array]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The normalisation to apply, if any, and what to tell the user about it."""
+    """The file to apply, if any, or else what to tell the user."""
 
-    normalisation: Normalisation | None = None
+    file: Entry | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -52,29 +57,29 @@ def parse_statistics(content: bytes, name: str) -> Statistics:
                 "wrote, with --normalize."
             )
         if not state["norm_obs"]:
-            return Statistics(None, None)
-        if isinstance(state["obs_rms"], dict):
-            raise ShaplineError(f"{name} is for Dict observations. Give this agent's own file.")
-        moments = state["obs_rms"].state
-        mean, variance = to_array(moments["mean"]).ravel(), to_array(moments["var"]).ravel()
-        deviation = np.sqrt(variance + to_array(state["epsilon"]))
-        normalisation = Normalisation(mean, deviation, to_array(state["clip_obs"]).item())
+            return Statistics({}, {})
+        moments = state["obs_rms"]
+        if isinstance(moments, dict):
+            moments = {key: moments[key] for key in state.get("norm_obs_keys") or moments}
+        normalisations = {
+            key: Normalisation(
+                to_array(running.state["mean"]).ravel(),
+                np.sqrt(to_array(running.state["var"]).ravel() + to_array(state["epsilon"])),
+                to_array(state["clip_obs"]).item(),
+            )
+            for key, running in by_key(moments).items()
+        }
     with suppress(ShaplineError), reading(name):
-        return Statistics(normalisation, to_array(state["old_obs"]).reshape(-1, len(mean)))
-    return Statistics(normalisation, None)
+        return Statistics(normalisations, rows_by_key(state["old_obs"]))
+    return Statistics(normalisations, {})
 
 
-def use_file(file: Entry, n_features: int | None) -> Finding:
-    """The normalisation in a file that is known to be the agent's. It must fit."""
-    normalisation = parse_statistics(file.read(MAX_SIDE_FILE_BYTES), file.name).normalisation
-    if normalisation is None:
-        return Finding(notes=(f"{file.name} normalises only rewards, so states are used raw.",))
-    if n_features and len(normalisation.mean) != n_features:
-        raise ShaplineError(
-            f"This agent takes {n_features} inputs; {file.name} normalises "
-            f"{len(normalisation.mean)}. Give the agent's own file with --normalize."
-        )
-    return Finding(normalisation, (f"States are normalised with {file.name}.",))
+def with_statistics(loaded: LoadedAgent, file: Entry) -> LoadedAgent:
+    """The agent behind a VecNormalize file that is known to be its own. It must fit."""
+    agent, note = loaded.agent, f"{file.name} normalises only rewards, so states are used raw."
+    if found := parse_statistics(file.read(MAX_SIDE_FILE_BYTES), file.name).normalisations:
+        agent, note = agent.normalised(found, file.name), f"States are normalised with {file.name}."
+    return replace(loaded, agent=agent, notes=(note, *loaded.notes))
 
 
 def find_normalisation(agent: Entry, model: SavedModel, side: SideFiles) -> Finding:
@@ -83,11 +88,12 @@ def find_normalisation(agent: Entry, model: SavedModel, side: SideFiles) -> Find
     In order: it is inside the agent; it saw the same last state as the agent; it is among the
     agent's settings or named after the agent; it is the only one close by that nobody else claims.
     """
-    size = model.network.n_features
+    task = model.network.task
     if inside := [file for file in agent.files(".pkl") if _USUAL_NAME.search(file.name)]:
-        return use_file(inside[0], size)
+        return Finding(inside[0])
     expected = model.normalised if side.normalised is None else side.normalised
-    if agent.parent is None or side.folder is agent or model.observations.discrete:
+    has_box = any(part.kind == "Box" for part in task.observation.parts)
+    if agent.parent is None or side.folder is agent or not has_box:
         return _missing([]) if expected else Finding()
     close = _pickles_in([agent.parent, *_subfolders(agent.parent)])
     named = [file for file in close if _is_named_after(file, agent)]
@@ -97,30 +103,29 @@ def find_normalisation(agent: Entry, model: SavedModel, side: SideFiles) -> Find
         return Finding()
 
     further = _pickles_in(_around(agent.parent)) if expected and not named else []
-    fitting = dict(_fitting([*named, *close, *further][:_MAX_CANDIDATES], size))
+    fitting = dict(_fitting([*named, *close, *further][:_MAX_CANDIDATES], task))
     for file, statistics in fitting.items():
         if _saw_same_state(statistics, model):
-            return use_file(file, size)
+            return Finding(file)
     if named and expected is False:
         unused = f"{named[0].name} is not used, since the agent was trained on raw states."
         return Finding(notes=(f"{unused} To use it anyway, give it with --normalize.",))
     if named:
-        return use_file(named[0], size)
+        return Finding(named[0])
 
     free = [file for file in close if file in fitting and not _is_claimed(file, agent)]
     alone = len(agent.parent.files(".zip")) <= 1
     if len(free) == 1 and (expected or (alone and not _is_apart(free[0], agent))):
-        found = use_file(free[0], size)
         if alone and expected:
-            return found
+            return Finding(free[0])
         doubt = (
             f"{free[0].name} may be another agent's. If so, give the right one with --normalize."
         )
-        return Finding(found.normalisation, found.notes, (doubt,))
+        return Finding(free[0], warnings=(doubt,))
     if alone and not fitting:
         for file in agent.parent.files(".pkl"):
             if _USUAL_NAME.search(file.name):
-                return use_file(file, size)  # Says what is wrong with it.
+                return Finding(file)  # Applying it says what is wrong with it.
     return _missing(list(fitting) if expected else free) if expected or free else Finding()
 
 
@@ -164,23 +169,26 @@ def _pickles_in(folders: list[Entry]) -> list[Entry]:
     ]
 
 
-def _fitting(files: list[Entry], size: int) -> Iterator[tuple[Entry, Statistics]]:
+def _fitting(files: list[Entry], task: Task) -> Iterator[tuple[Entry, Statistics]]:
     for file in files:
         with suppress(ShaplineError):
             # Most other pickles are passed over without being parsed.
             if b"norm_obs" in (content := file.read(MAX_SIDE_FILE_BYTES)):
                 statistics = parse_statistics(content, file.name)
-                if statistics.normalisation is None or len(statistics.normalisation.mean) == size:
+                if not misfit(statistics.normalisations, task, file.name):
                     yield file, statistics
 
 
 def _saw_same_state(statistics: Statistics, model: SavedModel) -> bool:
     """Files saved together hold one state twice: raw in the statistics, normalised in the model."""
-    raw, seen = statistics.last_states, model.last_inputs
-    if statistics.normalisation is None or raw is None or seen is None or raw.shape != seen.shape:
-        return False
-    with np.errstate(all="ignore"):
-        return bool(seen.any()) and np.allclose(statistics.normalisation(raw), seen, atol=1e-5)
+    for key, normalise in statistics.normalisations.items():
+        raw, seen = statistics.last_states.get(key), model.last_inputs.get(key)
+        if raw is None or seen is None or not raw.shape == seen.shape == (len(raw), normalise.size):
+            return False
+        with np.errstate(all="ignore"):
+            if not np.allclose(normalise(raw), seen, atol=1e-5):
+                return False
+    return any(model.last_inputs[key].any() for key in statistics.normalisations)
 
 
 def _words(name: str) -> list[str]:

@@ -10,11 +10,14 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_UNPACKED_BYTES, MEGABYTE
+from ..tasks.codec import Codec
+from ..tasks.naming import task_of
 from .entries import Entry
 from .families import FAMILIES, PolicyReader, unknown_part
 from .network import NetworkAgent
-from .pickles import reading, to_array
-from .spaces import Space, class_name, image_refusal, read_space, unpickled
+from .normalisation import key_of
+from .pickles import reading
+from .spaces import class_name, image_refusal, read_space, rows_by_key, unpickled
 from .tensors import read_tensors
 
 _MAX_DATA_BYTES = 128 * MEGABYTE
@@ -29,14 +32,13 @@ _PLAIN_SUBCLASSES = {
 class SavedModel:
     """A model's network, without VecNormalize, and the traces that VecNormalize leaves.
 
-    ``last_inputs`` (e, n) are the last states that the network saw in training. ``normalised``
-    says whether those had passed through VecNormalize, or is None where the file does not tell.
+    ``last_inputs`` are the last observations that the network saw in training, (e, size) by key.
+    ``normalised`` says whether those had passed through VecNormalize, or is None where the file
+    does not tell.
     """
 
     network: NetworkAgent
-    observations: Space
-    actions: Space
-    last_inputs: Array | None
+    last_inputs: dict[str, Array]
     normalised: bool | None
 
 
@@ -57,24 +59,24 @@ def read_model(folder: Entry) -> SavedModel:
         data = json.loads(files["data"].read(_MAX_DATA_BYTES))
         policy = _policy_class(data["policy_class"])
         settings = {k: v for k, v in (data.get("policy_kwargs") or {}).items() if k[:1] != ":"}
-        observations = read_space(data["observation_space"], "observations", name)
+        observations = read_space(data["observation_space"], "observation", name)
         family = _family(name, policy, class_name(settings.get("features_extractor_class")))
-        actions = read_space(data["action_space"], "actions", name)
+        actions = read_space(data["action_space"], "action", name)
+        task = task_of(observations, actions, name)
         tensors = read_tensors(files["policy.pth"].read(MAX_UNPACKED_BYTES), name)
         if any(tensor.ndim == 4 for tensor in tensors.values()):
-            raise image_refusal(name)
+            grids = [part.place for part in observations.parts if len(part.shape) == 3]
+            raise image_refusal(name, *grids[:1])
         if family == "ARS":
             linear = "Linear" in policy or "action_net.weight" in tensors
             settings.setdefault("squash_output", not linear)
         reader = PolicyReader(name, family, settings, tensors)
-        network = reader.network(_algorithm(family, data), actions, bool(data.get("use_sde")))
-        if (network.n_features, network.n_outputs) != (observations.size, actions.size):
-            raise ValueError("the network does not fit the spaces")
-        last_inputs = _last_inputs(data, observations)
+        network = reader.network(_algorithm(family, data), task, bool(data.get("use_sde")))
+        last_inputs = _last_inputs(data)
         normalised = _was_normalised(family, data, observations, last_inputs)
     if normalised and network.normalisations:
         normalised = None  # Such policies are usually trained with only their rewards normalised.
-    return SavedModel(network, observations, actions, last_inputs, normalised)
+    return SavedModel(network, last_inputs, normalised)
 
 
 def _policy_class(described: dict[str, Any]) -> str:
@@ -113,26 +115,30 @@ def _algorithm(family: str, data: dict[str, Any]) -> str:
     return "DDPG" if family == "TD3" and data.get("policy_delay") == 1 else family
 
 
-def _last_inputs(data: dict[str, Any], observations: Space) -> Array | None:
+def _last_inputs(data: dict[str, Any]) -> dict[str, Array]:
     with suppress(ShaplineError), reading("The last observation"):
-        if not observations.discrete:
-            return to_array(unpickled(data["_last_obs"])).reshape(-1, observations.size)
-    return None
+        return rows_by_key(unpickled(data["_last_obs"]))
+    return {}
 
 
 def _was_normalised(
-    family: str, data: dict[str, Any], observations: Space, last_inputs: Array | None
+    family: str, data: dict[str, Any], observations: Codec, last_inputs: dict[str, Array]
 ) -> bool | None:
-    if observations.discrete:
+    boxes = [part for part in observations.parts if part.kind == "Box"]
+    if not boxes:
         return False
     if family in ("PPO", "ARS"):
         if data.get("_last_original_obs") is not None:
             return True
-        return None if last_inputs is None else False
+        return False if last_inputs else None
     # Off-policy algorithms always keep an original observation. But inputs far outside the
     # observation space were not raw.
-    if last_inputs is not None and observations.bounds is not None:
-        low, high = observations.bounds
-        if (np.abs(last_inputs - (low + high) / 2) > high - low).any():
+    for part in boxes:
+        seen, low, high = (
+            last_inputs.get(key_of(part), np.empty((0, 0))),
+            np.array(part.low),
+            np.array(part.high),
+        )
+        if seen.shape[1] == part.size and (np.abs(seen - (low + high) / 2) > high - low).any():
             return True
     return None
