@@ -1,6 +1,7 @@
 import io
 import random
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +9,30 @@ import pytest
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.core.limits import MAX_STATE_FILE_BYTES
 from shapline.engine.projects.state_file import read_states
+from shapline.engine.tasks.codec import Codec, Part
+from shapline.engine.tasks.features import Feature
+from shapline.engine.tasks.naming import task_of, unnamed_choice
+from shapline.engine.tasks.task import Task
 
 FEATURES = ("x", "pole_angle", "speed")
 STATES = [[0.5, -1.25, 3.0], [1e-05, 1234.5, -0.125]]
 CLEAN = "x,pole_angle,speed\n0.5,-1.25,3\n1e-05,1234.5,-0.125\n"
+
+
+def flat(*features):
+    named = [Feature(each) if isinstance(each, str) else each for each in features]
+    return Task.flat(named, [unnamed_choice(2)])
+
+
+def with_states(part):
+    return task_of(Codec((part,)), Codec((Part.discrete(2),)), "it")
+
+
+MODE = Feature("mode", "", 1.0, 3.0, ("low", "Half open", "high"))
+DOOR = Feature("door", "", 0.0, 1.0, ("shut", "open"))
+PLANT = flat(MODE, "level", DOOR)
+DIAL = with_states(Part.discrete(6, start=10))
+BOARD = with_states(replace(Part.discrete(6), table=tuple(divmod(i, 3) for i in range(6))))
 
 
 @pytest.fixture
@@ -19,7 +40,8 @@ def read(tmp_path):
     def read(content, features=FEATURES, **options):
         path = tmp_path / "states"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_states(path, features, **options)
+        task = features if isinstance(features, Task) else flat(*features)
+        return read_states(path, task, **options)
 
     return read
 
@@ -124,11 +146,91 @@ def test_the_file_gives_the_width_when_nothing_else_does(read, content):
     assert read(content, ["s0"], or_more=True).states.tolist() == [[1.5], [3]]
 
 
+def csv(rows, header=""):
+    return header + "\n" + "\n".join(",".join(f"{cell:g}" for cell in row) for row in rows)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,0.5,0\n2,7,1",
+        "low,0.5,shut\nHalf open,7,open",
+        "LOW;0,5;false\nhalf open;7;TRUE",
+        "door,level,mode,note\nshut,0.5,low,high\n1,7,2.0,x",
+        ",mode,level,door\n0,low,0.5,shut\n1,Half open,7,open",
+        npy([[1, 0.5, 0], [2, 7, 1]]),
+    ],
+    ids=lambda content: ascii(content[:30]),
+)
+def test_a_category_is_an_integer_or_a_name(read, content):
+    file = read(content, PLANT)
+    assert (file.states.tolist(), file.warnings) == ([[1, 0.5, 0], [2, 7, 1]], ())
+
+
+@pytest.mark.parametrize("header", ["", "mode,door\n"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_file_may_hold_no_number_at_all(read, header, delimiter):
+    content = (header + "high,open\nHalf open,shut").replace(",", delimiter)
+    assert read(content, flat(MODE, DOOR)).states.tolist() == [[3, 1], [2, 0]]
+    assert read("Half open\nlow", flat(MODE)).states.tolist() == [[2], [1]]
+
+
+def test_a_discrete_observation_has_three_forms(read):
+    one_hot, titles = np.eye(6)[[5, 0, 3]], ",".join(f"s{i}" for i in range(6))
+    backwards = csv(one_hot[:, ::-1], ",".join(reversed(titles.split(","))))
+    for content in (csv(one_hot), csv(one_hot, titles), backwards, npy(one_hot)):
+        assert read(content, DIAL).states.tolist() == [[15], [10], [13]]
+        assert read(content, BOARD).states.tolist() == [[1, 2], [0, 0], [1, 0]]
+    for content in ("15\n10\n13", "reward,state\n1,15\n1,10\n0,13", npy([15, 10, 13])):
+        assert read(content, DIAL).states.tolist() == [[15], [10], [13]]
+    for content in (
+        *("5\n0\n3", ",state\n0,5\n1,0\n2,3", npy([5, 0, 3]), npy([[5], [0], [3]])),
+        *("1,2\n0,0\n1,0", "state_1,state_0\n2,1\n0,0\n0,1", npy([[1, 2], [0, 0], [1, 0]])),
+    ):
+        assert read(content, BOARD).states.tolist() == [[1, 2], [0, 0], [1, 0]]
+    assert read(npy(one_hot[0]), DIAL).states.tolist() == [[15]]
+    assert "2 numbers" in read(npy([1, 2]), BOARD).warnings[0]
+
+
+def test_the_time_follows_a_discrete_observation_in_any_form(read):
+    for content in ("4,0.5", "1,1,0.5", "0,0,0,0,1,0,0.5", "time_left,state\n0.5,4", npy([4, 0.5])):
+        assert read(content, BOARD.with_time_feature()).states.tolist() == [[1, 1, 0.5]]
+
+
+def test_named_states_are_values_or_the_titles_of_one_hot_columns(read):
+    task = replace(with_states(Part.discrete(3, start=1)), features=(MODE,))
+    for content in ("high\nlow", "mode\n3\nlow", "high,low,Half open\n1,0,0\n0,1,0"):
+        assert read(content, task).states.tolist() == [[3], [1]]
+
+
+@pytest.mark.parametrize(
+    ("task", "content", "words"),
+    [
+        (PLANT, "1,0.5,0\n\n4,7,1", "row 3, column 1: 4 is no value of mode.*1 to 3.*low, Half"),
+        (PLANT, "level,door,mode\n1,0.5,1", "row 2, column 2: 0.5 is no value of door"),
+        (PLANT, "low,1,shut\nlow,1,ajar", "row 2, column 3: 'ajar' is no value of door"),
+        (PLANT, "lo,1,shut\nlow,1,open", "row 1, column 1: 'lo' is no value of mode"),
+        (PLANT, npy([[1, 1, 1], [0, 1, 1]]), "row 2, column 1: 0 is no value of mode"),
+        (DIAL, "10\n9", "row 2, column 1: 9 is no value of state.*from 10 to 15"),
+        (DIAL, "1,0,0,0,0,0\n0,1,0,1,0,0", "row 2, column 4: .* one 1, and this has 2"),
+        (DIAL, npy(np.zeros((1, 6))), "row 1, column 1: .* this has 0"),
+        (DIAL, "s0,s1,s2,s3\n1,0,0,0", "4 values.*state; or 6 with the state one-hot"),
+        (DIAL, "", "no states"),
+        (BOARD, "1,2\n1,3", "row 2, column 2: 3 is no value of state_1"),
+        (with_states(replace(Part.discrete(3), table=((0, 0), (0, 1), (1, 0)))), "1,1", "no state"),
+    ],
+    ids=lambda value: ascii(value[:24]) if isinstance(value, str) else "",
+)
+def test_a_value_that_is_no_state_is_refused_with_its_place(read, task, content, words):
+    with pytest.raises(ShaplineError, match=words):
+        read(content, task)
+
+
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as stream:
         stream.truncate(MAX_STATE_FILE_BYTES + 1)
     with pytest.raises(ShaplineError, match="over the limit"):
-        read_states(tmp_path / "huge.csv", FEATURES)
+        read_states(tmp_path / "huge.csv", flat(*FEATURES))
 
 
 def test_damage_gives_a_message_or_finite_states(read):
