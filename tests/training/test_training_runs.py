@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import runpy
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 import stable_baselines3 as sb3
 
 from shapline.cli.app import run
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.errors import Cancelled, ShaplineError
 from shapline.engine.core.job import Job
 from shapline.engine.environments.spec import EnvSpec
@@ -71,9 +72,69 @@ def test_the_saved_agent_is_the_best_of_the_curve(algorithm, name, tmp_path, inl
     best = pytest.approx(max(means), rel=1e-4)
     assert result.kept.mean == best
     assert sb3_return(result, algorithm, gym.make(name, max_episode_steps=25)) == best
-    subject = open_subject(str(result.path), inline)
-    assert subject.environment == environment
-    assert run_episodes(environment, subject.agent, range(30), inline).returns.mean() == best
+    loaded = open_agent(str(result.path), inline)
+    assert loaded.environment == environment
+    assert run_episodes(environment, loaded.agent, range(30), inline).returns.mean() == best
+
+
+def mixed(scores):
+    valve, gear, fan = scores[:1], scores[1:4].argmax() + 1, scores[4:].argmax()
+    return {"fan": np.array([fan], np.int8), "gear": gear, "valve": valve}
+
+
+def rounded(values, dtype):
+    return np.floor(values + 0.5).astype(dtype)
+
+
+# What docs/training.md says that the model's action means, for those that are not the space's own.
+MEANINGS = {
+    "switches": lambda a: a.astype(np.int8),
+    "whole": lambda a: rounded(a, np.int64),
+    "shifted": lambda a: np.array([[a[0] - 1], [a[1] + 4]]),
+    "choice": lambda a: {"gear": int(a) + 1},
+    "choices": lambda a: (a[0] + 1, a[1:].astype(np.int8)),
+    "amounts": lambda a: {"b": rounded(a[:1], np.int32), "a": a[1:]},
+    "mixed": mixed,
+}
+
+
+@pytest.mark.parametrize(
+    ("observation", "action", "algorithm", "flattened"),
+    [
+        ("dict", "dials", "ppo", False),
+        ("dict", "mixed", "sac", False),
+        ("categories", "choice", "dqn", False),
+        ("dials", "whole", "a2c", False),
+        ("tuple", "switches", "ppo", True),
+        ("nested", "choices", "a2c", True),
+        ("board", "amounts", "sac", True),
+        ("odd keys", "shifted", "a2c", True),
+        ("tuple", "mixed", "ppo", True),
+    ],
+)
+def test_any_spaces_give_an_ordinary_file_that_opens_again(
+    observation, action, algorithm, flattened, toys, tmp_path, inline
+):
+    kwargs = {"observation": observation, "action": action}
+    environment = EnvSpec(f"{toys}:Echo", kwargs)
+    result = train(tiny(environment, algorithm, 70, learning_rate=0.03), tmp_path / "a.zip")
+
+    env = runpy.run_path(toys)["Echo"](**kwargs)
+    env = gym.wrappers.FlattenObservation(env) if flattened else env
+    env = gym.wrappers.TransformAction(env, MEANINGS.get(action, lambda a: a), None)
+    best = pytest.approx(result.kept.mean, abs=1e-4)
+    assert sb3_return(result, algorithm, env) == best
+    if observation == "dict":
+        assert pickle.loads(result.normalization_path.read_bytes()).norm_obs_keys == ["z_m", "grid"]
+    loaded = open_agent(str(result.path), inline, env=environment)
+    assert not loaded.warnings
+    assert run_episodes(environment, loaded.agent, range(30), inline).returns.mean() == best
+
+
+def test_n_step_returns_are_refused_for_a_dict(toys, tmp_path):
+    settings = tiny(EnvSpec(f"{toys}:with_spaces", {"kind": "dict"}), "dqn", n_steps=3)
+    with pytest.raises(ShaplineError, match="Set n_steps to 1"):
+        train(settings, tmp_path / "a.zip")
 
 
 def test_an_earlier_checkpoint_keeps_the_normalisation_of_its_moment(tmp_path):
@@ -103,7 +164,7 @@ def test_a_perfect_agent_ends_the_run(tmp_path):
 def test_discrete_spaces_need_not_start_at_zero(time_feature, toys, tmp_path, inline):
     environment = EnvSpec(f"{toys}:Shifted", time_feature=time_feature)
     result = train(tiny(environment, steps=600, learning_rate=0.02), tmp_path / "a.zip")
-    agent = open_subject(str(result.path), inline, env=environment).agent
+    agent = open_agent(str(result.path), inline, env=environment).agent
     assert run_episodes(environment, agent, range(20), inline).returns.min() == 1
 
 
@@ -138,8 +199,10 @@ def test_a_late_failure_saves_the_best_so_far_and_overwrites_nothing(toys, tmp_p
         ("CartPole-v1", {}, "sac", "SAC needs continuous actions"),
         ("CartPool-v1", {}, "ppo", "There is no environment CartPool-v1"),
         ("CartPole-v1", {"colour": 1}, "ppo", "colour"),
-        ("{}:with_spaces", {"kind": "image"}, "ppo", "gives images"),
-        ("{}:with_spaces", {"kind": "dict"}, "ppo", "Dict observations"),
+        ("{}:with_spaces", {"kind": "image"}, "ppo", "is an image"),
+        ("{}:with_spaces", {"kind": "text"}, "ppo", r"observation\['note'\].*Text"),
+        ("{}:with_spaces", {"kind": "switches"}, "dqn", "has 2 outputs. Use PPO or A2C"),
+        ("{}:with_spaces", {"kind": "switches"}, "sac", "discrete ones. Use PPO or A2C"),
         ("{}:with_spaces", {"kind": "unbounded"}, "ppo", "finite bounds"),
         ("{}:Guess", {"fault": "shape"}, "ppo", r"shape \(3,\).*says \(4,\)"),
         ("{}:Guess", {"fault": "nan_reward"}, "ppo", "a reward that is NaN"),
