@@ -1,18 +1,19 @@
-"""A rule as one C99 function, with no heap and no libraries. It is also C++."""
+"""A rule as C99 with no heap and no state. It is also C++."""
 
 import re
-from collections.abc import Iterator, Sequence
-from math import isfinite
+import textwrap
+from collections.abc import Iterable, Iterator
 
-from ..core.signature import Variable
-from ..rules.model import Action, Branch, Formulas, Highest, Linear, Node, Rule
+from ..rules.model import Rule
 from ..rules.names import printable
-from ..rules.spaces import state_count
-from ..rules.text import INDENT, can_be_clipped, format_number, format_terms
-from .identifiers import annotation, identifiers
-from .origin import TIME_FEATURE, Origin, header_lines
+from ..rules.text import INDENT
+from ..tasks.codec import Part
+from ..tasks.outputs import Amount
+from .identifiers import Identifiers, annotation
+from .layout import input_width, only_chooses, places, state_numbers, state_rows
+from .origin import NAN, TIME_FEATURE, Origin, header_lines
+from .program import WIDTH, Program, filled
 
-_WIDTH = 100
 # The words of C and C++, lower-case macros of compilers and common headers, and our own.
 _RESERVED = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -24,177 +25,209 @@ _RESERVED = """
     struct switch template this thread_local throw true try typedef typeid typename typeof
     typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq
     linux unix i386 mips sparc sun near far errno stdin stdout stderr complex imaginary noreturn
-    obs action best score choice clip shapline_act
+    math_errhandling float_t double_t signgam
+    obs best score shapline_act shapline_states SHAPLINE_FEATURES SHAPLINE_OUTPUTS
 """
-_CLIP = """\
-static double clip(double value, double low, double high)
-{
-    return value < low ? low : value > high ? high : value;
+_FUNCTIONS = {
+    "abs": ("x", "return x < 0 ? -x : x;"),
+    "sign": ("x", "return x > 0 ? 1.0 : x < 0 ? -1.0 : x;"),
+    "min": ("a b", "return a < b || a != a ? a : b; /* NaN if either is. */"),
+    "max": ("a b", "return a > b || a != a ? a : b; /* NaN if either is. */"),
+    "angle": ("x y", "return atan2(y + 0.0, x + 0.0); /* Adding zero turns -0.0 into 0.0. */"),
+    "square": ("x", "return x * x;"),
+    "clip": ("x low high", "return x < low ? low : x > high ? high : x;"),
+    "round": (
+        "x",
+        "/* A half goes up. Past 1e18 every double is whole, and NaN stays NaN. */",
+        "const double up = x + 0.5;",
+        "const double whole = up > -1e18 && up < 1e18 ? (double)(long long)up : up;",
+        "return whole > up ? whole - 1.0 : whole;",
+    ),
 }
-"""
-_LARGEST = 1.7976931348623157e308
+_PRECISION = (
+    "Precision: float in and out, and sums in double. With a 64-bit double and -ffp-contract=off, "
+    "the sums are Shapline's to the last bit."
+)
 
 
 def export_c(rule: Rule, origin: Origin) -> str:
     """A source file that defines ``shapline_act``."""
-    writer = _Writer(rule)
-    comment = [*header_lines(rule, origin), "", *writer.manual()]
-    lines = ["/* A policy exported by Shapline.", " *"]
-    lines += [f" * {_comment(line)}".rstrip() for line in comment]
-    lines += [" */", "", *writer.constants(), ""]
-    body = [*writer.inputs(), *writer.statements(rule.root, INDENT)]
-    prototypes = [writer.prototype, *writer.state_prototype()]
-    lines += ["#ifdef __cplusplus", 'extern "C" {', "#endif"]
-    lines += [f"{prototype};" for prototype in prototypes]
-    lines += ["#ifdef __cplusplus", "}", "#endif", ""]
-    lines += [_CLIP] * writer.clips
-    lines += [writer.prototype, "{", *body, "}", *writer.state_function()]
-    return "\n".join(lines) + "\n"
+    code = _C(rule)
+    functions = list(code.functions())
+    notes = [line for note in code.manual() for line in textwrap.wrap(note, WIDTH - 3)]
+    comment = [f" * {_inert(line)}".rstrip() for line in (*header_lines(rule, origin), "", *notes)]
+    paragraphs = [["/* A policy exported by Shapline.", " *", *comment, " */"]]
+    paragraphs += [["#include <math.h>"]] * ("angle" in code.called)
+    paragraphs += code.constants()
+    prototypes = [f"{prototype};" for prototype in code.prototypes]
+    linkage = ["#ifdef __cplusplus", 'extern "C" {', "#endif"]
+    paragraphs.append([*linkage, *prototypes, "#ifdef __cplusplus", "}", "#endif"])
+    return "\n\n".join([*map("\n".join, paragraphs), *code.definitions(), *functions]) + "\n"
 
 
-class _Writer:
+def _function(head: str, body: Iterable[str], indent: str = INDENT) -> str:
+    return "\n".join([head, "{", *(indent + line if line else "" for line in body), "}"])
+
+
+class _C(Program):
+    AND, OR, NOT, INDICATOR = "&&", "||", "!({})", "(double)({})"
+    IF, ELSE_IF, ELSE, END_IF = ("if (", ") {"), ("} else if (", ") {"), "} else {", ("}",)
+    ASSIGN = " = ", ";"
+    INFINITY = "1.7976931348623157e308"  # The largest double. Infinity would need a header.
+    FUNCTION_PREFIX = "shapline_"
+    DEFINITIONS = {  # noqa: RUF012 - A constant, as `Program` declares.
+        name: _function(
+            f"static double shapline_{name}(double {', double '.join(parameters.split())})", body
+        )
+        for name, (parameters, *body) in _FUNCTIONS.items()
+    }
+
     def __init__(self, rule: Rule) -> None:
-        self._rule, self._signature = rule, rule.signature
+        task = rule.task
+        # One Discrete action is the function's result. Anything else fills the array `action`.
+        self._returns = bool(task.action.only and task.action.only.kind == "Discrete")
+        reserved = [*_RESERVED.split(), *(f"shapline_{name}" for name in _FUNCTIONS)]
+        reserved += ["action"] * (not self._returns)
         # In lower case, since a header that comes first may define NAN or PI.
-        names = [name.lower() for name in self._signature.feature_names]
-        self._features = identifiers(names, "s", _RESERVED.split())
-        words = identifiers(self._signature.action_names, "a", ["FEATURES", "OUTPUTS"], upper=True)
-        self._actions = [f"SHAPLINE_{word}" for word in words]
-        self._states = state_count(self._signature)
-        self.clips = False
-        discrete = self._signature.discrete
-        self._result, self._output = ("int", "") if discrete else ("void", ", float *action")
-        self.prototype = f"{self._result} shapline_act(const float *obs{self._output})"
+        super().__init__(rule, Identifiers(rule, reserved, "SHAPLINE_", lower=True))
+        self._outputs = [] if self._returns else self.names.constants(task.output_names, "a")
+        self._inputs = self.names.constants(task.feature_names, "s", "obs")
+        self._entry = "int" if only_chooses(task) else "float"
+        self.prototypes = [self._head("shapline_act", "const float *obs")]
+        if task.state_space:
+            time = ", float time_left" * task.time_feature
+            self.prototypes.append(self._head("shapline_act_state", f"int state{time}"))
+
+    def comment(self, text: str) -> str:
+        return f" /* {_inert(text)} */"
+
+    def value(self, column: int, code: int) -> str:
+        # C++20 deprecates comparing a double with an enum.
+        return "(int)" * (code in self.value_names(column)) + super().value(column, code)
 
     def manual(self) -> Iterator[str]:
         yield "obs is one raw observation, row by row. It needs no normalising."
-        if self._states:
+        if self.task.state_space:
             yield "The observation is Discrete: obs is one-hot, or call shapline_act_state."
-        if self._signature.time_feature:
+        elif any(feature.is_category for feature in self.task.features):
+            yield "A category is one value: the environment's own number for it."
+        if self.task.time_feature:
             yield TIME_FEATURE
-        if self._signature.discrete:
+        if self._returns:
             yield "The result is the action, as the environment takes it."
         else:
-            yield "action receives the outputs, row by row, within the environment's bounds."
-        yield "Precision: float in and out, and sums in double. With a 64-bit double and"
-        yield "-ffp-contract=off, the sums are Shapline's to the last bit."
-        yield "NaN: a test on it is false, a score of NaN neither overtakes nor is overtaken,"
-        yield "and a formula on it gives NaN. -ffast-math voids this."
+            yield "action receives the outputs, row by row, as the environment takes them."
+        yield from (_PRECISION, f"{NAN} -ffast-math voids this.")
 
-    def constants(self) -> Iterator[str]:
-        signature = self._signature
-        sizes = f"SHAPLINE_FEATURES = {len(signature.features)}"
-        if not signature.discrete:
-            sizes += f", SHAPLINE_OUTPUTS = {len(signature.actions)}"
-        yield from (f"enum {{ {sizes} }};", "")
-        yield f"enum shapline_{'action' if signature.discrete else 'output'} {{"
-        for index, (name, action) in enumerate(zip(self._actions, signature.actions, strict=True)):
-            comma = "," * (index < len(self._actions) - 1)
-            remark = _remark(action, name.removeprefix("SHAPLINE_"))
-            yield f"{INDENT}{name} = {index + signature.first_action}{comma}{remark}"
-        yield "};"
+    def constants(self) -> Iterator[list[str]]:
+        task, names = self.task, self.names
+        sizes = f"SHAPLINE_FEATURES = {input_width(task)}"
+        sizes += f", SHAPLINE_OUTPUTS = {len(task.outputs)}" * (not self._returns)
+        yield [f"enum {{ {sizes} }};"]
+        if not task.state_space:
+            labels = [(feature.name, feature.unit) for feature in task.features]
+            yield self._positions("feature", "obs", self._inputs, labels)
+        if not self._returns:
+            labels = [(o.name, o.unit if isinstance(o, Amount) else "") for o in task.outputs]
+            yield self._positions("output", "action", self._outputs, labels)
+        groups = [
+            ("action" if self._returns else f"{variable}_action", self.action_constants(output))
+            for output, variable in enumerate(names.outputs)
+        ]
+        groups += [
+            (f"{names.columns[feature]}_value", self.value_constants(feature))
+            for feature in range(len(task.features))
+        ]
+        for tag, group in groups:
+            if members := [(word, code, annotation(word, name)) for word, code, name in group]:
+                yield self._enum(tag, members)
 
-    def inputs(self) -> Iterator[str]:
-        for index in self._rule.features_used:
-            name = self._features[index]
-            remark = _remark(self._signature.features[index], name)
-            yield f"{INDENT}const double {name} = obs[{index}];{remark}"
-        if not self._rule.features_used:
-            yield f"{INDENT}(void)obs;"
-        yield ""
+    def functions(self) -> Iterator[str]:
+        if not (space := self.task.state_space):
+            yield _function(self.prototypes[0], self._body(self._inputs), "")
+            return
+        head = "static " + self._head("shapline_decide", "const double *obs")
+        yield _function(head, self._body(list(map(str, range(len(self.task.features))))), "")
+        yield from self._from_state(space)
+        states = state_numbers(space)
+        search = f"while (hot < {len(states)} && !(obs[hot] > 0.5f)) {{"
+        time = f", obs[{len(states)}]" * self.task.time_feature
+        call = self._passing("shapline_act_state", _plus("hot", states.start) + time)
+        yield _function(
+            self.prototypes[0], ["int hot = 0;", "", search, f"{INDENT}hot++;", "}", call]
+        )
 
-    def state_prototype(self) -> Iterator[str]:
-        if self._states:
-            time = ", float time_left" * self._signature.time_feature
-            yield f"{self._result} shapline_act_state(int state{time}{self._output})"
+    def _head(self, name: str, inputs: str) -> str:
+        if self._returns:
+            return f"int {name}({inputs})"
+        return f"void {name}({inputs}, {self._entry} *action)"
 
-    def state_function(self) -> Iterator[str]:
-        for prototype in self.state_prototype():
-            first = self._signature.first_state or 0
-            index = f"state {'-' if first > 0 else '+'} {abs(first)}" if first else "state"
-            body = ["float obs[SHAPLINE_FEATURES] = {0};", ""]
-            body += [f"if (state >= {first} && state < {first + self._states}) {{"]
-            body += [f"{INDENT}obs[{index}] = 1;", "}"]
-            body += [f"obs[{self._states}] = time_left;"] * self._signature.time_feature
-            discrete = self._signature.discrete
-            body += ["return shapline_act(obs);" if discrete else "shapline_act(obs, action);"]
-            yield from ("", prototype, "{", *((INDENT + line).rstrip() for line in body), "}")
+    def _passing(self, name: str, inputs: str) -> str:
+        return f"return {name}({inputs});" if self._returns else f"{name}({inputs}, action);"
 
-    def statements(self, node: Node, indent: str) -> Iterator[str]:
-        match node:
-            case Branch():
-                opening = "if ("
-                while isinstance(node, Branch):
-                    form = node.test.form
-                    terms = self._terms(Linear(form.weights))
-                    terms.append(f"{node.test.relation} {_literal(-form.constant)}")
-                    yield from _wrapped(indent, opening, terms, ") {")
-                    yield from self.statements(node.then, indent + INDENT)
-                    node, opening = node.otherwise, "} else if ("
-                yield f"{indent}}} else {{"
-                yield from self.statements(node, indent + INDENT)
-                yield f"{indent}}}"
-            case Action(action):
-                yield f"{indent}return {self._actions[action]};"
-            case Highest():
-                yield from self._highest(node, indent)
-            case Formulas():
-                yield from self._formulas(node, indent)
+    def _body(self, indices: list[str]) -> list[str]:
+        task, names, n = self.task, self.names, len(self.task.features)
+        statements = self.statements(INDENT)
+        head = [
+            f"const double {names.columns[i]} = obs[{indices[i]}];"
+            + self.remark(names.columns[i], feature.name, feature.unit)
+            for i, feature in enumerate(task.features)
+            if i in self.read
+        ]
+        tail = [] if head else ["(void)obs;"]
+        tail += [
+            f"(void){name};" for i, name in enumerate(names.columns[n:], n) if i not in self.read
+        ]
+        head += [f"double {name};" for name in (*names.columns[n:], *sorted(self.scratch))]
+        for output, name in zip(task.outputs, names.outputs, strict=True):
+            head.append(f"{'double' if isinstance(output, Amount) else 'int'} {name};")
+        cast = "(float)" * (self._entry == "float")
+        pairs = zip(self._outputs, names.outputs, strict=False)
+        tail += [f"action[{index}] = {cast}{name};" for index, name in pairs]
+        tail += [f"return {names.outputs[0]};"] * self._returns
+        return [*(INDENT + x for x in head), "", *statements, *(INDENT + x for x in tail)]
 
-    def _highest(self, leaf: Highest, indent: str) -> Iterator[str]:
-        (first, best), *rest = zip(leaf.actions, leaf.scores, strict=True)
-        yield f"{indent}int choice = {self._actions[first]};"
-        yield from _wrapped(indent, "double best = ", self._terms(best), ";")
-        if not rest:
-            yield f"{indent}(void)best;"
-        for position, (action, score) in enumerate(rest):
-            opening = "score = " if position else "double score = "
-            yield from _wrapped(indent, opening, self._terms(score), ";")
-            keep = " best = score;" * (position < len(rest) - 1)
-            yield f"{indent}if (score > best) {{ choice = {self._actions[action]};{keep} }}"
-        yield f"{indent}return choice;"
+    def _from_state(self, space: Part) -> Iterator[str]:
+        states, values, body = state_numbers(space), ["(double)state"], []
+        if space.table:
+            rows = state_rows(space)
+            largest = max(abs(value) for row in rows for value in row)
+            kind = "signed char" if largest < 2**7 else "short" if largest < 2**15 else "long"
+            first, *rest = (f"{{{', '.join(map(str, row))}}}," for row in rows)
+            names = ", ".join(self.names.columns[: space.width])
+            table = [f"/* Each state, and then no state, as {names}. */"]
+            table.append(f"static const {kind} shapline_states[{len(rows)}][{space.width}] = {{")
+            yield "\n".join([*table, *filled(INDENT + first, rest, INDENT), "};"])
+            known = f"state >= {states.start} && state < {states.stop}"
+            row = f"{known} ? {_plus('state', -states.start)} : {len(states)}"
+            body.append(f"const {kind} *row = shapline_states[{row}];")
+            values = [f"(double)row[{column}]" for column in range(space.width)]
+        values += ["time_left"] * self.task.time_feature
+        body += [f"const double obs[] = {{{', '.join(values)}}};", ""]
+        yield _function(self.prototypes[1], [*body, self._passing("shapline_decide", "obs")])
 
-    def _formulas(self, leaf: Formulas, indent: str) -> Iterator[str]:
-        outputs = zip(self._actions, self._signature.actions, leaf.outputs, strict=True)
-        for name, output, form in outputs:
-            before, after = "(", ");"
-            if can_be_clipped(form, output):
-                self.clips = True
-                low = output.low if isfinite(output.low) else -_LARGEST
-                high = output.high if isfinite(output.high) else _LARGEST
-                before, after = "clip(", f", {_literal(low)}, {_literal(high)});"
-            elif not form.used:
-                before, after = "", ";"
-            yield from _wrapped(
-                indent, f"action[{name}] = (float){before}", self._terms(form), after
-            )
+    def _positions(
+        self, tag: str, role: str, words: list[str], labels: list[tuple[str, str]]
+    ) -> list[str]:
+        """The enum of an array's entries, each with its place in the environment's own value."""
+        members = []
+        for index, place in enumerate(places(self.task, role)):
+            notes = annotation(words[index], *labels[index]), place and role + place
+            members.append((words[index], index, ", ".join(filter(None, notes))))
+        return self._enum(tag, members)
 
-    def _terms(self, form: Linear) -> list[str]:
-        return format_terms(form, self._features, " * ", _literal)
-
-
-def _literal(value: float) -> str:
-    digits = format_number(value)
-    return digits if "." in digits or "e" in digits else f"{digits}.0"
+    def _enum(self, tag: str, members: list[tuple[str, int, str]]) -> list[str]:
+        lines = [
+            f"{INDENT}{word} = {code}{',' * (count < len(members))}{note and self.comment(note)}"
+            for count, (word, code, note) in enumerate(members, 1)
+        ]
+        return [f"enum shapline_{tag} {{", *lines, "};"]
 
 
-def _comment(text: str) -> str:
+def _plus(variable: str, offset: int) -> str:
+    return f"{variable} {'+' if offset > 0 else '-'} {abs(offset)}" if offset else variable
+
+
+def _inert(text: str) -> str:
     """Text that neither ends a comment, nor starts one, nor holds a trigraph."""
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(text))
-
-
-def _remark(variable: Variable, identifier: str) -> str:
-    text = annotation(variable, identifier)
-    return f" /* {_comment(text)} */" if text else ""
-
-
-def _wrapped(indent: str, before: str, terms: Sequence[str], after: str) -> list[str]:
-    """As many terms to a line as fit."""
-    first, *rest = (*terms[:-1], terms[-1] + after)
-    lines = [indent + before + first]
-    for term in rest:
-        if len(lines[-1]) + 1 + len(term) <= _WIDTH:
-            lines[-1] += f" {term}"
-        else:
-            lines.append(indent + 2 * INDENT + term)
-    return lines

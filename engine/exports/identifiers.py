@@ -4,32 +4,75 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from ..core.signature import Variable
+from ..rules.model import Rule
+from ..tasks.features import Feature
+from ..tasks.outputs import Choice
 
 _LONGEST = 60
 
 
-def identifiers(
-    names: Sequence[str], prefix: str, reserved: Iterable[str], upper: bool = False
-) -> list[str]:
-    """ASCII identifiers that differ from each other and from the reserved words.
+class Identifiers:
+    """A rule's names in ASCII. They differ from each other and from the ``reserved`` words.
 
-    A name with no Latin letter or digit in it becomes its alias, such as ``s2``.
+    columns, outputs: a variable for each. ``lower`` keeps those in lower case.
+    actions: for each output, a constant for each of its actions. An amount has none.
+    values: for each feature, a constant for each code that has a name other than its number.
+    Every constant begins with ``prefix``, and no identifier with an underscore.
     """
-    taken, chosen = set(reserved), []
-    for index, name in enumerate(names):
-        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
-        word = "_".join(re.findall("[A-Za-z0-9]+", unaccented))[:_LONGEST]
-        if not word[:1].isalpha():
-            word = f"{prefix}{index}_{word}".rstrip("_")
-        word = word.upper() if upper else word
-        while word in taken:
+
+    def __init__(
+        self, rule: Rule, reserved: Iterable[str], prefix: str = "", lower: bool = False
+    ) -> None:
+        self._taken, self._prefix, self._lower = set(reserved), prefix, lower
+        task = rule.task
+        self.columns = self._variables(task.feature_names, "s")
+        self.columns += self._variables([quantity.name for quantity in rule.quantities], "q")
+        self.outputs = self._variables(task.output_names, "a")
+        self.actions = [
+            self.constants(output.actions, "a", variable if len(task.outputs) > 1 else "")
+            if isinstance(output, Choice)
+            else []
+            for output, variable in zip(task.outputs, self.outputs, strict=True)
+        ]
+        self.values = list(map(self._values, task.features, self.columns))
+
+    def constants(self, names: Sequence[str], alias: str, group: str = "") -> list[str]:
+        """More identifiers, in upper case, each after the name of its ``group``."""
+        start = self._prefix + (f"{group}_" if group else "")
+        return [
+            self._new((start + _word(name, alias, i)).upper(), i) for i, name in enumerate(names)
+        ]
+
+    def _variables(self, names: Sequence[str], alias: str) -> list[str]:
+        words = [_word(name, alias, i) for i, name in enumerate(names)]
+        return [self._new(word.lower() if self._lower else word, i) for i, word in enumerate(words)]
+
+    def _values(self, feature: Feature, variable: str) -> dict[int, str]:
+        if not has_value_names(feature):
+            return {}
+        return dict(zip(feature.codes, self.constants(feature.values, "v", variable), strict=True))
+
+    def _new(self, word: str, index: int) -> str:
+        while word in self._taken:
             word += f"_{index}"
-        taken.add(word)
-        chosen.append(word)
-    return chosen
+        self._taken.add(word)
+        return word
 
 
-def annotation(variable: Variable, identifier: str) -> str:
+def _word(name: str, alias: str, index: int) -> str:
+    """A name with no Latin letter or digit in it becomes its alias, such as ``s2``."""
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+    word = "_".join(re.findall("[A-Za-z0-9]+", unaccented))[:_LONGEST]
+    return word if word[:1].isalpha() else f"{alias}{index}_{word}".rstrip("_")
+
+
+def has_value_names(feature: Feature) -> bool:
+    """Whether it is a category whose values are called anything but their own numbers."""
+    return feature.values != tuple(map(str, feature.codes))
+
+
+def annotation(identifier: str, name: str, unit: str = "") -> str:
     """For a comment: the unit, and the name if the identifier does not show it."""
-    return variable.unit if variable.name.lower() == identifier.lower() else variable.label
+    if f"_{identifier.lower()}".endswith(f"_{name.lower()}"):
+        return unit
+    return f"{name} ({unit})" if unit else name

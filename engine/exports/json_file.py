@@ -7,13 +7,12 @@ from ..rules.document import to_document
 from ..rules.model import Rule
 from ..rules.names import printable
 from ..rules.text import format_rule
-from .origin import Origin, header_lines
+from .origin import NAN, Origin, header_lines
 
 _NOTES = {
     "precision": "The numbers are exact as 64-bit floats. To get Shapline's actions to the last "
-    "bit, sum in that precision: the non-zero weights in order, then the constant.",
-    "nan": "A test on NaN is false, a score of NaN neither overtakes nor is overtaken, and a "
-    "formula on NaN gives NaN.",
+    "bit, sum in that precision: each sum's parts in order, then its constant.",
+    "nan": NAN,
 }
 # A line break is never inside a JSON string, so these match only structure.
 _NUMBERS = re.compile(r"\[\n[-+.,\de\s]+\]")

@@ -4,10 +4,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..rules.model import Action, Branch, Formulas, Highest, Linear, Node, Rule
+from ..rules.formulas import Among, Call, Indicator, Part, Sum, Test
+from ..rules.model import Action, Branch, Formulas, Highest, Node, Rule
 from ..rules.names import alias_index, printable
-from ..rules.text import can_be_clipped, format_number, format_terms
-from .origin import Origin, header_lines
+from ..rules.text import can_be_clipped, format_number
+from ..tasks.outputs import Amount, Choice
+from .origin import NAN, Origin, header_lines
+from .spelling import GAP, Spelling
 
 _RELATIONS = {">": ">", ">=": r"\geq", "<": "<", "<=": r"\leq"}
 _DEEPEST_INDENT = 12
@@ -40,87 +43,157 @@ _ACCENTS = dict(
 
 
 def export_latex(rule: Rule, origin: Origin) -> str:
-    signature = rule.signature
+    task, writer = rule.task, _Latex(rule)
     notes = [
         *header_lines(rule, origin),
         "Precision: every digit of the rule is printed.",
-        "NaN: a test on it is false, and a formula on it gives NaN.",
-        *(f"s{i}: {printable(signature.features[i].label)}" for i in rule.features_used),
-        *(f"a{i}: {printable(action.label)}" for i, action in enumerate(signature.actions)),
+        NAN,
+        *(f"Feature {i}: {printable(task.features[i].label)}" for i in rule.features_used),
+        *(f"Quantity {i}: {printable(q.name)}" for i, q in enumerate(rule.quantities)),
     ]
-    writer = _Writer(rule)
+    for i, output in enumerate(task.outputs):
+        actions = f": {', '.join(output.actions)}" if isinstance(output, Choice) else ""
+        notes.append(printable(f"Output {i}: {output.label}{actions}"))
     # In a comment, TeX would still read ^^M as the end of the line.
     lines = [f"% {note.replace('^^', '^ ^ ')}" for note in notes]
     lines += [r"\documentclass{article}", r"\begin{document}", "", r"\begin{flushleft}"]
     lines += [
         r"\newcommand{\ruleline}[1]{\par\hangindent=#1em\advance\hangindent 3em\hspace*{#1em}}"
     ]
-    for depth, text in writer.lines(rule.root, 0):
+    for depth, text in writer.lines():
         indent = min(depth, _DEEPEST_INDENT)
-        lines.append(f"{'  ' * indent}\\ruleline{{{1.5 * indent:g}}}{text}")
+        lines.append(f"{'  ' * indent}\\ruleline{{{1.5 * indent:g}}}{text.replace(GAP, ' ')}")
     if units := list(writer.units()):
         lines.append(rf"\par\medskip{{\small Units: {'; '.join(units)}.\par}}")
     return "\n".join([*lines, r"\end{flushleft}", "", r"\end{document}", ""])
 
 
-class _Writer:
-    def __init__(self, rule: Rule) -> None:
-        self._rule, self._outputs = rule, rule.signature.actions
-        self._features = _names(rule.signature.feature_names, "s")
-        self._actions = _names(rule.signature.action_names, "a")
+class _Latex(Spelling):
+    """The printed rule, line for line, with its sums and tests in math mode."""
 
-    def lines(self, node: Node, depth: int, opening: str = "if") -> Iterator[tuple[int, str]]:
-        match node:
-            case Branch(test, then, otherwise):
-                left, right = self._sum(Linear(test.form.weights)), _number(-test.form.constant)
-                yield depth, rf"\textbf{{{opening}}} ${left} {_RELATIONS[test.relation]} {right}$:"
-                yield from self.lines(then, depth + 1)
-                if isinstance(otherwise, Branch):
-                    yield from self.lines(otherwise, depth, "else if")
-                else:
-                    yield depth, r"\textbf{else}:"
-                    yield from self.lines(otherwise, depth + 1)
-            case Action(action):
-                yield depth, f"${self._actions[action]}$"
-            case Highest(actions, scores):
-                yield depth, r"\textbf{highest of}:"
-                for action, score in zip(actions, scores, strict=True):
-                    yield depth + 1, f"${self._actions[action]}$: ${self._sum(score)}$"
-            case Formulas(forms):
-                for name, output, form in zip(self._actions, self._outputs, forms, strict=True):
-                    formula = self._sum(form)
-                    if can_be_clipped(form, output):
-                        ends = f"{_number(output.low)}, {_number(output.high)}"
-                        formula = rf"\mathrm{{clip}}({formula},\ {ends})"
-                    yield depth, f"${name} = {formula}$"
+    AND, OR = r"\mathbin{\mathbf{and}}", r"\mathbin{\mathbf{or}}"
+    NOT, INDICATOR, AMONG = r"\mathbf{{not}}\,({})", "[{}]", r"{} \in \{{{}\}}"
+    TIMES, EQUALS, COMPARISONS, HAS_RANGES = r"\,", "=", _RELATIONS, True
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule, self._task = rule, rule.task
+        # Where s0, s1, … are states, a feature that has no name of its own needs another letter.
+        features = _names(rule.task.feature_names, "x" if rule.task.state_space else "s")
+        super().__init__([*features, *_names([q.name for q in rule.quantities], "q")])
+        self._outputs = _names(rule.task.output_names, "a")
+
+    def number(self, value: float) -> str:
+        digits, _, exponent = format_number(value).partition("e")
+        if exponent:
+            return rf"{digits} \times 10^{{{int(exponent)}}}"
+        return digits.replace("inf", r"\infty")
+
+    def value(self, column: int, code: int) -> str:
+        features = self._task.features
+        if column >= len(features) or code not in features[column].codes:
+            return str(code)
+        name = features[column].text(code)
+        is_own = name.strip() and name != str(code) and features[column].values.count(name) == 1
+        return _italic(name) if is_own else str(code)
+
+    def call(self, function: str, arguments: Sequence[str]) -> str:
+        return rf"\mathrm{{{function}}}({', '.join(arguments)})"
+
+    def order(self, form: Sum) -> Sequence[tuple[Part, float]]:
+        return form.written
+
+    def test(self, test: Test) -> str:
+        if isinstance(test, Among) and test.flag:
+            return self.part(test.column)
+        return super().test(test)
+
+    def part(self, part: Part) -> str:
+        match part:
+            case Indicator(_, int(state)):
+                return f"s_{{{state}}}"
+            case Call("square", (base,)):
+                nested = any(getattr(p, "function", "") == "square" for p, _ in base.parts)
+                return f"({self.sum(base)})^2" if nested else f"{self.factor(base)}^2"
+            case Call("product", factors):
+                return r" \cdot ".join(map(self.factor, factors))
+        return super().part(part)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each with its depth."""
+        rule = self._rule
+        for column, quantity in enumerate(rule.quantities, len(self._task.features)):
+            if isinstance(quantity.root, Formulas):
+                yield (
+                    0,
+                    rf"\textbf{{let}} ${self.part(column)} = {self.sum(*quantity.root.outputs)}$",
+                )
+            else:
+                yield 0, rf"\textbf{{let}} ${self.part(column)}$:"
+                yield from self._node(quantity.root, (), 1)
+        for tree in rule.trees:
+            first = tree.outputs[0]
+            headed = len(rule.trees) > 1 and isinstance(self._task.outputs[first], Choice)
+            if headed:
+                yield 0, f"${self._outputs[first]}$:"
+            yield from self._node(tree.root, tree.outputs, int(headed))
 
     def units(self) -> Iterator[str]:
-        features = self._rule.signature.features
-        named = [(self._features[i], features[i]) for i in self._rule.features_used]
-        for name, variable in (*named, *zip(self._actions, self._outputs, strict=True)):
-            if variable.unit:
-                yield f"${name}$ in {_escaped(variable.unit)}"
+        for i in self._rule.features_used:
+            if unit := self._task.features[i].unit:
+                yield f"${self.part(i)}$ in {_escaped(unit)}"
+        for name, output in zip(self._outputs, self._task.outputs, strict=True):
+            if isinstance(output, Amount) and output.unit:
+                yield f"${name}$ in {_escaped(output.unit)}"
 
-    def _sum(self, form: Linear) -> str:
-        return " ".join(format_terms(form, self._features, r"\,", _number))
+    def _node(
+        self, node: Node, outputs: Sequence[int], depth: int, opening: str = "if"
+    ) -> Iterator[tuple[int, str]]:
+        """A quantity has no ``outputs``."""
+        match node:
+            case Branch(test, then, otherwise):
+                yield depth, rf"\textbf{{{opening}}} ${self.test(test)}$:"
+                yield from self._node(then, outputs, depth + 1)
+                if isinstance(otherwise, Branch):
+                    yield from self._node(otherwise, outputs, depth, "else if")
+                else:
+                    yield depth, r"\textbf{else}:"
+                    yield from self._node(otherwise, outputs, depth + 1)
+            case Action(action):
+                yield depth, f"${self._actions(outputs[0])[action]}$"
+            case Highest(actions, scores):
+                names = self._actions(outputs[0])
+                yield depth, r"\textbf{highest of}:"
+                for action, score in zip(actions, scores, strict=True):
+                    yield depth + 1, f"${names[action]}$: ${self.sum(score)}$"
+            case Formulas(forms):
+                for place, form in enumerate(forms):
+                    text = self._formula(form, outputs[place]) if outputs else self.sum(form)
+                    yield depth, f"${text}$"
 
+    def _actions(self, output: int) -> list[str]:
+        return _names(self._task.outputs[output].score_names, "a")
 
-def _number(value: float) -> str:
-    digits, _, exponent = format_number(value).partition("e")
-    if exponent:
-        return rf"{digits} \times 10^{{{int(exponent)}}}"
-    return digits.replace("inf", r"\infty")
+    def _formula(self, form: Sum, output: int) -> str:
+        amount, text = self._task.outputs[output], self.sum(form)
+        assert isinstance(amount, Amount)
+        if can_be_clipped(form, amount):
+            text = self.call("clip", [text, self.number(amount.low), self.number(amount.high)])
+        return f"{self._outputs[output]} = {self.call('round', [text]) if amount.whole else text}"
 
 
 def _names(names: Sequence[str], prefix: str) -> list[str]:
     """For math mode. A name that is blank, shared or its own alias is set as s with an index."""
     uses = Counter(names)
     return [
-        rf"\mbox{{\textit{{{_escaped(name)}}}}}"
+        _italic(name)
         if name.strip() and uses[name] == 1 and alias_index(name, prefix) != index
         else f"{prefix}_{{{index}}}"
         for index, name in enumerate(names)
     ]
+
+
+def _italic(name: str) -> str:
+    return rf"\mbox{{\textit{{{_escaped(name)}}}}}"
 
 
 def _escaped(text: str) -> str:

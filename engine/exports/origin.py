@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..agents.function import FunctionAgent
 from ..environments.spec import EnvSpec
+from ..methods.registry import METHODS, Method
 from ..methods.results import Extraction
 from ..projects.project import Project
 from ..projects.versions import Versions
@@ -13,7 +14,7 @@ from ..scores.scorecard import Scorecard
 
 TIME_FEATURE = "Its last value is the share of the episode that remains: 1 - step / max_steps."
 NAN = (
-    "NaN: a comparison with it is false, so the `not` of one is true. A score of NaN neither "
+    "NaN: a comparison with it is false, so its negation is true. A score of NaN neither "
     "overtakes nor is overtaken. A formula or a function on NaN gives NaN."
 )
 
@@ -36,6 +37,11 @@ class Origin:
     versions: Versions = ()
     project_file: str = ""
     is_function: bool = False
+
+    @property
+    def registered(self) -> Method | None:
+        """The method that found the rule, even if the rule was edited afterwards."""
+        return METHODS.get(self.method.partition(",")[0])
 
     @classmethod
     def of(cls, project: Project, project_file: str = "") -> "Origin":
@@ -61,8 +67,8 @@ def header_lines(rule: Rule, origin: Origin) -> list[str]:
     if origin.agent:
         lines.append(f"Agent: {origin.agent}.")
     if origin.method:
-        tuned = origin.method.startswith("tuned")
-        caveat = " (a controller that may depart from the agent)" if tuned else ""
+        departs = origin.registered and origin.registered.departs
+        caveat = " (a controller that may depart from the agent)" if departs else ""
         lines.append(f"Method: {origin.method}{caveat}.")
     if card := origin.scorecard:
         measure = " or ".join(dict.fromkeys(output.measure for output in rule.task.outputs))

@@ -1,152 +1,211 @@
-"""A rule as a Python module with no imports. Its sums are the engine's, term for term."""
+"""A rule as a Python module that needs only the standard library."""
 
 import keyword
+import textwrap
 from collections.abc import Iterator, Sequence
-from math import isfinite
+from typing import Any
 
-from ..core.signature import Variable
-from ..rules.model import Action, Branch, Formulas, Highest, Linear, Node, Rule
+from ..rules.formulas import Sum
+from ..rules.model import Rule
 from ..rules.names import printable
-from ..rules.spaces import state_count
-from ..rules.text import INDENT, can_be_clipped, format_number, format_terms
-from .identifiers import annotation, identifiers
-from .origin import TIME_FEATURE, Origin, header_lines
+from ..rules.text import INDENT
+from ..tasks.codec import Key, Part
+from .identifiers import Identifiers
+from .layout import state_numbers, state_rows
+from .origin import NAN, TIME_FEATURE, Origin, header_lines
+from .program import WIDTH, Program, filled
+from .spelling import GAP
 
-_WIDTH = 100
-_OWN_WORDS = ("act", "obs", "scores", "float", "getattr", "hasattr", "max", "min", "range", "len")
+_RESERVED = (*keyword.kwlist, "act", "reset", "obs", "scores", "abs", "float", "max")
+_RESET = '''\
+def reset():
+    """Start an episode. This rule remembers nothing, so there is nothing to forget."""'''
+_DEFINITIONS = {
+    "flat": '''\
+def _flat(value):
+    """An array of any shape, nested lists or one number, row by row."""
+    if hasattr(value, "flat"):
+        return value.flat
+    if isinstance(value, str) or not getattr(value, "ndim", hasattr(value, "__len__")):
+        return [value]
+    return [entry for item in value for entry in _flat(item)]''',
+    "state": '''\
+def _state(values, states, size):
+    """The state and whatever follows it. There are `size` values if the state is one-hot."""
+    values = list(values)
+    if len(values) != size:
+        return values
+    hot = [state for state, value in zip(states, values) if value > 0.5 or len(states) == 1]
+    return [hot[0] if hot else states[0] - 1, *values[len(states) :]]''',
+    "sign": "def _sign(x):\n    return 1.0 if x > 0 else -1.0 if x < 0 else x",
+    "min": "def _min(a, b):\n    return a if a < b or a != a else b  # NaN if either is.",
+    "max": "def _max(a, b):\n    return a if a > b or a != a else b  # NaN if either is.",
+    "angle": """\
+def _angle(cos, sin):
+    return math.atan2(sin + 0.0, cos + 0.0)  # Adding zero turns -0.0 into 0.0.""",
+    "square": "def _square(x):\n    return x * x",
+    "clip": "def _clip(x, low, high):\n    return low if x < low else high if x > high else x",
+    "round": '''\
+def _round(x):
+    """The nearest integer, and a half goes up. NaN and infinity stay as they are."""
+    return int((x + 0.5) // 1) if x - x == 0 else x''',
+}
 
 
 def export_python(rule: Rule, origin: Origin) -> str:
-    """A module that defines ``act(obs)``."""
-    # Names go only into comments, and never on the first two lines, where Python would take
-    # "coding: …" in one of them for the encoding of the file.
-    lines = ['"""A policy exported by Shapline. Call act(obs) at each step."""', ""]
-    lines += [f"# {line}" for line in header_lines(rule, origin)]
-    writer = _Writer(rule)
-    if constants := list(writer.constants()):
-        lines += ["", *constants]
-    body = [*writer.docstring(), *writer.inputs(), *writer.statements(rule.root)]
-    lines += ["", "", "def act(obs):", *(INDENT + line if line else "" for line in body)]
-    return "\n".join(lines) + "\n"
+    """A module that defines ``act(obs)`` and ``reset()``."""
+    code = _Python(rule, Identifiers(rule, _RESERVED))
+    statements = code.statements(INDENT)
+    body = [*code.docstring(), *code.inputs(), *statements, *code.result()]
+    # Names go only into comments and quoted keys, and never on the first two lines, where Python
+    # would take "coding: …" in one of them for the encoding of the file.
+    head = ['"""A policy exported by Shapline. Call act(obs) at each step."""']
+    head.append("\n".join(f"# {line}" for line in header_lines(rule, origin)))
+    head += ["import math"] * ("angle" in code.called)
+    functions = ["\n".join(["def act(obs):", *body]), _RESET, *code.definitions(), *code.table()]
+    return "\n\n\n".join(["\n\n".join([*head, *code.constants()]), *functions]) + "\n"
 
 
-class _Writer:
-    def __init__(self, rule: Rule) -> None:
-        self._rule, self._signature = rule, rule.signature
-        reserved = [*keyword.kwlist, *_OWN_WORDS]
-        self._features = identifiers(self._signature.feature_names, "s", reserved)
-        self._actions = identifiers(
-            self._signature.action_names, "a", reserved + self._features, self._signature.discrete
-        )
+class _Python(Program):
+    AND, OR, NOT, INDICATOR = "and", "or", "not ({})", "float({})"
+    HAS_RANGES, AMONG = True, "{} in ({})"
+    IF, ELSE_IF, ELSE, END_IF = ("if ", ":"), ("elif ", ":"), "else:", ()
+    ASSIGN, INFINITY = (" = ", ""), 'float("inf")'
+    FUNCTION_PREFIX, DEFINITIONS = "_", _DEFINITIONS
 
-    def constants(self) -> Iterator[str]:
-        for index, action in enumerate(self._signature.actions if self._signature.discrete else ()):
-            name = self._actions[index]
-            yield f"{name} = {index + self._signature.first_action}{_remark(action, name)}"
+    def comment(self, text: str) -> str:
+        return f"  # {printable(text)}".rstrip()
 
-    def docstring(self) -> Iterator[str]:
-        what = "the action" if self._signature.discrete else "the outputs"
-        yield f'"""Return {what} for one raw observation, which needs no normalising.'
-        yield ""
-        timed = self._signature.time_feature
-        if state_count(self._signature):
-            state = "the pair (state, time left)" if timed else "the Discrete state"
-            yield f"It is {state}, or its one-hot form."
-        if timed:
-            yield TIME_FEATURE
-        yield "Precision: sums are in double precision, and are Shapline's to the last bit."
-        yield "NaN: a test on it is false, a score of NaN neither overtakes nor is overtaken,"
-        yield "and a formula on it gives NaN."
-        yield '"""'
+    def wrapped(self, indent: str, before: str, text: str, after: str) -> list[str]:
+        """One line if it fits, or else several in brackets."""
+        line = indent + before + text.replace(GAP, " ") + after
+        if len(line) <= WIDTH or GAP not in text:
+            return [line]
+        first, *rest = text.split(GAP)
+        inner = indent + INDENT
+        return [f"{indent}{before}(", *filled(inner + first, rest, inner), f"{indent}){after}"]
 
-    def inputs(self) -> Iterator[str]:
-        features, used = self._signature.features, self._rule.features_used
-        if not used:
-            return
-        if count := state_count(self._signature):
-            first = self._signature.first_state or 0
-            states = f"range({first}, {first + count})" if first else f"range({count})"
-            if not self._signature.time_feature:
-                yield 'if not getattr(obs, "ndim", hasattr(obs, "__len__")):'
-                yield f"{INDENT}obs = [state == obs for state in {states}]"
-            elif count > 1:
-                yield "if len(obs) == 2:"
-                yield f"{INDENT}obs = [state == obs[0] for state in {states}] + [obs[1]]"
-        yield 'obs = getattr(obs, "flat", obs)  # An array of any shape is read row by row.'
-        for index in used:
-            name = self._features[index]
-            yield f"{name} = float(obs[{index}]){_remark(features[index], name)}"
-        yield ""
-
-    def statements(self, node: Node, indent: str = "") -> Iterator[str]:
-        while isinstance(node, Branch):
-            form = node.test.form
-            terms = self._terms(Linear(form.weights))
-            terms.append(f"{node.test.relation} {format_number(-form.constant)}")
-            yield from _wrapped(indent, "if ", terms, ":")
-            yield from self.statements(node.then, indent + INDENT)
-            node = node.otherwise
-        match node:
-            case Action(action):
-                yield f"{indent}return {self._actions[action]}"
-            case Highest():
-                yield from self._highest(node, indent)
-            case Formulas():
-                yield from self._formulas(node, indent)
-
-    def _highest(self, leaf: Highest, indent: str) -> Iterator[str]:
-        distinct = len(set(leaf.actions)) == len(leaf.actions)
+    def highest(
+        self, indent: str, variable: str, scores: Sequence[tuple[str, Sum]]
+    ) -> Iterator[str]:
+        distinct = len({action for action, _ in scores}) == len(scores)
         yield f"{indent}scores = {'{' if distinct else '['}"
-        for action, score in zip(leaf.actions, leaf.scores, strict=True):
-            name = self._actions[action]
-            before, after = (f"{name}: ", ",") if distinct else (f"({name}, ", "),")
-            yield from _wrapped(indent + INDENT, before, self._terms(score), after)
+        for action, score in scores:
+            before, after = (f"{action}: ", ",") if distinct else (f"({action}, ", "),")
+            yield from self.wrapped(indent + INDENT, before, self.sum(score), after)
         yield indent + ("}" if distinct else "]")
         best = "key=scores.get)" if distinct else "key=lambda pair: pair[1])[0]"
-        yield f"{indent}return max(scores, {best}"
+        yield f"{indent}{variable} = max(scores, {best}"
 
-    def _formulas(self, leaf: Formulas, indent: str) -> Iterator[str]:
-        results = []
-        for name, output, form in zip(
-            self._actions, self._signature.actions, leaf.outputs, strict=True
-        ):
-            terms = self._terms(form) if form.used else [repr(float(form.constant))]
-            yield from _wrapped(indent, f"{name} = ", terms, "")
-            results.append(_clipped(name, output) if can_be_clipped(form, output) else name)
-        shape = self._signature.action_shape
-        for size in reversed((shape or ())[1:]):
-            rows = (results[start : start + size] for start in range(0, len(results), size))
-            results = [f"[{', '.join(row)}]" for row in rows]
-        line = f"{indent}return [{', '.join(results)}]"
-        if shape == ():
-            yield f"{indent}return {results[0]}"
-        elif len(INDENT + line) <= _WIDTH:
-            yield line
-        else:
-            yield f"{indent}return ["
-            yield from (f"{indent}{INDENT}{result}," for result in results)
-            yield f"{indent}]"
+    def constants(self) -> Iterator[str]:
+        """A paragraph for each choice, and for each category with names."""
+        groups = [
+            *map(self.action_constants, range(len(self.task.outputs))),
+            *map(self.value_constants, range(len(self.task.features))),
+        ]
+        for group in groups:
+            if lines := [f"{word} = {code}{self.remark(word, name)}" for word, code, name in group]:
+                yield "\n".join(lines)
 
-    def _terms(self, form: Linear) -> list[str]:
-        return format_terms(form, self._features, " * ")
+    def docstring(self) -> Iterator[str]:
+        task, notes = self.task, []
+        if task.state_space:
+            state = "the pair (state, time left)" if task.time_feature else "the Discrete state"
+            notes.append(f"It is {state}, or its one-hot form.")
+        elif self._takes_pair:
+            notes.append("It is the pair (observation, time left).")
+        notes += [TIME_FEATURE] * task.time_feature
+        notes += [
+            "Precision: sums are in double precision, and are Shapline's to the last bit.",
+            NAN,
+        ]
+        yield f'{INDENT}"""Return the action for one raw observation, which needs no normalising.'
+        yield ""
+        for note in (*notes, '"""'):
+            yield from textwrap.wrap(note, WIDTH, initial_indent=INDENT, subsequent_indent=INDENT)
+
+    def inputs(self) -> Iterator[str]:
+        """A variable for each feature that the statements read."""
+        features = self.task.features
+        used = sorted(column for column in self.read if column < len(features))
+        if not used:
+            return
+        steps, sources = self._reading()
+        yield from (INDENT + step.replace(GAP, " ") for step in steps)
+        for column in used:
+            variable, feature = self.names.columns[column], features[column]
+            remark = self.remark(variable, feature.name, feature.unit)
+            yield f"{INDENT}{variable} = float({sources[column]}){remark}"
+        yield ""
+
+    def result(self) -> list[str]:
+        """The outputs, nested as the action space is."""
+        codec = self.task.action
+        arrays = [_shaped(self.names.outputs[span], part.shape) for part, span in codec.spans()]
+        return self.wrapped(INDENT, "return ", _literal(codec.nested(arrays)), "")
+
+    def table(self) -> Iterator[str]:
+        space = self.task.state_space
+        if space and space.table and "state" in self.called:
+            *rows, nowhere = state_rows(space)
+            pairs = zip(state_numbers(space), rows, strict=True)
+            first, *rest = (f"{state}: {row}," for state, row in pairs)
+            names = ", ".join(self.names.columns[: space.width])
+            lines = [f"# Each state, as its environment decodes it: {names}.", "_STATES = {"]
+            lines += [*filled(INDENT + first, rest, INDENT), "}", f"_NO_STATE = {nowhere}"]
+            yield "\n".join(lines)
+
+    @property
+    def _takes_pair(self) -> bool:
+        """The time can be the last entry of a Box, and of nothing else."""
+        only = self.task.observation.only
+        return self.task.time_feature and not (only and only.kind == "Box")
+
+    def _reading(self) -> tuple[list[str], list[str]]:
+        """The statements that prepare ``obs``, and then an expression for each feature."""
+        task = self.task
+        if not task.observation.only:
+            whole = "obs[0]" if task.time_feature else "obs"
+            parts = task.observation.parts
+            return [], [
+                *(entry for part in parts for entry in self._entries(whole, part)),
+                "obs[1]",
+            ]
+        values = self.call("flat", ["obs"])  # Which also joins a pair.
+        steps = [f"obs = {values}"]
+        if space := task.state_space:
+            states = state_numbers(space)
+            size = str(len(states) + task.time_feature)
+            steps = [f"obs = {self.call('state', [values, str(states), size])}"]
+            steps += ["obs[:1] = _STATES.get(obs[0], _NO_STATE)"] * bool(space.table)
+        return steps, [f"obs[{column}]" for column in range(len(task.features))]
+
+    def _entries(self, whole: str, part: Part) -> list[str]:
+        member = whole + "".join(f"[{_key(key)}]" for key in part.path)
+        return [f"{self.call('flat', [member])}[{entry}]" for entry in range(part.size)]
 
 
-def _clipped(value: str, output: Variable) -> str:
-    if isfinite(output.low):
-        value = f"max({value}, {float(output.low)!r})"
-    if isfinite(output.high):
-        value = f"min({value}, {float(output.high)!r})"
-    return value
+def _key(key: Key) -> str:
+    text = repr(key)
+    return text if isinstance(key, int) or '"' in text else f'"{text[1:-1]}"'
 
 
-def _remark(variable: Variable, identifier: str) -> str:
-    text = annotation(variable, identifier)
-    return f"  # {printable(text)}".rstrip() if text else ""
+def _shaped(entries: Sequence[str], shape: Sequence[int]) -> Any:
+    """Nested lists of that shape, filled row by row."""
+    if not shape:
+        return entries[0]
+    size = len(entries) // shape[0]
+    return [_shaped(entries[at : at + size], shape[1:]) for at in range(0, len(entries), size)]
 
 
-def _wrapped(indent: str, before: str, terms: Sequence[str], after: str) -> list[str]:
-    """One line if it fits inside the function, or else a term to a line, in brackets."""
-    line = f"{indent}{before}{' '.join(terms)}{after}"
-    if len(INDENT + line) <= _WIDTH:
-        return [line]
-    return [f"{indent}{before}(", *(indent + INDENT + term for term in terms), f"{indent}){after}"]
+def _literal(value: Any) -> str:
+    """The source of dicts, tuples and lists whose leaves are source already."""
+    comma = f",{GAP}"
+    match value:
+        case dict():
+            return f"{{{comma.join(f'{_key(k)}: {_literal(v)}' for k, v in value.items())}}}"
+        case tuple():
+            return f"({comma.join(map(_literal, value))}{',' * (len(value) == 1)})"
+        case list():
+            return f"[{comma.join(map(_literal, value))}]"
+    return str(value)

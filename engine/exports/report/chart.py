@@ -12,6 +12,8 @@ from .markup import element, escape
 
 WIDTH, HEIGHT = 400, 290
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, WIDTH - 10, 8, HEIGHT - 42
+_MOST_NAMES = 8
+_LETTER = 6  # The width of one, in a tick.
 
 # Paths from a mark's centre, so that classes differ in print without colour too.
 SHAPES = (
@@ -40,7 +42,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class Axis:
-    """``names``, if given, label the positions 0, 1, … ``whole``: ticks are whole numbers."""
+    """``names``, if given, label the whole numbers from ``low`` up. ``whole``: so are all ticks."""
 
     label: str
     low: float
@@ -60,7 +62,8 @@ class Axis:
 
     def ticks(self) -> list[tuple[float, str]]:
         if self.names:
-            return list(enumerate(self.names))
+            named = [*enumerate(self.names, math.ceil(self.low))]
+            return [*named[:: math.ceil(len(named) / _MOST_NAMES)]]
         least = max((self.high - self.low) / 6, self.whole)
         power = 10.0 ** math.floor(math.log10(least))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
@@ -131,21 +134,27 @@ class Chart:
         return list(zip(across.tolist(), up.tolist(), strict=True))
 
     def _axes(self) -> str:
-        grid, texts = "", []
-        for value, name in self.x.ticks():
+        grid, texts, turned = "", [], []
+        across, up = self.x.ticks(), self.y.ticks()
+        for value, name in across:
             (x,) = self.x.scaled([value], _LEFT, _RIGHT)
             grid += f"M{x:.1f} {_TOP}V{_BOTTOM}"
-            texts.append(text(x, _BOTTOM + 15, name))
-        for value, name in self.y.ticks():
+            room = (_RIGHT - _LEFT) // (_LETTER * len(across)) if self.x.names else len(name)
+            texts.append(text(x, _BOTTOM + 15, name, longest=room))
+        for value, name in up:
             (y,) = self.y.scaled([value], _BOTTOM, _TOP)
             grid += f"M{_LEFT} {y:.1f}H{_RIGHT}"
-            texts.append(text(_LEFT - 6, y + 4, name, "end"))
-        side = text(-(_TOP + _BOTTOM) / 2, 11, self.y.label, kind="label", longest=38)
+            if self.y.names:  # Along the axis, where there is room for a word.
+                room = (_BOTTOM - _TOP) // (_LETTER * len(up))
+                turned.append(text(-y, _LEFT - 8, name, longest=room))
+            else:
+                texts.append(text(_LEFT - 6, y + 4, name, "end"))
+        turned.append(text(-(_TOP + _BOTTOM) / 2, 11, self.y.label, kind="label", longest=38))
         return (
             f'<path d="{grid}" stroke="#eceef3"/>'
             f'<path d="M{_LEFT} {_TOP}H{_RIGHT}V{_BOTTOM}H{_LEFT}z" fill="none" stroke="#ccd0d9"/>'
             f"{''.join(texts)}{text((_LEFT + _RIGHT) / 2, HEIGHT - 7, self.x.label, kind='label')}"
-            f'<g transform="rotate(-90)">{side}</g>'
+            f"""<g transform="rotate(-90)">{"".join(turned)}</g>"""
         )
 
 

@@ -6,22 +6,25 @@ from math import isfinite
 import numpy as np
 
 from ...boundaries.analysis import Analysis
-from ...core.signature import Array, Signature, Variable
+from ...core.arrays import Array
+from ...insight.colours import action_colour
+from ...insight.pieces import features_read
+from ...insight.slices import Slice, levels
 from ...methods.results import TradeOff
 from ...rules.model import Rule
 from ...scores.scorecard import Scorecard
+from ...tasks.features import Feature
+from ...tasks.outputs import Choice
+from ...tasks.task import Task
 from .chart import CROSS, RING, SHAPES, Axis, Chart, Mark, bars
 from .markup import figure, short
 
-_INK, _ACCENT, _FAINT, _RED = "#1d2129", "#4f56d6", "#9aa0ac", "#d81e1e"
-# Okabe and Ito's, in the window's order.
-_ACTIONS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#f0e442", "#d55e00", "#999999")
+_INK, _ACCENT, _FAINT, _RED, _ORANGE = "#1d2129", "#4f56d6", "#9aa0ac", "#d81e1e", "#e69f00"
 _LEVELS = ("#2c2a8a", "#1f78b4", "#1fa187", "#a0c93a", "#f0a400")
 _MOST_POINTS = 1500
 _MOST_BARS = 16
 _GRID = (120, 165)
-# A continuous action disagrees when it is off by this share of the agent's range.
-FAR = 0.1
+_SPREAD = 0.35  # How far marks stray from the middle of a category's band, so that they all show.
 
 
 def returns_figure(card: Scorecard) -> str:
@@ -47,9 +50,9 @@ def trade_off_figure(trade_off: TradeOff, rule: Rule) -> str:
         if isfinite(high - low):
             chart.line(_FAINT, [candidate.rule.terms] * 2, [low, high])
     for mark, group in (
-        (Mark("The paper's rule", _ACTIONS[1], SHAPES[3]), paper),
+        (Mark("The paper's rule", _ORANGE, SHAPES[3]), paper),
         (Mark("Best of its size", _ACCENT), trade_off.candidates),
-        (Mark("This rule", _ACCENT, RING), [c for c in shown if c.rule.root == rule.root][:1]),
+        (Mark("This rule", _ACCENT, RING), [c for c in shown if c.rule.shape == rule.shape][:1]),
     ):
         chart.points(mark, [c.rule.terms for c in group], [c.validation.mean for c in group])
     caption = "Return against size, ± one standard error, on seeds that the scores do not use."
@@ -59,7 +62,7 @@ def trade_off_figure(trade_off: TradeOff, rule: Rule) -> str:
 def importance_figure(analysis: Analysis, rule: Rule) -> str:
     shares, names, used = (
         analysis.explanation.importance,
-        rule.signature.feature_names,
+        rule.task.feature_names,
         rule.features_used,
     )
     marks = Mark("Not in the rule", _FAINT, SHAPES[1]), Mark("In the rule", _ACCENT, SHAPES[1])
@@ -73,111 +76,121 @@ def importance_figure(analysis: Analysis, rule: Rule) -> str:
     return figure(bars([(names[i], shares[i], marks[i in used]) for i in order]), caption)
 
 
-def leading_features(rule: Rule, analysis: Analysis | None) -> list[int]:
-    """Those that the rule reads, then the rest, each by importance."""
-    n, used = len(rule.signature.features), set(rule.features_used)
-    shares = analysis.explanation.importance if analysis else np.zeros(n)
+def leading_features(rule: Rule, analysis: Analysis | None, output: int | None = None) -> list[int]:
+    """Those that the rule reads, then the rest, each by importance. For one output, or for all."""
+    task = rule.task
+    used = set(rule.features_used if output is None else features_read(rule, output))
+    span = slice(None) if output is None else task.score_spans[output]
+    n = len(task.features)
+    shares = analysis.explanation.only(span).importance if analysis else np.zeros(n)
     return sorted(range(n), key=lambda i: (i not in used, -shares[i]))
 
 
-def regions_figure(rule: Rule, analysis: Analysis | None) -> str:
-    """What the rule does on a slice through the states, under the agent's own choices."""
-    features = rule.signature.features
-    across, up = (leading_features(rule, analysis) * 2)[:2]
+def regions_figure(rule: Rule, output: int, analysis: Analysis | None) -> str:
+    """What the rule does with an output on a slice of the states, under the agent's own choices."""
+    task, features = rule.task, rule.task.features
+    across, up = (leading_features(rule, analysis, output) * 2)[:2]
     if analysis:
         states, where = analysis.explanation.states, "at their medians"
-        held = np.median(states, axis=0)
+        where += " and categories at their commonest" * bool(task.unordered.any())
+        held = np.array(list(map(_usual, features, states.T)))
     else:
         states, where = np.array([_span(f) for f in features]).T, "as near 0 as their bounds allow"
         held = np.array([np.clip(0, f.low, f.high) for f in features], float)
-    chart = Chart(*(Axis.around(features[i].label, states[:, i]) for i in (across, up)))
-    chosen = _on_grid(rule, held, chart, across, up)
-    marks, edges = _action_marks(rule.signature, chosen, analysis)
-    chart.areas(_classes(chosen, edges).reshape(_GRID), marks)
+    chart = Chart(*(_axis(features[i], states[:, i]) for i in (across, up)))
+    chosen = _on_grid(rule, Slice(task, (across, up), held), chart)[:, output]
+    marks, edges = _action_marks(task, output, analysis.actions[:, output] if analysis else chosen)
+    chart.areas(np.searchsorted(edges, chosen).reshape(_GRID), marks)
 
-    what = "action" if rule.signature.discrete else rule.signature.action_names[0]
+    what = task.outputs[output].name
     caption = f"The background is the rule's {what}"
     caption += f", with the other features {where}." if len(features) > 2 else "."
     if analysis:
-        _scatter(chart, states[:, across], states[:, up], _classes(analysis.actions, edges), marks)
+        classes = np.searchsorted(edges, analysis.actions[:, output])
+        _scatter(chart, *_spread(task, states, (across, up)), classes, marks)
         caption += f" Marks are the agent's states, with its {what}."
     return figure(chart.html(), caption)
 
 
-def shapley_figure(rule: Rule, analysis: Analysis) -> str:
-    values, signature = analysis.explanation.values, rule.signature
-    across, up = (np.argsort(-analysis.explanation.importance).tolist() * 2)[:2]
-    output = int(np.abs(values).sum(axis=(0, 1)).argmax()) if signature.discrete else 0
-    x, y = values[:, across, output], values[:, up, output]
-    names = signature.feature_names
+def shapley_figure(task: Task, output: int, analysis: Analysis) -> str:
+    span, clustering = task.score_spans[output], analysis.clusterings[output]
+    explanation, names = analysis.explanation.only(span), task.feature_names
+    across, up = (np.argsort(-explanation.importance).tolist() * 2)[:2]
+    score = int(np.abs(explanation.values).sum(axis=(0, 1)).argmax())
+    x, y = explanation.values[:, across, score], explanation.values[:, up, score]
     chart = Chart(Axis.around(f"φ {names[across]}", x), Axis.around(f"φ {names[up]}", y))
-    marks, edges = _action_marks(signature, analysis.actions, analysis)
-    _scatter(chart, x, y, _classes(analysis.cluster_actions[analysis.clusters], edges), marks)
-    boundary = np.flatnonzero(analysis.boundary)[: _MOST_POINTS // 8]
+    marks, edges = _action_marks(task, output, analysis.actions[:, output])
+    usual = clustering.cluster_actions[clustering.clusters]
+    _scatter(chart, x, y, np.searchsorted(edges, usual), marks)
+    boundary = np.flatnonzero(clustering.boundary)[: _MOST_POINTS // 8]
     chart.points(Mark("Boundary point", _RED), x[boundary], y[boundary], 0.85)
-    caption = f"Shapley values φ for {signature.action_names[output]}."
+    caption = f"Shapley values φ for {task.score_names[span][score]}."
     return figure(chart.html(), f"{caption} Each cluster has the colour of its usual action.")
 
 
-def gaps(rule: Rule, analysis: Analysis) -> Array:
-    """Per state (m,): 1 where discrete actions differ, or the widest gap as a share of range."""
-    ours = rule.act(analysis.explanation.states)
-    if rule.signature.discrete:
-        return np.asarray(ours != analysis.actions, float)
-    spans = np.ptp(analysis.actions, axis=0)
-    return np.asarray((np.abs(ours - analysis.actions) / np.where(spans, spans, 1)).max(axis=1))
-
-
-def disagreement_figure(rule: Rule, analysis: Analysis) -> str:
-    features, states = rule.signature.features, analysis.explanation.states
+def disagreement_figure(rule: Rule, analysis: Analysis, differ: Array) -> str:
+    """``differ`` (m,) is true in the states where rule and agent do."""
+    features, states = rule.task.features, analysis.explanation.states
     across, up = (leading_features(rule, analysis) * 2)[:2]
-    chart = Chart(*(Axis.around(features[i].label, states[:, i]) for i in (across, up)))
-    differ = gaps(rule, analysis) > FAR
+    chart = Chart(*(_axis(features[i], states[:, i]) for i in (across, up)))
     marks = [Mark("They agree", _FAINT), Mark("They differ", _RED, CROSS)]
-    _scatter(chart, states[:, across], states[:, up], differ.astype(int), marks)
+    _scatter(chart, *_spread(rule.task, states, (across, up)), differ.astype(int), marks)
     count = min(len(states), _MOST_POINTS)
     return figure(chart.html(), f"Where rule and agent part, in {count:,} of the agent's states.")
 
 
-def _span(feature: Variable) -> tuple[float, float]:
+def _span(feature: Feature) -> tuple[float, float]:
     low = feature.low if isfinite(feature.low) else min(feature.high, 1) - 2
     return low, feature.high if isfinite(feature.high) else max(low, -1) + 2
 
 
-def _on_grid(rule: Rule, held: Array, chart: Chart, across: int, up: int) -> Array:
-    """The rule's action at the middle of each cell, row after row."""
+def _usual(feature: Feature, values: Array) -> float:
+    if not feature.is_category:
+        middle = np.median(values)
+        return float(middle.round() if feature.whole else middle)
+    codes, counts = np.unique(values, return_counts=True)
+    return float(codes[counts.argmax()])
+
+
+def _axis(feature: Feature, values: Array) -> Axis:
+    """A category has a band for each of its values, with that value's name."""
+    if levels(feature):
+        return Axis(feature.label, feature.low - 0.5, feature.high + 0.5, feature.values, True)
+    return Axis.around(feature.label, values, feature.whole)
+
+
+def _spread(task: Task, states: Array, axes: tuple[int, int]) -> tuple[Array, Array]:
+    """Where to draw the states on two axes, each (m,)."""
+    reach = [_SPREAD * bool(levels(task.features[axis])) for axis in axes]
+    places = states[:, axes] + np.random.default_rng(0).uniform(-1, 1, (len(states), 2)) * reach
+    return places[:, 0], places[:, 1]
+
+
+def _on_grid(rule: Rule, plane: Slice, chart: Chart) -> Array:
+    """The rule's actions (cells, o) at the middle of each cell, row after row."""
     ys, xs = (
         np.linspace(axis.low, axis.high, 2 * count + 1)[1::2]
         for axis, count in zip((chart.y, chart.x), _GRID, strict=True)
     )
-    row, actions = np.tile(held, (len(xs), 1)), []
-    for y in ys:
-        row[:, up], row[:, across] = y, xs
-        actions.append(rule.act(row))
-    return np.concatenate(actions)
+    # In a few strips, since all the cells of a task with thousands of features would fill memory.
+    strips = np.split(np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2), 12)
+    return np.concatenate([rule.act(plane.states(points)) for points in strips])
 
 
-def _action_marks(
-    signature: Signature, actions: Array, analysis: Analysis | None
-) -> tuple[list[Mark], Array]:
-    """A mark for each action, or for each level of the first output, with the levels' edges."""
-    if signature.discrete:
+def _action_marks(task: Task, index: int, values: Array) -> tuple[list[Mark], Array]:
+    """A mark for each action of an output, or each of its levels, and the edges between them."""
+    output = task.outputs[index]
+    if isinstance(output, Choice):
         marks = [
-            Mark(name, _ACTIONS[i % len(_ACTIONS)], SHAPES[i % len(SHAPES)])
-            for i, name in enumerate(signature.action_names)
+            Mark(name, action_colour(score), SHAPES[score % len(SHAPES)])
+            for score, name in enumerate(output.actions, task.score_spans[index].start)
         ]
-        return marks, np.empty(0)
-    output = signature.actions[0]
-    seen = Axis.around("", (analysis.actions if analysis else actions)[:, 0])
-    bounded = isfinite(output.high - output.low)
-    ends = (output.low, output.high) if bounded else (seen.low, seen.high)
+        return marks, np.arange(1, len(marks)) - 0.5
+    seen = Axis.around("", values)
+    ends = (output.low, output.high) if output.is_bounded else (seen.low, seen.high)
     edges = np.linspace(*ends, len(_LEVELS) + 1)
     labels = [f"{short(low)} to {short(high)}" for low, high in pairwise(edges.round(12))]
     return list(map(Mark, labels, _LEVELS, SHAPES)), edges[1:-1]
-
-
-def _classes(actions: Array, edges: Array) -> Array:
-    return actions if actions.ndim == 1 else np.searchsorted(edges, actions[:, 0])
 
 
 def _scatter(chart: Chart, x: Array, y: Array, classes: Array, marks: list[Mark]) -> None:

@@ -2,42 +2,38 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
-
-import numpy as np
+from collections.abc import Iterator, Sequence
 
 from ...boundaries.analysis import Analysis
 from ...checks.proofs import SCOPE, Verdict, format_statement, rerun_checks
 from ...core.shell import shell_command
-from ...core.signature import Array, Variable
 from ...methods.results import Settings
 from ...projects.versions import installed_versions
 from ...rules.model import Rule
 from ...rules.text import format_rule
 from ...scores.scorecard import Score, Scorecard, student_margin
-from ..origin import Origin
+from ...tasks.features import Feature
+from ...tasks.outputs import Amount, Choice
+from ...tasks.task import Task
+from ..identifiers import has_value_names
+from ..origin import NAN, Origin
 from . import figures
+from .disagreements import disagreements
 from .markup import amount, element, escape, section, short, side_by_side, table
 from .style import STYLE
 
 # Should a name ever escape its escaping, the browser still runs and fetches nothing.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _TONES = {"better": "good", "level": "good", "unclear": "warning", "worse": "warning"}
-_METHODS = {
-    "paper": "the published steps, with nothing added",
-    "faithful": "a rule that imitates the agent",
-    "tuned": "a controller tuned on return, which may depart from the agent",
-}
-_MOST_ROWS = 8
+_CHECK_TONES = {"holds": "good", "fails": "bad", "unknown": "warning"}
+_MOST_PLOTTED = 24
+_MOST_VALUES = 16
 
 
 def export_html(rule: Rule, origin: Origin) -> str:
     title = f"A rule for {rule.environment}" if rule.environment else "A rule"
     extraction = origin.extraction
     analysis = extraction.analysis if extraction else None
-    plots = [figures.regions_figure(rule, analysis)]
-    plots += [figures.shapley_figure(rule, analysis)] if analysis else []
     parts = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
@@ -50,11 +46,11 @@ def export_html(rule: Rule, origin: Origin) -> str:
         *_summary(rule, origin),
         section("The rule", *_rule(rule)),
         section("Scores", *_scores(rule, origin)),
-        section("What it does where", side_by_side(*plots)),
+        section("What it does where", *_plots(rule, analysis)),
         section(
             "Feature importance", figures.importance_figure(analysis, rule) if analysis else ""
         ),
-        section("Disagreements", *(_disagreements(rule, analysis) if analysis else ())),
+        section("Disagreements", *(disagreements(rule, analysis) if analysis else ())),
         section("Checks", *_checks(rule, origin)),
         section("Features and actions", *_variables(rule)),
         section("How to repeat it", *_provenance(origin)),
@@ -64,7 +60,7 @@ def export_html(rule: Rule, origin: Origin) -> str:
 
 
 def _summary(rule: Rule, origin: Origin) -> Iterator[str]:
-    meaning = _METHODS.get(origin.method.partition(",")[0])
+    meaning = origin.registered and origin.registered.summary
     method = f"Method: {origin.method}{f' ({meaning})' if meaning else ''}." * bool(origin.method)
     if about := f"{f'Agent: {origin.agent}.' * bool(origin.agent)} {method}".strip():
         yield element("p", about, "note")
@@ -89,15 +85,14 @@ def _summary(rule: Rule, origin: Origin) -> Iterator[str]:
 def _rule(rule: Rule) -> Iterator[str]:
     lines = []
     for line in format_rule(rule).splitlines():
-        opening = re.match(r"( *)((?:if|elif|else|highest of)\b)?", line)
+        opening = re.match(r"( *)((?:if|elif|else|highest of|let(?= [^=]))\b)?", line)
         assert opening
         keyword = element("b", opening[2]) if opening[2] else ""
         lines.append(f"<span>{opening[1]}{keyword}{escape(line[opening.end() :])}\n</span>")
     yield f"<pre>{''.join(lines)}</pre>"
     note = (
         f"{rule.terms} term{'s' * (rule.terms != 1)}, in the environment's own units. These are "
-        "the exact numbers, summed in double precision. A test on NaN is false, and a formula on "
-        "NaN gives NaN."
+        f"the exact numbers, summed in double precision. {NAN}"
     )
     yield element("p", note, "note")
 
@@ -105,25 +100,31 @@ def _rule(rule: Rule) -> Iterator[str]:
 def _scores(rule: Rule, origin: Origin) -> Iterator[str]:
     card, extraction = origin.scorecard, origin.extraction
     if card:
-        yield _score_table(card, rule.signature.discrete)
+        yield _score_table(card, rule.task)
         low, high = (amount(end, "+") for end in card.interval)
         interval = f", with a 95% interval of {low} to {high}" * (len(card.rule.seeds) > 1)
         yield element(
             "p", f"Rule minus agent, seed by seed: {amount(card.difference, '+')}{interval}."
         )
         if len(card.output_agreement) > 1:
-            shares = zip(rule.signature.action_names, card.output_agreement, strict=True)
-            yield table(("Output", "Variance explained"), [(n, f"{s:.1%}") for n, s in shares])
+            shares = zip(rule.task.outputs, card.output_agreement, strict=True)
+            rows = [(output.name, output.measure, f"{share:.1%}") for output, share in shares]
+            yield table(("Output", "Measure", "Agreement"), rows)
     yield side_by_side(
         figures.returns_figure(card) if card else "",
         figures.trade_off_figure(extraction.trade_off, rule) if extraction else "",
     )
 
 
-def _score_table(card: Scorecard, discrete: bool) -> str:
+def _score_table(card: Scorecard, task: Task) -> str:
     both, count = (card.agent, card.rule), len(card.rule.seeds)
-    switching = "Steps that switch action" if discrete else "Mean change per step, of the range"
-    agreement = "Agreement" if discrete else "Variance explained"
+    switching, agreement = {
+        (True,): ("Steps that switch action", "Agreement"),
+        (False,): ("Mean change per step, of the range", "Variance explained"),
+    }.get(
+        tuple({isinstance(output, Choice) for output in task.outputs}),
+        ("Switches or change of range per step", "Agreement"),
+    )
     shares = card.agreement, card.agreement_on_rule_states
     return table(
         (f"{count:,} episode{'s' * (count > 1)}", "Agent", "Rule"),
@@ -144,43 +145,15 @@ def _interval(score: Score) -> str:
     return f"{amount(score.mean - half)} to {amount(score.mean + half)}"
 
 
-def _disagreements(rule: Rule, analysis: Analysis) -> Iterator[str]:
-    signature, states = rule.signature, analysis.explanation.states
-    gaps, ours = figures.gaps(rule, analysis), rule.act(states)
-    rows = np.flatnonzero(gaps > figures.FAR)
-    how = "take different actions"
-    if not signature.discrete:
-        how = f"differ by over {figures.FAR:.0%} of an output's range"
-    share = f"{len(rows):,} of {len(states):,} explained states ({len(rows) / len(states):.1%})"
-    yield element("p", f"Rule and agent {how} in {share}.")
-    if not len(rows):
-        return
-    names = signature.action_names
-    if signature.discrete:
-        pairs = Counter(zip(analysis.actions[rows], ours[rows], strict=True))
-        counts = [(names[a], names[b], f"{n:,}") for (a, b), n in pairs.most_common(_MOST_ROWS)]
-        summary = table(("Agent", "Rule", "States"), counts, "states")
-        preferences = analysis.explanation.output
-        gaps = preferences.max(axis=1) - preferences[np.arange(len(states)), ours]
-    else:
-        errors = np.abs(ours - analysis.actions).T
-        sizes = [(n, short(e.mean()), short(e.max())) for n, e in zip(names, errors, strict=True)]
-        summary = table(("Output", "Mean gap", "Widest gap"), sizes)
-    yield side_by_side(figures.disagreement_figure(rule, analysis), f"<div>{summary}</div>")
-
-    def said(action: Array) -> str:
-        return names[int(action)] if signature.discrete else ", ".join(map(short, action))
-
-    shown = figures.leading_features(rule, analysis)[:4]
-    yield element("p", "The states in which the agent is furthest from the rule's choice:", "note")
-    yield table(
-        (*(signature.feature_names[i] for i in shown), "Agent", "Rule"),
-        [
-            (*map(short, states[row, shown]), said(analysis.actions[row]), said(ours[row]))
-            for row in rows[np.argsort(-gaps[rows], kind="stable")][:5]
-        ],
-        "states",
-    )
+def _plots(rule: Rule, analysis: Analysis | None) -> Iterator[str]:
+    """For each output, the rule's regions and beside them the agent's Shapley clusters."""
+    count, plots = len(rule.task.outputs), []
+    for output in range(min(count, _MOST_PLOTTED)):
+        plots.append(figures.regions_figure(rule, output, analysis))
+        plots += [figures.shapley_figure(rule.task, output, analysis)] if analysis else []
+    yield from (side_by_side(*plots[at : at + 2]) for at in range(0, len(plots), 2))
+    if count > _MOST_PLOTTED:
+        yield element("p", f"These are the first {_MOST_PLOTTED} of {count} outputs.", "note")
 
 
 def _checks(rule: Rule, origin: Origin) -> Iterator[str]:
@@ -189,7 +162,7 @@ def _checks(rule: Rule, origin: Origin) -> Iterator[str]:
         return
     for check, answer in zip(origin.checks, rerun_checks(rule, origin.checks), strict=True):
         if isinstance(answer, Verdict):
-            tone, message = "good" if answer.holds else "bad", answer.message
+            tone, message = _CHECK_TONES[answer.status], answer.message
         else:
             tone, message = "warning", f"It cannot be checked. {answer}"
         statement = element("b", format_statement(*check))
@@ -198,20 +171,36 @@ def _checks(rule: Rule, origin: Origin) -> Iterator[str]:
 
 
 def _variables(rule: Rule) -> Iterator[str]:
-    signature = rule.signature
-
-    def described(variable: Variable) -> tuple[str, ...]:
-        ends = (short(end).replace("inf", "∞") for end in (variable.low, variable.high))
-        return variable.name, variable.unit, " to ".join(ends)
-
-    rows = [(f"s{i}", *described(signature.features[i])) for i in rule.features_used]
-    for i, action in enumerate(signature.actions):
-        numbered = (action.name, "", f"action {i + signature.first_action}")
-        rows.append((f"a{i}", *(numbered if signature.discrete else described(action))))
+    task, n = rule.task, len(rule.task.features)
+    # Where the observation is Discrete, s0, s1, … are its states and not its features.
+    rows = [
+        ("" if task.state_space else f"s{i}", *_described(task.features[i]))
+        for i in rule.features_used
+    ]
+    for i, (output, first) in enumerate(zip(task.outputs, task.first_actions, strict=True)):
+        if isinstance(output, Amount):
+            rows.append((f"a{i}", *_described(output)))
+        elif len(task.outputs) > 1:
+            rows.append((f"a{i}", output.name, "", _numbered(output.actions, first)))
+        else:
+            actions = enumerate(output.actions)
+            rows += [(f"a{k}", name, "", f"action {k + int(first)}") for k, name in actions]
     yield table(("Alias", "Name", "Unit", "Values"), rows, "variables")
-    if unread := len(signature.features) - len(rule.features_used):
-        n = len(signature.features)
+    if unread := n - len(rule.features_used):
         yield element("p", f"The rule does not read {unread} of the {n} features.", "note")
+
+
+def _described(item: Feature | Amount) -> tuple[str, str, str]:
+    if isinstance(item, Feature) and has_value_names(item):
+        return item.name, item.unit, _numbered(item.values, item.low)
+    ends = " to ".join(short(end).replace("inf", "∞") for end in (item.low, item.high))
+    is_category = isinstance(item, Feature) and item.is_category
+    return item.name, item.unit, ends + (", a category" if is_category else ", whole" * item.whole)
+
+
+def _numbered(names: Sequence[str], first: float) -> str:
+    listed = [f"{code} = {name}" for code, name in enumerate(names[:_MOST_VALUES], int(first))]
+    return ", ".join(listed) + f", … ({len(names)} in all)" * (len(names) > _MOST_VALUES)
 
 
 def _provenance(origin: Origin) -> Iterator[str]:
@@ -231,7 +220,9 @@ def _provenance(origin: Origin) -> Iterator[str]:
             ("Extraction", f"seed {extraction.settings.seed}, {extraction.env_steps:,} steps"),
             ("Shapley values", f"{len(explanation.states):,} states, coalitions {kind}"),
         ]
-        commands.append(f"shapline extract {file} {_options(extraction.settings)}{trust}")
+        commands.append(
+            f"shapline extract {file} {_options(extraction.settings, extraction.rule.task)}{trust}"
+        )
     if card:
         seeds = card.rule.seeds
         facts.append(("Scoring seeds", f"{seeds[0]} to {seeds[-1]}, for agent and rule alike"))
@@ -252,8 +243,9 @@ def _provenance(origin: Origin) -> Iterator[str]:
         )
 
 
-def _options(settings: Settings) -> str:
-    features = settings.features and ",".join(f"s{i}" for i in settings.features)
+def _options(settings: Settings, task: Task) -> str:
+    alias = "" if task.state_space else "s"  # There s3 would be a state, and 3 is the feature.
+    features = settings.features and ",".join(f"{alias}{i}" for i in settings.features)
     options = {
         "method": settings.method,
         "seed": settings.seed,

@@ -1,0 +1,43 @@
+"""How exported code that has only flat arrays takes an observation and gives an action."""
+
+from ..tasks.codec import Part
+from ..tasks.outputs import Choice
+from ..tasks.task import Task
+
+
+def input_width(task: Task) -> int:
+    """A value for each feature, but a Discrete observation is one-hot."""
+    space = task.state_space
+    return space.one_hot_width + task.time_feature if space else len(task.features)
+
+
+def state_numbers(space: Part) -> range:
+    """The environment's number for each state of a Discrete space."""
+    return range(int(space.low[0]), int(space.high[0]) + 1)
+
+
+def state_rows(space: Part) -> list[tuple[int, ...]]:
+    """The features in each state, and then a row for no state, in which each has no valid value."""
+    rows = [tuple(map(int, row)) for row in space.table] or [(k,) for k in state_numbers(space)]
+    return [*rows, tuple(min(column) - 1 for column in zip(*rows, strict=True))]
+
+
+def only_chooses(task: Task) -> bool:
+    """Whether an action is an array of integers, and not of floats."""
+    return all(isinstance(output, Choice) for output in task.outputs)
+
+
+def action_shape(task: Task) -> tuple[int, ...]:
+    """The action space's own, or a value for each output if it is a Dict or a Tuple."""
+    return task.action.only.shape if task.action.only else (len(task.outputs),)
+
+
+def places(task: Task, role: str) -> list[str]:
+    """Where each column of the "obs" or the "action" is in its Dict or Tuple, if it has one."""
+    codec = task.observation if role == "obs" else task.action
+    found = [
+        part.place + f"[{entry}]" * (part.width > 1) if part.path else ""
+        for part in codec.parts
+        for entry in range(part.width)
+    ]
+    return found + [""] * (task.time_feature and role == "obs")

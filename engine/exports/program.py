@@ -1,0 +1,171 @@
+"""The one walk from a rule to statements. Each language that runs a rule is a dialect of it.
+
+The statements read a variable for each feature, and leave a value in one for each quantity and
+each output. A dialect adds what goes around them: reading the observation, and giving the action.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from math import isfinite
+from typing import ClassVar
+
+from ..rules.formulas import Sum
+from ..rules.model import Action, Branch, Formulas, Highest, Node, Rule
+from ..rules.text import INDENT, can_be_clipped, format_number
+from ..tasks.outputs import Amount
+from .identifiers import Identifiers, annotation
+from .spelling import GAP, Spelling
+
+WIDTH = 100
+
+
+class Program(Spelling):
+    """``called`` gathers the functions, and ``scratch`` the variables, that its statements need."""
+
+    IF: ClassVar[tuple[str, str]]
+    ELSE_IF: ClassVar[tuple[str, str]]
+    """What comes before and after the test."""
+    ELSE: ClassVar[str]
+    END_IF: ClassVar[tuple[str, ...]]
+    ASSIGN: ClassVar[tuple[str, str]]
+    """What comes before and after the value."""
+    INFINITY: ClassVar[str]
+    FUNCTION_PREFIX: ClassVar[str]
+    """Keeps the functions' names apart from the task's: ``angle`` may be a feature."""
+    DEFINITIONS: ClassVar[Mapping[str, str]]
+    """The source of each function that the language lacks, or that would treat NaN otherwise.
+
+    Beside the rule's own there are ``clip(value, low, high)`` and ``round``, which takes a half up.
+    ``min`` and ``max`` take two arguments.
+    """
+
+    def __init__(self, rule: Rule, names: Identifiers) -> None:
+        super().__init__(names.columns)
+        self.rule, self.task, self.names = rule, rule.task, names
+        self.called: set[str] = set()
+        self.scratch: set[str] = set()
+
+    @abstractmethod
+    def comment(self, text: str) -> str:
+        """Any text as a comment at the end of a line."""
+
+    def remark(self, identifier: str, name: str, unit: str = "") -> str:
+        text = annotation(identifier, name, unit)
+        return self.comment(text) if text else ""
+
+    def number(self, value: float) -> str:
+        if not isfinite(value):
+            return "-" * (value < 0) + self.INFINITY
+        digits = format_number(value)
+        return digits if "." in digits or "e" in digits else f"{digits}.0"
+
+    def value(self, column: int, code: int) -> str:
+        return self.value_names(column).get(code, str(code))
+
+    def value_names(self, column: int) -> dict[int, str]:
+        return self.names.values[column] if column < len(self.task.features) else {}
+
+    def call(self, function: str, arguments: Sequence[str]) -> str:
+        if function in ("min", "max") and arguments[2:]:
+            return reduce(lambda *pair: self.call(function, pair), arguments)
+        self.called.add(function)
+        prefix = self.FUNCTION_PREFIX if function in self.DEFINITIONS else ""
+        return f"{prefix}{function}({f',{GAP}'.join(arguments)})"
+
+    def definitions(self) -> list[str]:
+        """Those of the functions that have been called."""
+        return [source for name, source in self.DEFINITIONS.items() if name in self.called]
+
+    def action_constants(self, output: int) -> Iterator[tuple[str, int, str]]:
+        """The identifier, the environment's number and the name of each of a choice's actions."""
+        first, names = int(self.task.first_actions[output]), self.task.outputs[output].score_names
+        for index, identifier in enumerate(self.names.actions[output]):
+            yield identifier, first + index, names[index]
+
+    def value_constants(self, feature: int) -> Iterator[tuple[str, int, str]]:
+        """The same for a category's values."""
+        for code, identifier in self.names.values[feature].items():
+            yield identifier, code, self.task.features[feature].text(code)
+
+    def statements(self, indent: str) -> list[str]:
+        """Each quantity and then each tree, with a blank line after it."""
+        lines: list[str] = []
+        variables = self.names.columns[len(self.task.features) :]
+        for variable, quantity in zip(variables, self.rule.quantities, strict=True):
+            remark = self.remark(variable, quantity.name).strip()
+            lines += [indent + remark] * bool(remark)
+            lines += [*self._node(quantity.root, [variable], (), indent), ""]
+        for tree in self.rule.trees:
+            variables = [self.names.outputs[output] for output in tree.outputs]
+            lines += [*self._node(tree.root, variables, tree.outputs, indent), ""]
+        return lines
+
+    def wrapped(self, indent: str, before: str, text: str, after: str) -> list[str]:
+        """As much to a line as fits."""
+        first, *rest = (text + after).split(GAP)
+        return filled(indent + before + first, rest, indent + 2 * INDENT)
+
+    def assignment(self, indent: str, variable: str, text: str) -> list[str]:
+        return self.wrapped(indent, variable + self.ASSIGN[0], text, self.ASSIGN[1])
+
+    def highest(
+        self, indent: str, variable: str, scores: Sequence[tuple[str, Sum]]
+    ) -> Iterator[str]:
+        """The first action stands until a later score is strictly greater."""
+        (first, best), *rest = scores
+        yield from self.assignment(indent, variable, first)
+        if rest:
+            self.scratch |= {"best", "score"}
+            yield from self.assignment(indent, "best", self.sum(best))
+        for count, (action, score) in enumerate(rest, 1):
+            yield from self.assignment(indent, "score", self.sum(score))
+            yield f"{indent}{self.IF[0]}score {self.COMPARISONS['>']} best{self.IF[1]}"
+            yield from self.assignment(indent + INDENT, variable, action)
+            if count < len(rest):
+                yield from self.assignment(indent + INDENT, "best", "score")
+            yield from (indent + line for line in self.END_IF)
+
+    def _node(
+        self, node: Node, variables: Sequence[str], outputs: Sequence[int], indent: str
+    ) -> Iterator[str]:
+        """``outputs`` are those that the variables hold. A quantity has none."""
+        match node:
+            case Branch():
+                before, after = self.IF
+                while isinstance(node, Branch):
+                    yield from self.wrapped(indent, before, self.test(node.test), after)
+                    yield from self._node(node.then, variables, outputs, indent + INDENT)
+                    node, (before, after) = node.otherwise, self.ELSE_IF
+                yield indent + self.ELSE
+                yield from self._node(node, variables, outputs, indent + INDENT)
+                yield from (indent + line for line in self.END_IF)
+            case Action(action):
+                chosen = self.names.actions[outputs[0]][action]
+                yield from self.assignment(indent, variables[0], chosen)
+            case Highest(actions, scores):
+                names = [self.names.actions[outputs[0]][action] for action in actions]
+                yield from self.highest(indent, variables[0], list(zip(names, scores, strict=True)))
+            case Formulas(forms):
+                for place, (variable, form) in enumerate(zip(variables, forms, strict=True)):
+                    text = self._amount(form, outputs[place]) if outputs else self.sum(form)
+                    yield from self.assignment(indent, variable, text)
+
+    def _amount(self, form: Sum, output: int) -> str:
+        """As `Amount.limited` has it."""
+        amount, text = self.task.outputs[output], self.sum(form)
+        assert isinstance(amount, Amount)
+        if can_be_clipped(form, amount):
+            text = self.call("clip", [text, self.number(amount.low), self.number(amount.high)])
+        return self.call("round", [text]) if amount.whole else text
+
+
+def filled(start: str, pieces: Sequence[str], indent: str) -> list[str]:
+    """Lines that hold ``start`` and then the pieces, with ``indent`` before all but the first."""
+    lines = [start]
+    for piece in pieces:
+        if len(lines[-1]) + 1 + len(piece) <= WIDTH:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(indent + piece)
+    return lines
