@@ -21,8 +21,8 @@ import numpy as np
 import psutil
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
+from shapline.engine.opening.request import Request
 from shapline.gui.app import launch
-from shapline.gui.model.opener import Request
 
 POINTS = 20_000
 PROBE_MS = 5
@@ -91,7 +91,7 @@ def responsiveness(window) -> None:
 
     wanted = player.recording.info.frame_rate
     print(
-        f"{session.subject.name}, faithful; the GUI thread used {cpu / (end - start):.0%} of a core"
+        f"{session.loaded.name}, faithful; the GUI thread used {cpu / (end - start):.0%} of a core"
     )
     print(f"{'':30}{'Delay: median':>14}{'99%':>6}{'worst':>7}   Frames a second")
     for label, first in (("Whole run", start), (f"With {POINTS:,} points", plotted)):
@@ -122,7 +122,7 @@ def rounds(window, count: int) -> None:
     workspace, process = window.workspace, psutil.Process()
     session, player, tasks = workspace.session, workspace.player, workspace.tasks
     settings = replace(workspace.extractor.settings, states=1000, episodes=10, budget=10_000)
-    assert wait(lambda: session.subject and tasks.idle)
+    assert wait(lambda: session.loaded and tasks.idle)
     print("Round  Window MB  Workers MB  Threads  Processes  Open files")
     for number in range(1, count + 1):
         workspace.opener.open(Request(f"example:{EXAMPLES[number % len(EXAMPLES)]}"))

@@ -48,7 +48,7 @@ class Commands(QObject):
 
         session, player = workspace.session, workspace.player
         for signal in (
-            session.subject_changed,
+            session.loaded_changed,
             session.results_changed,
             session.rule_changed,
             workspace.editor.changed,
@@ -89,10 +89,10 @@ class Commands(QObject):
             "Open &Python function…", "Explain any function as an agent", opening.open_function
         )
         self.save = self.add(
-            "&Save", "Save agent and results", saving.save, Key.Save, lambda: session.subject
+            "&Save", "Save agent and results", saving.save, Key.Save, lambda: session.loaded
         )
         self.save_as = self.add(
-            "Save &as…", "Save a copy", saving.save_as, "Ctrl+Shift+S", lambda: session.subject
+            "Save &as…", "Save a copy", saving.save_as, "Ctrl+Shift+S", lambda: session.loaded
         )
         self.export = self.add(
             "&Export…",
@@ -154,7 +154,7 @@ class Commands(QObject):
             "En&vironment…",
             "Run the agent in another environment, or with other arguments",
             opening.choose_environment,
-            when=lambda: session.subject and not session.unconfirmed_code,
+            when=lambda: session.loaded and not session.unconfirmed_code,
         )
         self.normalization = self.add(
             "&Normalisation file…",
@@ -164,9 +164,9 @@ class Commands(QObject):
         )
         self.names = self.add(
             "Na&mes and units…",
-            "Name the features and actions",
+            "Name the features, the outputs and their actions",
             opening.edit_names,
-            when=lambda: session.subject and not session.run,
+            when=lambda: session.editable,
         )
         self.allow_code = self.add(
             "A&llow the project's code…",

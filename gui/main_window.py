@@ -77,7 +77,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.arrangement.restore()
         self._retitle()
-        workspace.session.subject_changed.connect(self._retitle)
+        workspace.session.loaded_changed.connect(self._retitle)
         workspace.document.changed.connect(self._retitle)
         workspace.opener.opened.connect(self._show_explain_tab)
         workspace.player.watch_requested.connect(self._show_explain_tab)
@@ -127,8 +127,8 @@ class MainWindow(QMainWindow):
         self.close()
 
     def _retitle(self) -> None:
-        document, subject = self.workspace.document, self.workspace.session.subject
-        name = document.path.name if document.path else subject.name if subject else ""
+        document, loaded = self.workspace.document, self.workspace.session.loaded
+        name = document.path.name if document.path else loaded.name if loaded else ""
         self.setWindowTitle(f"{name}[*] – Shapline" if name else "Shapline[*]")
         self.setWindowModified(document.modified)
 

@@ -9,18 +9,18 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from ..engine.environments.spec import EnvSpec
+from ..engine.opening.request import Request
 from ..engine.projects.project import SUFFIX
 from .dialogs.environment import EnvironmentDialog
-from .dialogs.files import FileDialogs
-from .dialogs.function import AGENT_ROLE, choose_function, choose_output
+from .dialogs.files import FileDialogs, agent_filter
+from .dialogs.function import choose_function, choose_output
 from .dialogs.messages import ask
 from .dialogs.names import NamesDialog
 from .head_start import load_extraction
-from .model.opener import Request
 from .model.setups import recall_setup, remember_setup
 from .model.workspace import Workspace
 from .saving import Saving
-from .wording import counted
+from .wording import features_summary, outputs_summary
 
 FIRST_EXAMPLE = "example:ppo-CartPole-v1"
 # Enough for this agent, and over in seconds.
@@ -47,7 +47,7 @@ class Opening(QObject):
 
     def open(self, source: str, environment: EnvSpec | None = None) -> None:
         if source.lower().endswith(".py"):
-            choose_function(self._window, Path(source), AGENT_ROLE, self.open)
+            choose_function(self._window, Path(source), self.open)
         else:
             self._saving.guard(lambda: self._workspace.opener.open(Request(source, environment)))
 
@@ -57,7 +57,7 @@ class Opening(QObject):
         self._saving.guard(lambda: self._workspace.opener.open(request))
 
     def open_file(self) -> None:
-        kinds = f"Agents and projects (*.zip *.onnx *.py *{SUFFIX})"
+        kinds = agent_filter("Agents and projects", SUFFIX)
         self._files.open_file("Open an agent or a project", kinds, self._open_path)
 
     def open_folder(self) -> None:
@@ -67,29 +67,27 @@ class Opening(QObject):
         self._files.open_file("Open a Python function", "Python (*.py)", self._open_path)
 
     def choose_environment(self) -> None:
-        subject, opener = self._workspace.session.subject, self._workspace.opener
-        assert subject
-        inputs = counted(subject.agent.n_features, "input")
-        outputs = counted(
-            subject.agent.n_outputs, "action" if subject.signature.discrete else "output"
-        )
-        introduction = f"Where does {subject.name} act? It has {inputs} and {outputs}."
-        if not subject.agent.n_features:  # A function takes its shape from the environment.
-            introduction = f"Where does {subject.name} act?"
-        if len(subject.environment_choices) > 1:
+        loaded, opener = self._workspace.session.loaded, self._workspace.opener
+        assert loaded
+        task, introduction = loaded.task, f"Where does {loaded.name} act?"
+        if task.features:  # A function takes its shape from the environment.
+            introduction += (
+                f" It reads {features_summary(task)}, and decides {outputs_summary(task)}."
+            )
+        if len(loaded.environment_choices) > 1:
             introduction += " Several environments fit."
 
         def choose(environment: EnvSpec) -> None:
-            if environment != subject.environment:
+            if environment != loaded.environment:
                 self._saving.guard(lambda: opener.set_environment(environment))
 
         EnvironmentDialog(
             self._window,
             self._files,
             introduction,
-            subject.environment,
+            loaded.environment,
             choose,
-            subject.environment_choices,
+            loaded.environment_choices,
         ).open()
 
     def choose_normalization(self) -> None:
@@ -100,8 +98,9 @@ class Opening(QObject):
 
     def edit_names(self) -> None:
         session = self._workspace.session
-        assert session.signature
-        NamesDialog(self._window, session.signature, session.rename).open()
+        assert session.task
+        defined = {q.name for result in session.results for q in result.rule.quantities}
+        NamesDialog(self._window, session.task, defined, session.rename).open()
 
     def confirm_code(self) -> None:
         session = self._workspace.session
@@ -147,14 +146,14 @@ class Opening(QObject):
                 path.unlink()
             self.begin(None)
 
-        request = Request(str(path), recovering=True)
+        request = Request(str(path))
         when = datetime.fromtimestamp(path.stat().st_mtime).strftime("%d %B at %H:%M")
         ask(
             self._window,
             "Shapline closed with unsaved work. Recover it?",
             f"It was last changed on {when}.",
             {
-                "Recover": lambda: self._workspace.opener.open(request),
+                "Recover": lambda: self._workspace.opener.open(request, recovering=True),
                 "Discard": discard,
                 "Later": self._open_example,
             },
@@ -165,7 +164,7 @@ class Opening(QObject):
         session = self._workspace.session
         if session.unconfirmed_code:
             self.confirm_code()
-        elif session.subject and session.subject.environment is None:
+        elif session.loaded and session.loaded.environment is None:
             self.choose_environment()
 
     def _ask_for_output(self, request: Request, choices: tuple[str, ...]) -> None:

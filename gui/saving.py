@@ -8,10 +8,8 @@ from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QAction, QDesktopServices
 from PySide6.QtWidgets import QWidget
 
-from ..engine.agents.storage import named_code
 from ..engine.core.files import atomic_write, check_writable
 from ..engine.core.job import Job
-from ..engine.core.user_code import split_reference
 from ..engine.exports.origin import Origin
 from ..engine.projects.project import SUFFIX
 from ..engine.rules.model import Rule
@@ -36,19 +34,19 @@ class Saving(QObject):
 
     def save_as(self, then: Callable[[], object] | None = None) -> None:
         def save(path: Path, suffix: str) -> None:
-            self._workspace.document.save(path, then, self._inputs())
+            self._workspace.document.save(path, then, self._workspace.opener.inputs)
 
         self._files.save_file("Save project", self._stem(), {SUFFIX: "Shapline project"}, save)
 
     def guard(self, then: Callable[[], object]) -> None:
         """Call ``then`` at once if it would lose nothing, or else once the user has decided."""
-        subject = self._workspace.session.subject
-        if not (subject and self._workspace.document.modified):
+        loaded = self._workspace.session.loaded
+        if not (loaded and self._workspace.document.modified):
             then()
             return
         ask(
             self._window,
-            f"Save your work on {subject.name}?",
+            f"Save your work on {loaded.name}?",
             "Its rules and scores will be lost otherwise.",
             {"Save": lambda: self.save(then), "Don't save": then, "Cancel": None},
             default="Save",
@@ -87,14 +85,14 @@ class Saving(QObject):
     def save_gif(self) -> None:
         """Save the episodes that playback shows now."""
         session, seed = self._workspace.session, self._workspace.player.seed
-        subject, rule = session.subject, session.rule
-        assert subject
+        loaded, rule = session.loaded, session.rule
+        assert loaded
 
         def write(path: Path, suffix: str) -> None:
             def work(job: Job) -> None:
                 from ..engine.exports.gif import save_gif
 
-                save_gif(subject, rule, path, seed, job=job)
+                save_gif(loaded, rule, path, seed, job=job)
 
             self._write(path, work)
 
@@ -108,7 +106,7 @@ class Saving(QObject):
         then: Callable[[], None] | None = None,
         cancellable: bool = True,
     ) -> None:
-        inputs = [*self._inputs(), *filter(None, [self._workspace.document.path])]
+        inputs = [*self._workspace.opener.inputs, *filter(None, [self._workspace.document.path])]
 
         def work(job: Job) -> None:
             check_writable(path, inputs)
@@ -128,22 +126,14 @@ class Saving(QObject):
         project = session.project
         assert project
         if session.run:
-            subject, method = project.subject, session.run.settings.method
-            return Origin(subject.name, method, None, subject.environment, checks=project.checks)
+            loaded, method = project.loaded, session.run.settings.method
+            return Origin(loaded.name, method, None, loaded.environment, checks=project.checks)
         # The report names the project file only if that holds this rule.
         return Origin.of(
             project, document.path.name if document.path and not document.modified else ""
         )
 
     def _stem(self) -> str:
-        path, subject = self._workspace.document.path, self._workspace.session.subject
-        assert subject
-        return path.stem if path else re.sub(r"[^\w-]+", "_", subject.name)
-
-    def _inputs(self) -> list[Path]:
-        """The files that the agent and its environment came from, which nothing may overwrite."""
-        request, subject = self._workspace.opener.request, self._workspace.session.subject
-        assert subject
-        paths = [request.file, request.normalization] if request else []
-        code = (split_reference(name) for name in named_code(subject))
-        return [*filter(None, paths), *(reference[0] for reference in code if reference)]
+        path, loaded = self._workspace.document.path, self._workspace.session.loaded
+        assert loaded
+        return path.stem if path else re.sub(r"[^\w-]+", "_", loaded.name)

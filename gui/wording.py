@@ -4,6 +4,8 @@ import math
 import re
 
 from ..engine.scores.scorecard import Score
+from ..engine.tasks.outputs import Choice
+from ..engine.tasks.task import Task
 
 # The engine names the command line's flag as the way out. These are the window's ways.
 _FLAGS = (
@@ -21,6 +23,11 @@ def for_window(message: str) -> str:
     for flag, menu in _FLAGS:
         message = re.sub(flag, menu, message)
     return message
+
+
+def sentence(text: str) -> str:
+    """With a capital and a full stop, if it lacks them."""
+    return text[:1].upper() + text[1:] + "." * text[-1:].isalnum()
 
 
 def decimals_for(*values: float) -> int:
@@ -47,6 +54,20 @@ def percent(share: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def features_summary(task: Task) -> str:
+    """Such as "7 features"."""
+    return counted(len(task.features), "feature")
+
+
+def outputs_summary(task: Task) -> str:
+    """Such as "1 of 3 actions" or "2 choices and 1 number"."""
+    choices = [output for output in task.outputs if isinstance(output, Choice)]
+    if len(choices) == len(task.outputs) == 1:
+        return f"1 of {counted(len(choices[0].actions), 'action')}"
+    kinds = {"choice": len(choices), "number": len(task.outputs) - len(choices)}
+    return " and ".join(counted(count, kind) for kind, count in kinds.items() if count)
 
 
 def significant(value: float, digits: int = 3, signed: bool = False) -> str:

@@ -15,8 +15,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
+from shapline.engine.opening.request import Request
 from shapline.gui.app import launch
-from shapline.gui.model.opener import Request
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.theme import theme
 

@@ -12,7 +12,7 @@ from ..widgets.controls import Choice, Count, button
 from ..widgets.keywords import KeywordEdit
 from .files import FileDialogs
 from .form import FormDialog
-from .function import choose_function
+from .function import choose_factory
 
 # Suggestions only: any id can be typed.
 COMMON_ENVIRONMENTS = (
@@ -23,6 +23,7 @@ COMMON_ENVIRONMENTS = (
     "Pendulum-v1",
     "MountainCarContinuous-v0",
     "LunarLanderContinuous-v3",
+    "PumpStation-v0",
 )
 
 
@@ -42,7 +43,7 @@ class EnvironmentDialog(FormDialog):
         self.name = Choice("Environment")
         self.name.setEditable(True)
         self.name.addItems(fitting or COMMON_ENVIRONMENTS)
-        self.name.setToolTip("A Gymnasium id, module:Id or file.py:factory")
+        self.name.setToolTip("A Gymnasium id, module:Id, file.py:Class or file.py:factory")
         self.arguments = KeywordEdit("One to a line, such as\ngravity = -5")
         self.max_steps = Count(step=100, default="The environment's own")
         self.max_steps.setToolTip(
@@ -79,4 +80,4 @@ class EnvironmentDialog(FormDialog):
         return EnvSpec(name, keywords, timed, self.max_steps.chosen())
 
     def _choose_factory(self, path: Path) -> None:
-        choose_function(self, path, "makes the environment", self.name.setCurrentText)
+        choose_factory(self, path, self.name.setCurrentText)

@@ -7,6 +7,14 @@ from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 
+def agent_filter(label: str, *others: str) -> str:
+    """For every file that a reader takes, Python, and these other suffixes."""
+    from ...engine.agents.readers import agent_suffixes
+
+    suffixes = (*agent_suffixes(), ".py", *others)
+    return f"{label} ({' '.join(f'*{suffix}' for suffix in dict.fromkeys(suffixes))})"
+
+
 class FileDialogs:
     def __init__(self, parent: QWidget, preferences: QSettings) -> None:
         self._parent, self._preferences = parent, preferences

@@ -13,12 +13,16 @@ from ...engine.environments.spec import EnvSpec
 from ...engine.rollouts.seeds import report_seeds
 from ...engine.rules.model import Rule
 from ...engine.scores.scorecard import Scorecard
+from ...engine.tasks.policy import Policy
 from .extractor import Extractor
 from .session import Session
 from .tasks import Tasks
 
 if TYPE_CHECKING:
-    from ...engine.trials.comparison import Entrant
+    from ...engine.trials.comparison import Compared
+
+# Its scores are not kept by its identity, since new names make a new object.
+_OPEN_AGENT = "the open agent"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +30,9 @@ class Row:
     """The policy is in the scorecard's place for a rule. ``guest`` is set if the user added it."""
 
     name: str
-    policy: Agent | Rule
+    policy: Policy
     scorecard: Scorecard | None
-    guest: "Entrant | None" = None
+    guest: "Compared | None" = None
 
 
 class Comparison(QObject):
@@ -41,11 +45,11 @@ class Comparison(QObject):
     def __init__(self, session: Session, extractor: Extractor, tasks: Tasks, pool: WorkerPool):
         super().__init__()
         self._session, self._extractor, self._tasks, self._pool = session, extractor, tasks, pool
-        self._guests: list[Entrant] = []
+        self._guests: list[Compared] = []
         self._environment: EnvSpec | None = None
         self._scores: dict[Hashable, Scorecard] = {}
         session.agent_changed.connect(self._forget)
-        for signal in (session.subject_changed, session.results_changed):
+        for signal in (session.loaded_changed, session.results_changed):
             signal.connect(self.changed)
 
     @property
@@ -55,10 +59,10 @@ class Comparison(QObject):
     @property
     def rows(self) -> list[Row]:
         """The open agent first."""
-        subject = self._session.subject
-        if subject is None:
+        loaded = self._session.loaded
+        if loaded is None:
             return []
-        rows = [Row(subject.name, subject.agent, self._scores.get(_key(subject.agent)))]
+        rows = [Row(loaded.name, loaded.agent, self._scores.get(_OPEN_AGENT))]
         for number, result in enumerate(self._session.results, 1):
             card = result.scorecard
             if card is None or card.rule.seeds.tolist() != list(self.seeds):
@@ -69,17 +73,19 @@ class Comparison(QObject):
         return rows
 
     def add(self, source: str, output: str | None = None) -> None:
-        subject = self._session.subject
-        if subject is None or not self._session.runnable:
+        loaded = self._session.loaded
+        if loaded is None or not self._session.runnable:
             return
 
-        def work(job: Job) -> "Entrant":
-            from ...engine.trials.comparison import open_entrant
+        def work(job: Job) -> "Compared":
+            from ...engine.trials.comparison import open_compared
 
-            return open_entrant(source, subject, self._pool, output)
+            return open_compared(
+                source, loaded.required_environment(), loaded.task, self._pool, output
+            )
 
-        def done(guest: "Entrant") -> None:
-            if subject.environment != self._environment:
+        def done(guest: "Compared") -> None:
+            if loaded.environment != self._environment:
                 _close(guest)
                 return
             self._guests.append(guest)
@@ -93,7 +99,7 @@ class Comparison(QObject):
 
         self._tasks.start(f"compare {source}", work, done, label="Opening", on_abort=abort)
 
-    def remove(self, guest: "Entrant") -> None:
+    def remove(self, guest: "Compared") -> None:
         running = self._tasks.get("compare")
         self._tasks.cancel("compare")
         self._guests.remove(guest)
@@ -105,19 +111,21 @@ class Comparison(QObject):
 
     def score(self) -> None:
         """Score every row that has no scores yet."""
-        subject, seeds = self._session.subject, self.seeds
+        loaded, seeds = self._session.loaded, self.seeds
         waiting = [row.policy for row in self.rows if row.scorecard is None]
-        if not (subject and self._session.runnable and waiting):
+        if not (loaded and self._session.runnable and waiting):
             self.changed.emit()
             return
 
         def work(job: Job) -> None:
-            from ...engine.trials.comparison import score_entrant
+            from ...engine.trials.comparison import score_compared
 
             for policy in waiting:
-                card = score_entrant(subject, policy, seeds, self._pool, job)
+                card = score_compared(
+                    loaded.required_environment(), loaded.agent, policy, seeds, self._pool, job
+                )
                 _ = card.interval  # The first imports SciPy, which would stall the window.
-                job.publish((_key(policy), card))
+                job.publish((_OPEN_AGENT if policy is loaded.agent else _key(policy), card))
 
         self._tasks.start(
             "compare", work, lambda _: None, label="Comparing", on_partials=self._take
@@ -135,17 +143,17 @@ class Comparison(QObject):
     def _forget(self) -> None:
         self._tasks.cancel("compare")
         self._scores.clear()
-        environment = self._session.subject.environment if self._session.subject else None
+        environment = self._session.loaded.environment if self._session.loaded else None
         if environment != self._environment:
             self.close()
         self._environment = environment
 
 
-def _key(policy: Agent | Rule) -> Hashable:
+def _key(policy: Policy) -> Hashable:
     """A rule keeps its scores when its features are renamed."""
-    return policy.root if isinstance(policy, Rule) else id(policy)
+    return policy.shape if isinstance(policy, Rule) else id(policy)
 
 
-def _close(guest: "Entrant") -> None:
+def _close(guest: "Compared") -> None:
     if isinstance(guest.policy, Agent):
         guest.policy.close()

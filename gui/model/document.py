@@ -76,7 +76,7 @@ class Document(QObject):
         self, path: Path, then: Callable[[], object] | None = None, inputs: Sequence[Path] = ()
     ) -> None:
         """Save in the background, never over one of ``inputs``. On success, call ``then``."""
-        project, edits, subject = self._session.project, self._edits, self._session.subject
+        project, edits, loaded = self._session.project, self._edits, self._session.loaded
         assert project
 
         def work(job: Job) -> None:
@@ -86,7 +86,7 @@ class Document(QObject):
         def done(_: None) -> None:
             if edits == self._edits:
                 self.mark_clean(path)
-            elif subject is self._session.subject:
+            elif loaded is self._session.loaded:
                 self.path = path
                 self.changed.emit()
             self.remember(str(path.absolute()))

@@ -28,7 +28,7 @@ class Editor(QObject):
         self.fault: RuleSyntaxError | None = None
         self._session, self._tasks = session, tasks
         self._typed: tuple[str, float] | None = None
-        for signal in (session.subject_changed, session.rule_changed, session.text_changed):
+        for signal in (session.loaded_changed, session.rule_changed, session.text_changed):
             signal.connect(self._follow)
 
     def type(self, text: str) -> None:
@@ -66,14 +66,14 @@ class Editor(QObject):
         )
 
     def _read(self, text: str) -> Rule | RuleSyntaxError:
-        subject, present = self._session.subject, self._session.rule
-        assert subject
+        loaded, present = self._session.loaded, self._session.rule
+        assert loaded
         try:
-            rule = parse_rule(text, subject.signature)
+            rule = parse_rule(text, loaded.task)
         except RuleSyntaxError as fault:
             return fault
         # The open agent fixes the environment, whatever the first comment says.
-        name = subject.environment.name if subject.environment else ""
+        name = loaded.environment.name if loaded.environment else ""
         return replace(rule, environment=present.environment if present else name)
 
     def _follow(self) -> None:

@@ -13,7 +13,7 @@ from ...engine.methods.results import Extraction, Settings, TradeOff
 from ...engine.projects.versions import Versions, installed_versions
 from ...engine.rollouts.seeds import report_seeds
 from ...engine.scores.scorecard import Score
-from ...engine.scores.scoring import environment_of, score_policy
+from ...engine.scores.scoring import score_policy
 from ...engine.shapley.explanation import Explanation
 from .scorer import ready_to_show
 from .session import Run, Session, result_for
@@ -36,21 +36,22 @@ class Extractor(QObject):
         self._session, self._tasks, self._pool = session, tasks, pool
         self._explained = self.rule_comes_first = False
         session.agent_changed.connect(self._abandon)
-        session.subject_changed.connect(self._score_agent)
-        for signal in (session.subject_changed, session.results_changed):
+        session.loaded_changed.connect(self._score_agent)
+        for signal in (session.loaded_changed, session.results_changed):
             signal.connect(self._explain_agent)
 
     def extract(self, then: Callable[[], None] | None = None, budget: int | None = None) -> None:
         """Start a run, in place of any that is under way. If it finishes, call ``then``."""
-        subject = self._session.subject
+        loaded = self._session.loaded
         settings = replace(self.settings, budget=budget or self.settings.budget)
-        if subject is None or not self._session.runnable:
+        if loaded is None or not self._session.runnable:
             return
 
         def work(job: Job) -> tuple[Extraction, Versions]:
             from ...engine.methods.extract import extract
 
-            extraction = extract(subject, settings, self._pool, job)
+            spec = loaded.required_environment()
+            extraction = extract(loaded.agent, spec, settings, self._pool, job)
             ready_to_show(extraction.scorecard)
             return extraction, installed_versions()
 
@@ -66,32 +67,33 @@ class Extractor(QObject):
         )
 
     def _score_agent(self) -> None:
-        session, subject = self._session, self._session.subject
+        session, loaded = self._session, self._session.loaded
         if self.rule_comes_first:
             self.rule_comes_first = False
             return
-        if not (subject and session.runnable) or session.baseline or self._tasks.get("baseline"):
+        if not (loaded and session.runnable) or session.baseline or self._tasks.get("baseline"):
             return
 
         def work(job: Job) -> Score:
-            spec, seeds = environment_of(subject), report_seeds(BASELINE_EPISODES)
-            return score_policy(spec, subject.agent, subject.signature, seeds, self._pool, job)
+            spec, seeds = loaded.required_environment(), report_seeds(BASELINE_EPISODES)
+            return score_policy(spec, loaded.agent, seeds, self._pool, job)
 
         self._tasks.start("baseline", work, session.set_baseline, label="Scoring the agent")
 
     def _explain_agent(self) -> None:
         """A rule that was typed before any run needs states, to be drawn and dragged among."""
-        session, subject = self._session, self._session.subject
+        session, loaded = self._session, self._session.loaded
         if self._explained or session.explanation:
             return
-        if not (subject and session.runnable and session.result):
+        if not (loaded and session.runnable and session.result):
             return
         self._explained = True
 
         def work(job: Job) -> Explanation:
-            from ...engine.methods.explain import explain_subject
+            from ...engine.methods.explain import explain_agent
 
-            return explain_subject(subject, self._pool, job, count=_STATES_FOR_A_TYPED_RULE)
+            count = _STATES_FOR_A_TYPED_RULE
+            return explain_agent(loaded.agent, loaded.environment, self._pool, job, count=count)
 
         def abort(error: Exception) -> None:
             # Scoring meets the same fault and names it, without a box to interrupt the typing.

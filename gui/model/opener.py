@@ -1,55 +1,25 @@
 """Opening agents and projects, and changing what an agent is set up with."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from ...engine.agents.agent import Subject
+from ...engine.agents.agent import LoadedAgent
 from ...engine.agents.examples import PREFIX
+from ...engine.agents.storage import named_code
 from ...engine.core.job import Job
-from ...engine.core.user_code import split_reference
 from ...engine.core.workers import WorkerPool
 from ...engine.environments.spec import EnvSpec
+from ...engine.opening.inputs import input_files
+from ...engine.opening.opened import Opened
+from ...engine.opening.request import Request
 from ...engine.projects.project import Project
 from .document import Document
 from .scorer import ready_to_show
 from .session import Session
 from .tasks import Tasks
-
-
-@dataclass(frozen=True)
-class Request:
-    """What to open. ``recovering``: the source is a recovery file, and no file of the user's."""
-
-    source: str
-    environment: EnvSpec | None = None
-    normalization: Path | None = None
-    output: str | None = None
-    recovering: bool = False
-
-    @property
-    def file(self) -> Path | None:
-        if self.source.startswith(PREFIX):
-            return None
-        reference = split_reference(self.source)
-        return reference[0] if reference else Path(self.source).expanduser()
-
-    @property
-    def anchored(self) -> str:
-        """The source as it can be opened from any working directory."""
-        if self.file is None:
-            return self.source
-        reference = split_reference(self.source)
-        return f"{self.file.absolute()}{f':{reference[1]}' if reference else ''}"
-
-
-@dataclass(frozen=True, eq=False)
-class _Opened:
-    project: Project
-    from_project: bool = False
-    code: tuple[str, ...] = ()
 
 
 class Opener(QObject):
@@ -66,10 +36,21 @@ class Opener(QObject):
         super().__init__()
         self.request: Request | None = None
         self._session, self._document, self._tasks, self._pool = session, document, tasks, pool
+        self._inputs: tuple[Path, ...] = ()
 
-    def open(self, request: Request, then: Callable[[], None] | None = None) -> None:
-        def done(opened: _Opened) -> None:
-            self._take(request, opened)
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """The files that nothing may overwrite. A project's own is not one: it is saved again."""
+        loaded = self._session.loaded
+        return (*self._inputs, *input_files(None, named_code(loaded) if loaded else ()))
+
+    def open(
+        self, request: Request, then: Callable[[], None] | None = None, recovering: bool = False
+    ) -> None:
+        """``recovering``: the source is a recovery file, and no file of the user's."""
+
+        def done(opened: Opened) -> None:
+            self._take(opened, recovering)
             if then:
                 then()
 
@@ -84,21 +65,21 @@ class Opener(QObject):
             "open",
             lambda job: _read(request, self._pool),
             done,
-            label="Recovering" if request.recovering else f"Opening {name}",
+            label="Recovering" if recovering else f"Opening {name}",
             on_abort=abort,
         )
 
     def set_environment(self, environment: EnvSpec) -> None:
         """Run the same agent in another environment. Its results go: they were scored elsewhere."""
-        subject = self._session.subject
-        assert subject
+        loaded = self._session.loaded
+        assert loaded
 
-        def work(job: Job) -> Subject:
+        def work(job: Job) -> LoadedAgent:
             from ...engine.agents.opening import with_environment
 
-            return with_environment(subject, environment, self._pool)
+            return with_environment(loaded, environment, self._pool)
 
-        def done(rebound: Subject) -> None:
+        def done(rebound: LoadedAgent) -> None:
             if self.request:
                 self.request = replace(self.request, environment=environment)
             self._session.load(Project(rebound, (), 0))
@@ -108,41 +89,32 @@ class Opener(QObject):
 
     def set_normalization(self, path: Path) -> None:
         """Open the agent again, with this VecNormalize file."""
-        assert self.request and self._session.subject
-        environment = self._session.subject.environment
-        self.open(replace(self.request, environment=environment, normalization=path))
+        assert self.request and self._session.loaded
+        environment = self._session.loaded.environment
+        self.open(replace(self.request, environment=environment, normalize=path))
 
-    def _take(self, request: Request, opened: _Opened) -> None:
-        replaced = self._session.subject
-        self.request = None if opened.from_project else request
-        self._session.load(opened.project, opened.code)
+    def _take(self, opened: Opened, recovering: bool) -> None:
+        assert opened.loaded
+        request, replaced = opened.request, self._session.loaded
+        self.request, self._inputs = (None, ()) if opened.project else (request, opened.inputs)
+        self._session.load(opened.project or Project(opened.loaded, (), 0), opened.untrusted)
         if replaced:
             replaced.agent.close()
-        if request.recovering:
-            self._document.adopt(Path(request.source))
+        if recovering:
+            self._document.adopt(request.path)
         else:
-            self._document.mark_clean(request.file if opened.from_project else None)
+            self._document.mark_clean(request.file if opened.project else None)
             if request.file:
                 self._document.remember(request.anchored)
         self.opened.emit()
 
 
-def _read(request: Request, pool: WorkerPool) -> _Opened:
-    from ...engine.agents.opening import open_subject
-    from ...engine.agents.storage import named_code
-    from ...engine.projects.archive import is_project, load_project
+def _read(request: Request, pool: WorkerPool) -> Opened:
+    from ...engine.opening.policy import open_policy
 
-    if request.file and is_project(request.file):
-        project = load_project(request.file)
-        for result in project.results:
-            if scorecard := result.extraction.scorecard if result.extraction else result.scorecard:
-                ready_to_show(scorecard)
-        return _Opened(project, True, named_code(project.subject))
-    subject = open_subject(
-        request.source,
-        pool,
-        env=request.environment,
-        normalize=request.normalization,
-        output=request.output,
-    )
-    return _Opened(Project(subject, (), 0))
+    # A rule's own file has no agent to show beside it.
+    opened = open_policy(replace(request, wanted="agent"), pool)
+    for result in opened.project.results if opened.project else ():
+        if scorecard := result.extraction.scorecard if result.extraction else result.scorecard:
+            ready_to_show(scorecard)
+    return opened

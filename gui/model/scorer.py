@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ...engine.agents.agent import LoadedAgent
 from ...engine.core.errors import Cancelled, ShaplineError
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
@@ -50,7 +51,7 @@ class Scorer(QObject):
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._try)
         session.agent_changed.connect(self._forget)
-        for signal in (session.subject_changed, session.results_changed):
+        for signal in (session.loaded_changed, session.results_changed):
             signal.connect(self._follow)
 
     @property
@@ -67,15 +68,13 @@ class Scorer(QObject):
 
     def report(self) -> None:
         """Score the chosen rule on the report seeds."""
-        subject, result = self._session.subject, self._session.result
-        assert subject and result
+        loaded, result = self._session.loaded, self._session.result
+        assert loaded and result
         settings = result.extraction.settings if result.extraction else Settings()
 
         def work(job: Job) -> tuple[Scorecard, Versions]:
-            card = score_rule(
-                subject, result.rule, report_seeds(settings.episodes), self._pool, job
-            )
-            return ready_to_show(card), installed_versions()
+            card = self._score(loaded, result.rule, report_seeds(settings.episodes), job)
+            return card, installed_versions()
 
         self._tasks.start(
             "score",
@@ -83,6 +82,10 @@ class Scorer(QObject):
             lambda found: self._session.set_scorecard(*found),
             label="Scoring the rule",
         )
+
+    def _score(self, loaded: LoadedAgent, rule: Rule, seeds: range, job: Job) -> Scorecard:
+        spec = loaded.required_environment()
+        return ready_to_show(score_rule(spec, loaded.agent, rule, seeds, self._pool, job))
 
     def _forget(self) -> None:
         self._tasks.cancel("score", "trial")
@@ -109,14 +112,13 @@ class Scorer(QObject):
         self.changed.emit()
 
     def _try(self) -> None:
-        subject, rule = self._session.subject, self._rule
+        loaded, rule = self._session.loaded, self._rule
         # A trial under way runs to its end: cancelling would cost its warm worker processes.
-        if subject is None or rule is None or self._tasks.get("trial"):
+        if loaded is None or rule is None or self._tasks.get("trial"):
             return
 
         def work(job: Job) -> Scorecard:
-            seeds = trial_seeds(TRIAL_EPISODES)
-            return ready_to_show(score_rule(subject, rule, seeds, self._pool, job))
+            return self._score(loaded, rule, trial_seeds(TRIAL_EPISODES), job)
 
         def done(card: Scorecard) -> None:
             self._trials = dict([*self._trials.items(), (rule, card)][-_REMEMBERED:])

@@ -10,8 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ...engine.agents.agent import LoadedAgent
 from ...engine.boundaries.analysis import Analysis
-from ...engine.checks.renaming import renamed_check
-from ...engine.methods.results import Candidate, Extraction, Settings, TradeOff
+from ...engine.methods.results import Extraction, Settings, TradeOff
 from ...engine.projects.project import Project, Result
 from ...engine.projects.versions import Versions
 from ...engine.rules.model import Rule
@@ -19,6 +18,7 @@ from ...engine.scores.scorecard import Score, Scorecard
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.task import Task
 from .history import History
+from .typed_text import renamed_text
 
 Revision = Result | str
 """What Undo brings back: a result or, from before there was a rule, only the text."""
@@ -239,18 +239,26 @@ class Session(QObject):
             self._restore(replace(self.result, scorecard=scorecard, versions=versions))
 
     def rename(self, task: Task) -> None:
-        """Give the agent and every rule and check new names and units."""
-        assert self.loaded
+        """Give the agent and every rule, typed text and check new names and units."""
+        from ...engine.opening.projects import renamed_project, renamed_result
+
+        assert self.project
+        before, project = self.project.loaded.task, renamed_project(self.project, task)
+
+        def with_text(new: Result, old: Result) -> Result:
+            return replace(new, text=old.text and renamed_text(old.text, before, task))
+
+        def renamed(old: Revision) -> Revision:
+            if isinstance(old, Result):
+                return with_text(renamed_result(old, task), old)
+            return renamed_text(old, before, task) or old
+
         with self._change():
-            rule = self.rule
-            names = (rule, replace(rule, task=task)) if rule else (self.loaded.task, task)
-            self.checks = tuple(renamed_check(check, *names) for check in self.checks)
-            self.loaded = self.loaded.with_task(task)
-            self.results = tuple(_renamed(result, task) for result in self.results)
+            self.loaded, self.checks = project.loaded, project.checks
+            self.results = tuple(map(with_text, project.results, self.results))
+            self._draft = renamed_text(self._draft, before, task) or self._draft
             for history in self._histories.values():
-                history.revise(
-                    lambda old: _renamed(old, task) if isinstance(old, Result) else old
-                )
+                history.revise(renamed)
 
     @property
     def _history(self) -> History[Revision]:
@@ -305,16 +313,3 @@ def result_for(extraction: Extraction | None, rule: Rule) -> Result:
     """A result for the rule, with the run's scorecard if that is this rule's."""
     scorecard = extraction.scorecard if extraction and rule == extraction.rule else None
     return Result(extraction, rule, scorecard)
-
-
-def _renamed(result: Result, task: Task) -> Result:
-    def renamed(candidate: Candidate) -> Candidate:
-        return replace(candidate, rule=replace(candidate.rule, task=task))
-
-    if extraction := result.extraction:
-        old = extraction.trade_off
-        candidates = tuple(map(renamed, old.candidates))
-        paper = renamed(old.paper) if old.paper else None
-        extraction = replace(extraction, trade_off=replace(old, candidates=candidates, paper=paper))
-    rule = replace(result.rule, task=task)
-    return replace(result, extraction=extraction, rule=rule, text=None)

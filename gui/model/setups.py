@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 
 from ...engine.environments.spec import EnvSpec
-from .opener import Request
+from ...engine.opening.request import Request
 
 _KEPT = 16
 
@@ -18,7 +18,7 @@ def remember_setup(preferences: QSettings, request: Request) -> None:
     setups.pop(request.anchored, None)
     setups[request.anchored] = [
         asdict(request.environment) if request.environment else None,
-        str(request.normalization.absolute()) if request.normalization else None,
+        str(request.normalize.absolute()) if request.normalize else None,
         request.output,
     ]
     preferences.setValue("setups", json.dumps(dict(list(setups.items())[-_KEPT:])))

@@ -35,14 +35,14 @@ class Stress(QObject):
     def stale(self) -> bool:
         """Whether the sweep was of another rule than the chosen one."""
         rule = self._session.rule
-        return bool(self.levels and self._rule and (rule is None or rule.root != self._rule.root))
+        return bool(self.levels and self._rule and (rule is None or rule.shape != self._rule.shape))
 
     def look_for_parameters(self) -> None:
-        subject = self._session.subject
-        if not (subject and subject.environment and self._session.runnable):
+        loaded = self._session.loaded
+        if not (loaded and loaded.environment and self._session.runnable):
             return
         if self.parameters is None and not self._tasks.get("parameters"):
-            spec = subject.environment
+            spec = loaded.environment
             self._tasks.start(
                 "parameters",
                 lambda job: self._pool.call(find_parameters, spec, job=job),
@@ -51,12 +51,14 @@ class Stress(QObject):
             )
 
     def run(self, sweep: Sweep) -> None:
-        subject, rule = self._session.subject, self._session.rule
-        assert subject and rule
+        loaded, rule = self._session.loaded, self._session.rule
+        assert loaded and rule
         started = False
 
         def work(job: Job) -> list[str]:
-            return findings(sweep.factor, run_sweep(subject, rule, sweep, self._pool, job))
+            spec = loaded.required_environment()
+            levels = run_sweep(spec, loaded.agent, rule, sweep, self._pool, job)
+            return findings(sweep.factor, levels)
 
         def extend(levels: list[Level]) -> None:
             nonlocal started

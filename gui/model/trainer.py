@@ -7,28 +7,53 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from ...engine.core.errors import ShaplineError
 from ...engine.core.job import Job
+from ...engine.core.workers import WorkerPool
+from ...engine.environments.spec import EnvSpec
 from ...engine.training.results import CurvePoint, TrainingResult
-from ...engine.training.settings import TrainingSettings
+from ...engine.training.settings import ALGORITHMS, TrainingSettings, fitting_algorithms
 from .tasks import Tasks
 
 
 class Trainer(QObject):
-    """``settings`` are those of the latest run, and ``result`` is its saved agent once it ends."""
+    """``settings`` are those of the latest run, and ``result`` is its saved agent once it ends.
+
+    ``algorithms`` are those that fit the environment last given to `consider`, as far as is known.
+    """
 
     changed = Signal()
     saved = Signal()
+    algorithms_changed = Signal()
 
-    def __init__(self, tasks: Tasks, folder: Path) -> None:
+    def __init__(self, tasks: Tasks, pool: WorkerPool, folder: Path) -> None:
         super().__init__()
         self.settings: TrainingSettings | None = None
         self.curve: tuple[CurvePoint, ...] = ()
         self.result: TrainingResult | None = None
-        self._tasks, self._folder = tasks, folder
+        self.algorithms: tuple[str, ...] = ALGORITHMS
+        self._tasks, self._pool, self._folder = tasks, pool, folder
 
     @property
     def running(self) -> bool:
         return self._tasks.get("train") is not None
+
+    def consider(self, environment: EnvSpec | None) -> None:
+        """Find the algorithms that fit. This makes the environment. With None, all are offered."""
+
+        def work(job: Job) -> tuple[str, ...]:
+            from ...engine.environments.make import describe
+
+            assert environment
+            with suppress(ShaplineError):  # Training meets the same fault, and names it.
+                return fitting_algorithms(describe(environment, self._pool).task)
+            return ALGORITHMS
+
+        if environment:
+            self._tasks.start("algorithms", work, self._offer)
+        else:
+            self._tasks.cancel("algorithms")
+            self._offer(ALGORITHMS)
 
     def train(self, settings: TrainingSettings, path: Path | None = None) -> None:
         """Without a path, the agent gets a new file among the window's own."""
@@ -53,6 +78,10 @@ class Trainer(QObject):
     def stop(self) -> None:
         """End early, and save the best checkpoint."""
         self._tasks.stop("train")
+
+    def _offer(self, algorithms: tuple[str, ...]) -> None:
+        self.algorithms = algorithms
+        self.algorithms_changed.emit()
 
     def _free_path(self, settings: TrainingSettings) -> Path:
         with suppress(OSError):  # Training says so if the folder is missing.

@@ -41,7 +41,7 @@ class Workspace:
         self.scorer = Scorer(self.session, self.tasks, self.pool)
         self.document = Document(self.session, self.tasks, self.preferences, folder / "recovery")
         self.opener = Opener(self.session, self.document, self.tasks, self.pool)
-        self.trainer = Trainer(self.tasks, folder / "agents")
+        self.trainer = Trainer(self.tasks, self.pool, folder / "agents")
         self.comparison = Comparison(self.session, self.extractor, self.tasks, self.pool)
         self.experiment = Experiment(self.extractor, self.tasks, self.pool)
         self.stress = Stress(self.session, self.tasks, self.pool)
@@ -52,7 +52,7 @@ class Workspace:
         self.player.close()
         self.pool.close()
         self.comparison.close()
-        if self.session.subject:
-            self.session.subject.agent.close()
+        if self.session.loaded:
+            self.session.loaded.agent.close()
         self.document.close()
         self.preferences.sync()

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 
 from ...engine.checks.proofs import SCOPE, Verdict, format_statement
 from ...engine.checks.statements import StatementError
-from ...engine.rules.names import spellings
 from ..commands import Commands
 from ..model.checker import Check
 from ..model.workspace import Workspace
@@ -17,8 +16,10 @@ from ..widgets.containers import column, form, row
 from ..widgets.controls import button, link_button
 from ..widgets.labels import Label
 from ..widgets.shortcuts import WindowShortcuts
+from .hints import example_outcome, example_test
 
 _CAPTION = "Counterexample to: "
+_TONES = {"holds": "good", "fails": "bad", "unknown": "warning"}
 
 
 class CheckView(QWidget):
@@ -47,12 +48,12 @@ class CheckView(QWidget):
         checker, has_rule = self._workspace.checker, self._workspace.session.rule is not None
         answer = checker.answer(self.check)
         if isinstance(answer, Verdict):
-            self.answer.say(answer.message, "good" if answer.holds else "bad")
+            self.answer.say(answer.message, _TONES[answer.status])
         elif answer is not None:
             self.answer.say(str(answer), "warning")
         else:
             self.answer.say("Checking…" if checker.busy else "Not checked for this rule.", "plain")
-        self._inspect.setVisible(isinstance(answer, Verdict) and not answer.holds)
+        self._inspect.setVisible(isinstance(answer, Verdict) and answer.status == "fails")
         self._retry.setVisible(has_rule and answer is None and not checker.busy)
 
     def inspect(self) -> None:
@@ -69,9 +70,13 @@ class ChecksPanel(QWidget):
         self.views: list[CheckView] = []
         self.given, self.then = QLineEdit(), QLineEdit()
         self.given.setToolTip(
-            "Linear inequalities joined by “and”. Leave it empty for every state."
+            "A test as in a rule: comparisons, ranges and categories, joined by “and”, “or” and "
+            "“not”. Leave it empty for every state."
         )
-        self.then.setToolTip("An action, several joined by “or”, or a bound on an output")
+        self.then.setToolTip(
+            "An action, several joined by “or”, or a bound on an output. With several outputs, "
+            "say which: output == action."
+        )
         for field in (self.given, self.then):
             field.setFont(code_font())
             field.setAcceptDrops(False)
@@ -97,7 +102,7 @@ class ChecksPanel(QWidget):
         )
         session = workspace.session
         session.agent_changed.connect(self._edit)
-        for signal in (session.subject_changed, workspace.checker.changed, workspace.tasks.changed):
+        for signal in (session.loaded_changed, workspace.checker.changed, workspace.tasks.changed):
             signal.connect(self._refresh)
         workspace.checker.changed.connect(self._keep_inspector_true)
         self._note_typing()
@@ -118,10 +123,9 @@ class ChecksPanel(QWidget):
         for view in self.views:
             view.refresh()
         self._add.setEnabled(bool(session.rule and self.then.text().strip()))
-        if (signature := session.signature) and signature.features:
-            action = spellings(signature.action_names, "a")[-1]
-            self.given.setPlaceholderText(f"{spellings(signature.feature_names, 's')[0]} > 0")
-            self.then.setPlaceholderText(action if signature.discrete else f"{action} <= 0")
+        if (task := session.task) and task.features:
+            self.given.setPlaceholderText(example_test(task))
+            self.then.setPlaceholderText(example_outcome(task))
 
     def _keep_inspector_true(self) -> None:
         """After an edit, the state in the inspector may be a counterexample no longer."""

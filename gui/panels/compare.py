@@ -10,7 +10,8 @@ from ...engine.agents.examples import examples
 from ...engine.projects.project import SUFFIX
 from ...engine.rules.model import Rule
 from ..commands import Commands
-from ..dialogs.function import AGENT_ROLE, choose_function, choose_output
+from ..dialogs.files import agent_filter
+from ..dialogs.function import choose_function, choose_output
 from ..model.comparison import Row
 from ..model.workspace import Workspace
 from ..plots.returns import Returns, ReturnsPlot, returns_keys
@@ -80,22 +81,22 @@ class ComparePanel(QWidget):
         self._refresh()
 
     def _list_examples(self) -> None:
-        subject, menu = self._workspace.session.subject, self.example.menu()
+        loaded, menu = self._workspace.session.loaded, self.example.menu()
         menu.clear()
-        for example in examples() if subject and subject.environment else ():
-            assert subject and subject.environment
-            if example.environment == subject.environment.name and example.name != subject.name:
+        for example in examples() if loaded and loaded.environment else ():
+            assert loaded and loaded.environment
+            if example.environment == loaded.environment.name and example.name != loaded.name:
                 action = menu.addAction(example.name)
                 action.triggered.connect(lambda _=False, s=example.source: self._comparison.add(s))
 
     def _browse(self) -> None:
         def take(path: Path) -> None:
             if path.suffix.lower() == ".py":
-                choose_function(self, path, AGENT_ROLE, self._comparison.add)
+                choose_function(self, path, self._comparison.add)
             else:
                 self._comparison.add(str(path))
 
-        kinds = f"Agents, rules and projects (*.zip *.onnx *.py *.txt *.json *{SUFFIX})"
+        kinds = agent_filter("Agents, rules and projects", ".txt", ".json", SUFFIX)
         self._files.open_file("Add to the comparison", kinds, take)
 
     def _ask_for_output(self, source: str, choices: tuple[str, ...]) -> None:

@@ -1,5 +1,7 @@
 """What is known of the rule: its scores, and one click away, its checks."""
 
+from collections import Counter
+
 from PySide6.QtWidgets import QTabBar, QWidget
 
 from ...engine.checks.proofs import Verdict
@@ -43,6 +45,10 @@ class EvidencePanel(QWidget):
         answers = [
             self._workspace.checker.answer(check) for check in self._workspace.session.checks
         ]
-        held = sum(isinstance(answer, Verdict) and answer.holds for answer in answers)
-        tally = "…" if None in answers else f"{held} of {len(answers)} hold"
+        statuses = Counter(answer.status for answer in answers if isinstance(answer, Verdict))
+        tally = f"{statuses['holds']} of {len(answers)} hold"
+        if None in answers:
+            tally = "…"
+        elif statuses["unknown"]:
+            tally += f", {statuses['unknown']} unknown"
         self.tabs.setTabText(1, f"Checks · {tally}" if answers else "Checks")

@@ -1,12 +1,13 @@
 """The paper's experiment: its figures and tables for each task, and whether its claim holds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 
-from ...engine.rules.text import format_inequality
+from ...engine.rules.text import format_test
 from ...engine.trials.experiment import ALGORITHMS, TASKS, Replicate, boundaries
 from ..commands import Commands
 from ..model.workspace import Workspace
@@ -82,7 +83,7 @@ class TaskReport(QWidget):
         shown, self._shown = self._shown, (theme().colours, *replicates)
         if not replicates or shown == self._shown:
             return
-        signature = replicates[0].extraction.rule.signature
+        task = replicates[0].extraction.rule.task
         importance = replicates[0].extraction.analysis.explanation.importance
         across, up = sorted(np.argsort(importance)[-2:].tolist())
         done = {each.algorithm: each for each in replicates}
@@ -92,14 +93,14 @@ class TaskReport(QWidget):
                     plot.say("Not run yet")
                 elif done[algorithm] not in shown or theme().colours not in shown:
                     plot.present(done[algorithm].extraction, (across, up))
-        marks = [(action_mark(i), name) for i, name in enumerate(signature.action_names)]
+        marks = [(action_mark(i), name) for i, name in enumerate(task.score_names)]
         keys = [(mark.glyph, mark.colour, name) for mark, name in marks]
         self._actions.set_keys([*keys, ("●", BOUNDARY, "boundary points")])
-        aliases = [f"s{index}" for index in range(len(signature.features))]
-        meanings = zip(aliases, signature.feature_names, strict=True)
+        aliases = [f"s{index}" for index in range(len(task.features))]
+        meanings = zip(aliases, task.feature_names, strict=True)
         held = ", with other features at their medians" * (len(aliases) > 2)
         self._caption.setText(
-            f"Above, Shapley values for {signature.action_names[-1]}. Below, states and the "
+            f"Above, Shapley values for {task.score_names[-1]}. Below, states and the "
             f"rule's boundary{held}. {', '.join(' is '.join(pair) for pair in meanings)}."
         )
         self.boundaries.present([row for each in replicates for row in _boundaries(each, aliases)])
@@ -161,11 +162,16 @@ class ExperimentPanel(QScrollArea):
 def _boundaries(replicate: Replicate, aliases: Sequence[str]) -> list[tuple[str, ...]]:
     name, rule = replicate.algorithm.upper(), replicate.extraction.rule
 
+    features = (
+        replace(f, name=alias) for f, alias in zip(rule.task.features, aliases, strict=True)
+    )
+    numbered = replace(rule, task=replace(rule.task, features=tuple(features)))
+
     def named(actions: Sequence[int]) -> str:
-        return ", ".join(rule.signature.action_names[action] for action in actions)
+        return ", ".join(rule.task.score_names[action] for action in actions)
 
     rows: list[tuple[str, ...]] = [
-        (name, format_inequality(test, aliases), named(then), named(otherwise))
+        (name, format_test(test, numbered), named(then), named(otherwise))
         for test, then, otherwise in boundaries(rule)
     ]
     return rows or [(name, "None: the rule has no test", "", "")]

@@ -5,21 +5,15 @@ from dataclasses import replace
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from ...engine.methods.results import DEFAULT_BUDGETS, Settings
+from ...engine.methods.registry import METHODS
+from ...engine.methods.results import Settings
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.containers import Foldout, column, form, row
 from ..widgets.controls import Choice, CommandButton, Count, link_button
 from ..widgets.labels import Label
+from ..wording import sentence
 
-METHODS = {
-    "faithful": ("Faithful", "What is my agent doing? A small rule that acts as the agent does."),
-    "tuned": (
-        "Tuned",
-        "The best small controller. It is tuned for return, and may depart from the agent.",
-    ),
-    "paper": ("Paper", "The published steps, with nothing added. They fail on some agents."),
-}
 _FITS = {
     "tls": "Total least squares",
     "ols": "Ordinary least squares",
@@ -69,7 +63,8 @@ class MethodPanel(QWidget):
         super().__init__()
         self._workspace = workspace
         self.method = Choice("Method")
-        self.method.offer([(name, key) for key, (name, _) in METHODS.items()], Settings().method)
+        offered = [name for name, method in METHODS.items() if not method.baseline]
+        self.method.offer([(name.capitalize(), name) for name in offered], Settings().method)
         self.method.setToolTip("How the rule is found")
         self.description = Label(role="muted", wrap=True)
         self.max_terms = Count(high=10_000, default="Automatic")
@@ -121,21 +116,21 @@ class MethodPanel(QWidget):
         ):
             signal.connect(self._apply)
         workspace.session.agent_changed.connect(self.features.clear)
-        workspace.session.subject_changed.connect(self._list_features)
+        workspace.session.loaded_changed.connect(self._list_features)
         self._list_features()
 
     def _list_features(self) -> None:
-        signature = self._workspace.session.signature
-        self.features.set_names(signature.feature_names if signature else ())
+        task = self._workspace.session.task
+        self.features.set_names(task.feature_names if task else ())
         self._apply()
 
     def _apply(self) -> None:
-        method, extractor = self.method.currentData(), self._workspace.extractor
-        self.description.setText(METHODS[method][1])
-        self.budget.setSpecialValueText(f"Default ({DEFAULT_BUDGETS[method] / 1e6:g} million)")
+        method, extractor = METHODS[self.method.currentData()], self._workspace.extractor
+        self.description.setText(sentence(method.summary))
+        self.budget.setSpecialValueText(f"Default ({method.default_budget:,})")
         extractor.settings = replace(
             extractor.settings,
-            method=method,
+            method=method.name,
             seed=self.seed.value(),
             max_terms=self.max_terms.chosen(),
             budget=self.budget.chosen(),

@@ -5,7 +5,7 @@ from ..model.session import Session
 
 def obstacle(session: Session) -> str:
     """The step that the user must take first, or "" if there is none."""
-    if session.subject is None:
+    if session.loaded is None:
         return "Open an agent, or choose an example."
     if session.unconfirmed_code:
         return "This needs the project's code. To run it, use Agent ▸ Allow the project's code."

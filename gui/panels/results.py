@@ -9,7 +9,7 @@ from ..theme import theme
 from ..widgets.containers import column
 from ..widgets.controls import Choice
 from ..widgets.deferred import Deferred
-from ..widgets.labels import Label
+from ..widgets.labels import Label, plain_tip
 from ..widgets.lazy import Lazy
 from ..widgets.legend import Legend
 from ..wording import counted, number
@@ -60,6 +60,8 @@ class ResultsPanel(QWidget):
             bool(trade_off and len(trade_off.candidates) + bool(trade_off.paper) > 1)
         )
         if trade_off:
+            why = f"Why the run chose its rule: {trade_off.reason}" if trade_off.reason else ""
+            self.hint.setToolTip(plain_tip(why))
             self.returns.content.present(trade_off, session.rule)
             self.agreement.content.present(trade_off, session.rule)
             colours = theme().colours

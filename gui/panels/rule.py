@@ -4,8 +4,10 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ...engine.core.signature import Signature
-from ...engine.rules.names import spellings
+from ...engine.methods.registry import METHODS
+from ...engine.rules.names import Scope, action_spellings, spellings
+from ...engine.rules.text import INDENT
+from ...engine.tasks.outputs import Choice
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..theme import theme
@@ -14,9 +16,11 @@ from ..widgets.containers import column, row
 from ..widgets.controls import icon_button, link_button
 from ..widgets.labels import ElidedLabel, Label
 from ..wording import counted
+from .hints import example_rule
 
 # Half a word is no mistake yet.
 _FAULT_DELAY_MS = 600
+_VALUES_LISTED = 30
 
 
 class RulePanel(QWidget):
@@ -53,11 +57,14 @@ class RulePanel(QWidget):
     def _refresh(self) -> None:
         session, rule = self._session, self._session.rule
         self.text.setReadOnly(not session.editable)
-        if session.editable and session.signature:
-            self.text.set_hint(_invitation(session.signature))
+        if session.editable and session.task:
+            example = example_rule(session.task)
+            self.text.set_hint(
+                f"Press Extract, or type a rule:\n\n{example}\n\nCtrl+Space lists the names."
+            )
         else:
             self.text.set_hint("Searching…" if session.run else "Open an agent first.")
-        self.text.highlighter.set_signature(session.signature)
+        self.text.highlighter.set_task(session.task)
         self.text.present(self._editor.text)
         if self._editor.fault and self.fault.isHidden():
             self._pause.start()
@@ -65,8 +72,11 @@ class RulePanel(QWidget):
             self._show_fault()
         method = session.result.method if session.result else "best so far"
         self.size_note.setText(f"{counted(rule.terms, 'term')} · {method}" if rule else "")
-        tuned = (session.run.settings.method if session.run else method).startswith("tuned")
-        self.caveat.say("A tuned controller: it may depart from the agent." if tuned else "")
+        run = session.run or session.extraction
+        # A project may come from a method that is not installed here.
+        source = METHODS.get(run.settings.method) if run else None
+        departs = source and source.departs and (session.run or method.startswith(source.name))
+        self.caveat.say("A tuned controller: it may depart from the agent." if departs else "")
 
     def _show_fault(self) -> None:
         fault = self._editor.fault
@@ -97,23 +107,33 @@ class RulePanel(QWidget):
         menu.popup(self.text.viewport().mapToGlobal(at))
 
     def _names(self, parent: QWidget) -> QMenu:
-        menu, signature = QMenu("Insert a &name", parent), self._session.signature
-        menu.setEnabled(self._session.editable)
+        session, menu = self._session, QMenu("Insert a &name", parent)
+        menu.setEnabled(session.editable)
         menu.triggered.connect(lambda action: self.text.insertPlainText(action.data()))
-        if signature:
-            for variables, prefix in ((signature.features, "s"), (signature.actions, "a")):
-                menu.addSeparator()
-                names = spellings([variable.name for variable in variables], prefix)
-                for variable, name in zip(variables, names, strict=True):
-                    menu.addAction(variable.label.replace("&", "&&")).setData(name)
+        if not (task := session.task):
+            return menu
+        scope = Scope.of(session.rule) if session.rule else Scope(task)
+        for index, (feature, name) in enumerate(zip(scope.columns, scope.spellings, strict=True)):
+            if feature.is_ordered:
+                _offer(menu, feature.label, name)
+                continue
+            values = menu.addMenu(feature.label.replace("&", "&&"))
+            _offer(values, feature.label, name)
+            for value in scope.values(index).spellings[:_VALUES_LISTED]:
+                _offer(values, f"{name} == {value}", f"{name} == {value}")
+        for index, name in enumerate(spellings(task.output_names, "a")):
+            menu.addSeparator()
+            output = task.outputs[index]
+            if not isinstance(output, Choice):
+                _offer(menu, output.label, name)
+                continue
+            indent = INDENT * (len(task.outputs) > 1)
+            if indent:
+                _offer(menu, f"{output.name}:", f"{name}:")
+            for action, spelling in zip(output.actions, action_spellings(task, index), strict=True):
+                _offer(menu, indent + action, spelling)
         return menu
 
 
-def _invitation(signature: Signature) -> str:
-    feature = spellings(signature.feature_names, "s")[0]
-    actions = spellings(signature.action_names, "a")
-    if signature.discrete:
-        example = f"if {feature} > 0:\n    {actions[-1]}\nelse:\n    {actions[0]}"
-    else:
-        example = "\n".join(f"{name} = clip(-2*{feature})" for name in actions[:6])
-    return f"Press Extract, or type a rule:\n\n{example}\n\nCtrl+Space lists the names."
+def _offer(menu: QMenu, label: str, text: str) -> None:
+    menu.addAction(label.replace("&", "&&")).setData(text)

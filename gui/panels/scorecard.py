@@ -3,7 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGraphicsOpacityEffect, QGridLayout, QWidget
 
-from ...engine.core.signature import Signature
+from ...engine.tasks.outputs import Choice
+from ...engine.tasks.task import Task
 from ..commands import Commands
 from ..model.scorer import Scores
 from ..model.workspace import Workspace
@@ -26,7 +27,7 @@ _ROWS = {
     "actions, the mean change as a share of the range.",
     "Agreement": "How often the rule and the agent take the same action, on the states that the "
     "agent visits and on those that the rule visits. For continuous actions, the share of the "
-    "agent's variance that the rule explains.",
+    "agent's variance that the rule explains. With several outputs, it is their mean.",
 }
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -40,6 +41,8 @@ class ScorecardPanel(QWidget):
         self.episodes = ElidedLabel()
         self.verdict = Label(role="plain", wrap=True)
         self.details = Label(role="muted", wrap=True)
+        self.by_output = Label(wrap=True)
+        self.by_output.setToolTip("Each output's agreement, on the states that the agent visits")
         self.remarks = Label(wrap=True)
         self._score = CommandButton(commands.score)
         self.cells = {name: (Label(), Label()) for name in _ROWS}
@@ -49,7 +52,7 @@ class ScorecardPanel(QWidget):
         self._figures = QWidget()
         self._fade = QGraphicsOpacityEffect(self._figures, opacity=0.4)
         self._figures.setGraphicsEffect(self._fade)
-        self._figures.setLayout(column(grid := QGridLayout(), self.details))
+        self._figures.setLayout(column(grid := QGridLayout(), self.by_output, self.details))
         grid.setHorizontalSpacing(10)
         for side, name in enumerate(("Agent", "Rule"), 1):
             grid.addWidget(Label(name, "heading"), 0, side, _RIGHT)
@@ -80,7 +83,7 @@ class ScorecardPanel(QWidget):
         found = result.extraction if result and not result.edited else None
         self.remarks.say("\n".join(found.remarks) if found else "")
         if scores:
-            self._present(scores, scores.rule.signature)
+            self._present(scores, scores.rule.task)
         notice = self._notice()
         self._fade.setEnabled(bool(notice))
         if notice:
@@ -103,7 +106,7 @@ class ScorecardPanel(QWidget):
             return "Stale: scoring the new rule…" if scorer.busy else "Stale: the rule has changed."
         return ""
 
-    def _present(self, scores: Scores, signature: Signature) -> None:
+    def _present(self, scores: Scores, task: Task) -> None:
         card = scores.card
         seeds = card.rule.seeds
         kind, why = (
@@ -130,13 +133,15 @@ class ScorecardPanel(QWidget):
         difference, low, high = (
             number(value, decimals, signed=True) for value in (card.difference, *card.interval)
         )
-        lines = [f"Rule minus agent: {difference} (95% interval {low} to {high})."]
-        if signature.discrete:
-            lines.append("Agreement is on the states that each one visits.")
-        elif len(signature.actions) == 1:
-            lines.append("Agreement is explained variance.")
-        else:
-            shares = zip(signature.action_names, card.output_agreement, strict=False)
-            each = ", ".join(f"{name} {percent(share)}" for name, share in shares)
-            lines.append(f"Agreement is explained variance. On the agent's states: {each}.")
-        self.details.say("\n".join(lines))
+        gap = f"Rule minus agent: {difference} (95% interval {low} to {high})."
+        self.details.say(f"{gap}\n{_meaning_of_agreement(task)}")
+        shares = zip(task.output_names, card.output_agreement, strict=False)
+        each = ", ".join(f"{name}\N{NO-BREAK SPACE}{percent(share)}" for name, share in shares)
+        self.by_output.say(f"By output: {each}" if len(task.outputs) > 1 else "")
+
+
+def _meaning_of_agreement(task: Task) -> str:
+    choices = [isinstance(output, Choice) for output in task.outputs]
+    if all(choices):
+        return "Agreement is on the states that each one visits."
+    return f"Agreement is explained variance{', for a number' * any(choices)}."

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...engine.core.errors import ShaplineError
 from ...engine.trials.physics import PHYSICS
-from ...engine.trials.stress import Delay, Factor, Noise, Sweep
+from ...engine.trials.stress import Delay, Factor, Noise, Sweep, takes_noise
 from ..model.workspace import Workspace
 from ..plots.plot import policy_colours
 from ..plots.sweep import SweepPlot
@@ -52,7 +52,7 @@ class StressPanel(QWidget):
 
         self.factor.currentIndexChanged.connect(self._suggest)
         self._stress.parameters_changed.connect(self._list_factors)
-        workspace.session.subject_changed.connect(self._look)
+        workspace.session.loaded_changed.connect(self._look)
         for signal in (self._stress.changed, workspace.tasks.changed, theme().changed):
             signal.connect(self._refresh)
         self._list_factors()
@@ -67,7 +67,9 @@ class StressPanel(QWidget):
 
     def _list_factors(self) -> None:
         chosen = self._factors[self.factor.currentIndex()] if self._factors else None
-        self._factors = [Noise(), Delay(), *(self._stress.parameters or ())]
+        task = self._workspace.session.task
+        noise = [Noise()] if task is None or takes_noise(task) else []
+        self._factors = [*noise, Delay(), *(self._stress.parameters or ())]
         kept = chosen in self._factors
         index = self._factors.index(chosen) if chosen and kept else 0
         self.factor.offer([(_title(each), i) for i, each in enumerate(self._factors)], index)
@@ -137,7 +139,8 @@ def _title(factor: Factor) -> str:
 def _meaning(factor: Factor) -> str:
     if isinstance(factor, Noise):
         return (
-            "Gaussian noise on every feature, in percent of how much that feature usually varies."
+            "Gaussian noise on every feature but the categories, in percent of how much that "
+            "feature usually varies."
         )
     if isinstance(factor, Delay):
         return "Each action takes effect this many steps late."

@@ -26,7 +26,7 @@ class TrainPanel(QScrollArea):
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__(widgetResizable=True)
         self._workspace, self._trainer, self._commands = workspace, workspace.trainer, commands
-        self.form = TrainingForm(commands)
+        self.form = TrainingForm(workspace.trainer, commands)
         self.setAccessibleName("Train")
         self.train = button("Train", "Train a new agent with these settings", self._start)
         self.stop = button("Stop", "End now, and save the best checkpoint", self._trainer.stop)

@@ -6,32 +6,31 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ...engine.core.errors import ShaplineError
 from ...engine.environments.spec import EnvSpec
-from ...engine.training.settings import ALGORITHMS, TrainingSettings, check_settings, preset
+from ...engine.training.settings import TrainingSettings, check_settings, preset
 from ..commands import Commands
 from ..dialogs.environment import COMMON_ENVIRONMENTS, EnvironmentDialog
+from ..model.trainer import Trainer
 from ..widgets.containers import Foldout, column, form, row
 from ..widgets.controls import Choice, Count, link_button
 from ..widgets.keywords import KeywordEdit
 from ..widgets.labels import ElidedLabel
 
-_ALGORITHM_NOTES = {"dqn": " (discrete actions)", "sac": " (continuous actions)"}
+_USUAL_ALGORITHM = "ppo"  # It fits every task.
 
 
 class TrainingForm(QWidget):
     """Another environment or algorithm loads its preset. ``path`` is None until one is chosen."""
 
-    def __init__(self, commands: Commands) -> None:
+    def __init__(self, trainer: Trainer, commands: Commands) -> None:
         super().__init__()
         self.path: Path | None = None
-        self._files = commands.files
+        self._trainer, self._files = trainer, commands.files
         self._spec = EnvSpec(COMMON_ENVIRONMENTS[0])
         self.environment = Choice("Environment to train in")
         self.environment.setEditable(True)
         self.environment.setInsertPolicy(Choice.InsertPolicy.NoInsert)
         self.environment.addItems(COMMON_ENVIRONMENTS)
         self.algorithm = Choice()
-        names = [(name.upper() + _ALGORITHM_NOTES.get(name, ""), name) for name in ALGORITHMS]
-        self.algorithm.offer(names, "ppo")
         self.steps, self.seed, self.n_envs = Count(1, step=10_000), Count(), Count(1, 1024)
         self.normalize = QCheckBox("Normalise observations and rewards")
         self.hyperparameters = KeywordEdit(lines=7)
@@ -42,7 +41,7 @@ class TrainingForm(QWidget):
         self.n_envs.setAccessibleName("Environments at once")
         for field, tip in (
             (self.environment, "A Gymnasium id, module:Id or file.py:factory"),
-            (self.algorithm, "How the agent learns. Choosing one loads its preset."),
+            (self.algorithm, "Those that fit the environment. Choosing one loads its preset."),
             (self.steps, "The most environment steps to train for"),
             (self.seed, "The same seed gives the same agent"),
             (self.n_envs, "How many copies of the environment gather experience"),
@@ -71,9 +70,15 @@ class TrainingForm(QWidget):
             ),
         )
         self.setLayout(column(basics, self.advanced))
-        self.environment.currentTextChanged.connect(self._load_preset)
+        self.environment.currentTextChanged.connect(self._note_name)
+        self.environment.activated.connect(self._consider)
+        if typing := self.environment.lineEdit():
+            typing.editingFinished.connect(self._consider)
         self.algorithm.currentIndexChanged.connect(self._load_preset)
-        self._load_preset()
+        trainer.algorithms_changed.connect(self._list_algorithms)
+        self._considered: EnvSpec | None = None
+        self._list_algorithms()
+        self._consider()
 
     def settings(self) -> TrainingSettings:
         """Raises `ShaplineError` for anything that can be seen to be wrong."""
@@ -96,6 +101,25 @@ class TrainingForm(QWidget):
         name = self.environment.currentText().strip()
         return self._spec if name == self._spec.name else EnvSpec(name)
 
+    def _note_name(self) -> None:
+        """Half a name is not made: it might be another module's, whose code would run."""
+        self._considered = None
+        self._trainer.consider(None)
+        self._load_preset()
+
+    def _consider(self) -> None:
+        environment = self._environment()
+        if environment.name and environment != self._considered:
+            self._considered = environment
+            self._trainer.consider(environment)
+
+    def _list_algorithms(self) -> None:
+        chosen, fitting = self.algorithm.currentData(), self._trainer.algorithms
+        entries = [(name.upper(), name) for name in fitting]
+        self.algorithm.offer(entries, chosen if chosen in fitting else _USUAL_ALGORITHM)
+        if chosen not in fitting:
+            self._load_preset()
+
     def _load_preset(self) -> None:
         usual = preset(self._environment(), self.algorithm.currentData())
         self.steps.setValue(usual.steps)
@@ -108,6 +132,7 @@ class TrainingForm(QWidget):
             self._spec = spec
             if spec.name != self.environment.currentText():
                 self.environment.setCurrentText(spec.name)
+            self._consider()
 
         introduction = "Train in any registered id, module:Id or file.py:factory."
         EnvironmentDialog(self, self._files, introduction, self._environment(), take).open()

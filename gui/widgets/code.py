@@ -32,7 +32,7 @@ class CodeEdit(QTextEdit):
         self.setAcceptDrops(False)  # A dropped file is the window's to open.
         self.highlighter = RuleHighlighter(self.document())
         WindowShortcuts(self, "Ctrl+Z", "Ctrl+Shift+Z", "Ctrl+Y")
-        self._text = self._hint = ""
+        self._text = self.hint = ""
         self.textChanged.connect(self._note_change)
 
     def present(self, text: str) -> None:
@@ -79,7 +79,7 @@ class CodeEdit(QTextEdit):
 
     def set_hint(self, hint: str) -> None:
         """What an empty box says. Qt's own placeholder shows only its first line."""
-        self._hint = hint
+        self.hint = hint
         self.viewport().update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -89,7 +89,7 @@ class CodeEdit(QTextEdit):
             room = self.viewport().rect().adjusted(margin, margin, -margin, -margin)
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QColor(theme().colours.faint))
-                painter.drawText(room, Qt.TextFlag.TextWordWrap, self._hint)
+                painter.drawText(room, Qt.TextFlag.TextWordWrap, self.hint)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         cursor = self.textCursor()

@@ -4,9 +4,11 @@ import re
 
 from PySide6.QtGui import QColor, QFont, QSyntaxHighlighter, QTextCharFormat, QTextDocument
 
-from ...engine.core.signature import Signature
-from ...engine.rules.names import Vocabulary
+from ...engine.rules.formulas import FUNCTIONS
+from ...engine.rules.names import Values, Vocabulary
 from ...engine.rules.tokens import KEYWORDS, WORD
+from ...engine.tasks.outputs import Choice
+from ...engine.tasks.task import Task
 from ..plots.marks import action_mark
 from ..plots.plot import tinted
 from ..theme import theme
@@ -20,6 +22,8 @@ PIECE = re.compile(
     |\S""",
     re.VERBOSE,
 )
+_NAMES = ("word", "quoted")
+_BEFORE_A_LEAF = ("", ":", "then", "else", "return")
 
 
 def qt_length(text: str) -> int:
@@ -28,31 +32,68 @@ def qt_length(text: str) -> int:
 
 
 class RuleHighlighter(QSyntaxHighlighter):
-    """Keywords and numbers stand out, comments recede, and an action has its region's tint."""
+    """Keywords and numbers stand out, comments recede, and an action has its region's tint.
+
+    ``let``, ``in`` and the functions are good names too, so their neighbours decide. A line's
+    state is the output whose heading it is under, or -1.
+    """
 
     def __init__(self, document: QTextDocument) -> None:
         super().__init__(document)
-        self._actions = Vocabulary((), "a", "action")
+        self._task: Task | None = None
+        self._outputs = Vocabulary((), "a", "output")
+        self._actions: dict[int, tuple[Values, int]] = {}
         theme().changed.connect(self.rehighlight)
 
-    def set_signature(self, signature: Signature | None) -> None:
-        names = signature.action_names if signature and signature.discrete else ()
-        if names != self._actions.names:
-            self._actions = Vocabulary(names, "a", "action")
-            self.rehighlight()
+    def set_task(self, task: Task | None) -> None:
+        if task is self._task:
+            return
+        self._task = task
+        self._outputs = Vocabulary(task.output_names if task else (), "a", "output")
+        self._actions = {
+            index: (Values.of_choice(task, index), task.score_spans[index].start)
+            for index, output in enumerate(task.outputs if task else ())
+            if task and isinstance(output, Choice)
+        }
+        self.rehighlight()
 
     def highlightBlock(self, text: str) -> None:
         colours, plain = theme().colours, qt_length(text) == len(text)
-        for piece in PIECE.finditer(text):
+        pieces = list(PIECE.finditer(text))
+        words = ["", *(piece[0].lower() for piece in pieces), "", ""]
+        output = self.previousBlockState() if len(self._outputs.names) > 1 else 0
+        defines = words[1] == "let" and words[3] in ("=", ":")
+        for place, piece in enumerate(pieces):
             kind, style = piece.lastgroup, QTextCharFormat()
+            last, word, following = words[place : place + 3]
+            name = (piece[kind], kind == "quoted") if kind in _NAMES else None
             if kind == "comment":
                 style.setForeground(QColor(colours.muted))
             elif kind == "number":
                 style.setForeground(QColor(colours.good))
-            elif piece[0].lower() in KEYWORDS:
+            elif word in KEYWORDS or (defines and place == 0) or (word, following) == ("in", "("):
                 style.setForeground(QColor(colours.accent))
                 style.setFontWeight(QFont.Weight.Bold)
-            elif kind and (found := self._actions.matches(piece[kind], kind == "quoted")):
-                style.setBackground(tinted(action_mark(found[0]).colour, 0.28))
+            elif word in FUNCTIONS and following == "(":
+                style.setForeground(QColor(colours.accent))
+            elif defines and place == 1:
+                style.setFontWeight(QFont.Weight.Bold)
+                output = -1
+            elif name and (heading := self._heading(name, piece.start(), last, following)):
+                style.setFontWeight(QFont.Weight.Bold)
+                output = heading[0]
+            elif name and last in _BEFORE_A_LEAF and output in self._actions:
+                actions, first = self._actions[output]
+                for action in actions.matches(*name)[:1]:
+                    style.setBackground(tinted(action_mark(first + action).colour, 0.28))
             start = piece.start() if plain else qt_length(text[: piece.start()])
             self.setFormat(start, qt_length(piece[0]), style)
+        self.setCurrentBlockState(output)
+
+    def _heading(self, name: tuple[str, bool], start: int, last: str, following: str) -> list[int]:
+        """The output that a word names, if it is in a heading or on the left of a formula."""
+        is_listed = following in (":", ",") and (start == 0 or last == ",")
+        is_assigned = following == "=" and last in (*_BEFORE_A_LEAF, ",", ";")
+        # With one choice, a0 before a colon is an action and its score.
+        is_score = len(self._outputs.names) == 1 and self._actions and name[0].lower() == "a0"
+        return self._outputs.matches(*name) if (is_listed or is_assigned) and not is_score else []

@@ -44,8 +44,12 @@ RULES = (
     "a0",
     "a0 = clip(-2*s1 + s2)",
     "if s0 > 0.8:\n a0 = clip(-9*s1)\nelse:\n a0 = 2",
+    "let gap = abs(s0) - s1\nif 0 < gap < 1 or not s1 > 0:\n a1\nelse:\n a0",
+    "let gap = 50 - s2\na0:\n if s1 in (0, 2) and gap > 0:\n  a2\n else:\n  a0\na1:\n a1",
+    "a0:\n if s2 + s3 > 60:\n  a1\n else:\n  a2\na1:\n if s0:\n  a0\n else:\n  a1",
 )
 EXAMPLES = ("ppo-CartPole-v1", "dqn-MountainCar-v0", "sac-Pendulum-v1", "ppo-Acrobot-v1")
+EXAMPLES += ("ppo-PumpStation-v0",)
 CONTROLS = QAbstractButton | QAbstractSlider | QComboBox | QTabBar | QLineEdit
 CONTROLS |= QAbstractItemView | QTextEdit | Plot
 
@@ -172,10 +176,11 @@ class Monkey:
 
 
 @pytest.mark.timeout(1800)
-def test_random_interactions_raise_nothing(user, qtbot, tmp_path, monkeypatch, pytestconfig):
+@pytest.mark.parametrize("start", ["open", "open_plant"])
+def test_random_interactions_raise_nothing(user, qtbot, tmp_path, monkeypatch, pytestconfig, start):
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: True)
     monkeypatch.chdir(tmp_path)
-    user.open()
+    getattr(user, start)()
     monkey = Monkey(user, tmp_path, seed=0)
     user.extract()
     try:

@@ -7,15 +7,17 @@ from PySide6.QtGui import QDesktopServices, QTextCursor
 from PySide6.QtWidgets import QApplication, QMenu
 
 from shapline.cli.app import run
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.checks.renaming import renamed_check
-from shapline.engine.core.signature import Signature, Variable
 from shapline.engine.core.workers import WorkerPool
 from shapline.engine.exports.formats import FORMATS
 from shapline.engine.projects.archive import load_project
 from shapline.engine.projects.project import Project, Result
 from shapline.engine.projects.versions import installed_versions
 from shapline.engine.rules.parse import parse_rule
+from shapline.engine.tasks.features import Feature
+from shapline.engine.tasks.outputs import Choice
+from shapline.engine.tasks.task import Task
 from shapline.gui.dialogs.export import ExportDialog
 from shapline.gui.model.editor import Editor
 from shapline.gui.model.session import Session
@@ -37,15 +39,15 @@ else:
 
 
 @pytest.fixture(scope="module")
-def subject():
+def loaded():
     with WorkerPool(1) as pool:
-        return open_subject("example:ppo-CartPole-v1", pool)
+        return open_agent("example:ppo-CartPole-v1", pool)
 
 
 @pytest.fixture
-def box(user, subject):
+def box(user, loaded):
     """The rule's text box, for an agent that may not run: these tests need no episodes."""
-    user.session.load(Project(subject, (), 0), unconfirmed_code=("nothing",))
+    user.session.load(Project(loaded, (), 0), unconfirmed_code=("nothing",))
     return focused(user)
 
 
@@ -127,7 +129,7 @@ def test_a_rule_typed_before_any_run_is_drawn_and_its_report_has_versions(user, 
 def test_a_mistake_is_marked_where_it_is_and_the_last_rule_stands(user, qtbot, box):
     paste(qtbot, box, "IF −1 < Pole_Angle :\r\n\tPUSH_LEFT # 🙂\r\n else: push_right")
     panel, rule = user.find(RulePanel), user.session.rule
-    assert rule.act([[0, 0, 0, 0], [0, 0, -2, 0]]).tolist() == [0, 1]
+    assert rule.act([[0, 0, 0, 0], [0, 0, -2, 0]]).tolist() == [[0], [1]]
     retype(user, box, "push_right", "push_rihgt")
     user.wait(panel.fault.isVisible)
     assert panel.fault.text().startswith("Line 3, column 8: There is no action 'push_rihgt'")
@@ -156,15 +158,15 @@ def test_the_box_indents_hangs_wrapped_lines_and_lists_names(user, qtbot, box):
     assert wrapped > box.cursorRect(cursor).x()
 
 
-def test_drags_and_typing_share_one_history(subject):
+def test_drags_and_typing_share_one_history(loaded):
     session = Session()
     editor = Editor(session, Tasks())
-    session.load(Project(subject, (), 0))
+    session.load(Project(loaded, (), 0))
     editor.type("if s0 >")
     editor.type("if s0 > 0: a0 else: a1  # mine")
     typed = session.rule
     for step in range(1, 5):
-        dragged = parse_rule(f"if s0 > {step}: a0 else: a1", subject.signature)
+        dragged = parse_rule(f"if s0 > {step}: a0 else: a1", loaded.task)
         session.edit_rule(dragged, merge=step > 1)
     assert "cart_position > 4" in editor.text
     session.undo()
@@ -233,8 +235,8 @@ def test_dead_branches_go_and_undo_brings_them_back(user, qtbot, box):
 
 
 def test_checks_follow_new_names():
-    old = Signature((Variable("x"), Variable("y y")), (Variable("x"), Variable("stay")), True)
-    new = Signature((Variable("y y"), Variable("x")), (Variable("go"), Variable("if")), True)
+    old = Task.flat([Feature("x"), Feature("y y")], [Choice("action", ("x", "stay"))])
+    new = Task.flat([Feature("y y"), Feature("x")], [Choice("action", ("go", "if"))])
     check = renamed_check(('2*X+"y y" > 1 and z > 0', "x or stay"), old, new)
     assert check == ('2*"y y"+x > 1 and z > 0', 'go or "if"')
 

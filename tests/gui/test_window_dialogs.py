@@ -21,6 +21,7 @@ from shapline.gui.wording import for_window
 
 ROOT = Path(__file__).parents[2]
 TOYS = ROOT / "tests" / "training" / "toy_environments.py"
+PLANT = Path(__file__).with_name("plant.py")
 FAULTS = {
     "exception": "the sensor fell off",
     "nan": "NaN",
@@ -42,12 +43,23 @@ def dismiss(user):
 def test_sac_is_trained_stopped_and_explained(user, qtbot):
     user.choose("View", "Train")
     panel = user.find(TrainPanel)
-    qtbot.keyClicks(panel.form.algorithm, "SAC")
+    algorithms = panel.form.algorithm
+
+    def offered(environment):
+        user.type(panel.form.environment, environment)
+        qtbot.keyClick(panel.form.environment, Qt.Key.Key_Return)
+        user.settle()
+        return [algorithms.itemText(index) for index in range(algorithms.count())]
+
+    assert offered("Nowhere-v0") == ["DQN", "PPO", "A2C", "SAC"]
     user.click("Train", panel)
     user.settle()
-    assert "continuous" in dismiss(user)[0].lower() and panel.train.isEnabled()
-
-    user.type(panel.form.environment, "Pendulum-v1")
+    assert "Nowhere" in dismiss(user)[0] and panel.train.isEnabled()
+    assert offered("CartPole-v1") == ["DQN", "PPO", "A2C"]
+    qtbot.keyClicks(algorithms, "DQN")
+    assert offered(f"{PLANT}:Plant") == ["PPO", "A2C"] and algorithms.currentText() == "PPO"
+    assert offered("Pendulum-v1") == ["PPO", "A2C", "SAC"]
+    qtbot.keyClick(algorithms, Qt.Key.Key_End)
     user.type(panel.form.steps, "20000")
     user.click("Options…", panel)
     dialog = user.dialog(EnvironmentDialog)
@@ -64,7 +76,7 @@ def test_sac_is_trained_stopped_and_explained(user, qtbot):
     assert panel.curve.table()[1][-1][0] < 20_000
     user.click("Explain this agent")
     user.settle()
-    assert user.session.subject.environment == EnvSpec("Pendulum-v1", max_steps=10)
+    assert user.session.loaded.environment == EnvSpec("Pendulum-v1", max_steps=10)
     assert user.window.tabs.currentIndex() == 0 and "±" in user.find(AgentPanel).score.text()
 
 
@@ -152,7 +164,7 @@ def test_a_function_is_picked_from_its_file(user, qtbot, tmp_path):
     user.open()
     user.choose("File", "Open recent", f"my rules.py:lean  ·  {tmp_path}")
     user.settle()
-    assert user.session.subject.environment == EnvSpec("CartPole-v1")
+    assert user.session.loaded.environment == EnvSpec("CartPole-v1")
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -195,7 +207,15 @@ def test_an_unexpected_error_is_short_with_details_and_a_log(user, tmp_path):
 def test_no_message_about_agents_names_a_flag_in_the_window():
     texts = [
         node.value
-        for package in ("agents", "environments", "rollouts", "scores", "methods", "trials")
+        for package in [
+            "agents",
+            "environments",
+            "rollouts",
+            "scores",
+            "methods",
+            "trials",
+            "opening",
+        ]
         for path in (ROOT / "engine" / package).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Constant) and re.search(r" --\w", str(node.value))

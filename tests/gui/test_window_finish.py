@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import QByteArray, QPoint, Qt
@@ -23,7 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 from shapline.cli.app import run
-from shapline.engine.methods.results import DEFAULT_BUDGETS
+from shapline.engine.methods.registry import METHODS
 from shapline.gui.dialogs.environment import EnvironmentDialog
 from shapline.gui.panels.results import ResultsPanel
 from shapline.gui.plots.marks import BOUNDARY
@@ -114,7 +115,7 @@ def test_tab_goes_from_a_title_through_its_page_before_the_sidebars(user):
 
 
 def test_agents_of_other_shapes_follow_one_another(user, project, monkeypatch):
-    monkeypatch.setitem(DEFAULT_BUDGETS, "paper", 10_000)
+    monkeypatch.setitem(METHODS, "paper", replace(METHODS["paper"], default_budget=10_000))
     user.open()
     user.extract()
     user.workspace.document.mark_clean(None)

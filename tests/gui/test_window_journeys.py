@@ -64,7 +64,7 @@ def test_example_extract_play_export(user, qtbot, tmp_path):
     user.click("Save…")
     user.give_file(tmp_path / "rule.py")
     act, states = runpy.run_path(tmp_path / "rule.py")["act"], user.session.explanation.states
-    assert [act(state) for state in states] == user.session.rule.act(states).tolist()
+    assert [act(state) for state in states] == user.session.rule.act(states)[:, 0].tolist()
 
 
 def test_cancel_replace_and_close_leave_nothing_behind(user):
@@ -84,7 +84,7 @@ def test_cancel_replace_and_close_leave_nothing_behind(user):
 
 def test_a_dropped_bad_file_gives_one_message_and_loses_nothing(user, tmp_path):
     user.open()
-    subject = user.session.subject
+    loaded = user.session.loaded
     (tmp_path / "notes.zip").write_text("no agent")
     dragged = QMimeData()
     dragged.setUrls([QUrl.fromLocalFile(tmp_path / "notes.zip")])
@@ -98,7 +98,7 @@ def test_a_dropped_bad_file_gives_one_message_and_loses_nothing(user, tmp_path):
         QApplication.sendEvent(user.window, kind(QPointF(9, 9), *how))
     user.settle()
     assert user.dialog(QMessageBox).text() == str(user.errors.pop())
-    assert user.session.subject is subject
+    assert user.session.loaded is loaded
 
 
 def test_own_code_plays_as_traces_and_its_project_asks_first(launch, tmp_path):

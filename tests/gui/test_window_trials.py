@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from shapline.engine.methods.results import DEFAULT_BUDGETS
+from shapline.engine.methods.registry import METHODS
 from shapline.engine.rules.parse import parse_rule
 from shapline.gui.panels.compare import ComparePanel
 from shapline.gui.panels.experiment import ExperimentPanel
@@ -63,7 +63,7 @@ def test_a_sweep_of_the_poles_length(user, qtbot):
     user.settle()
     panel = user.find(StressPanel)
     assert "Extract a rule first" in panel.plot.message and not panel.run.isEnabled()
-    user.session.set_rule(parse_rule(RULE, user.session.signature))
+    user.session.set_rule(parse_rule(RULE, user.session.task))
     qtbot.keyClicks(panel.factor, "length")
     assert "polemass_length" in panel.meaning.text()
     user.click("Advanced", panel)
@@ -88,12 +88,12 @@ def test_a_sweep_of_the_poles_length(user, qtbot):
         user.settle()
         assert text in str(user.errors.pop()) and panel.plot.table()[1] == [usual, long]
         user.click("OK", user.dialog(QMessageBox))
-    user.session.set_rule(parse_rule("push_left", user.session.signature))
+    user.session.set_rule(parse_rule("push_left", user.session.task))
     assert "another rule" in panel.verdict.text()
 
 
 def test_the_papers_experiment(user, monkeypatch):
-    monkeypatch.setitem(DEFAULT_BUDGETS, "paper", 10_000)
+    monkeypatch.setitem(METHODS, "paper", replace(METHODS["paper"], default_budget=10_000))
     extractor = user.workspace.extractor
     extractor.settings = replace(extractor.settings, states=300, episodes=10)
     user.choose("Run", "Reproduce the paper's experiment")
@@ -108,4 +108,4 @@ def test_the_papers_experiment(user, monkeypatch):
             assert float(row[4]) == pytest.approx(spread, abs=0.051)
         for plot in report.plots["ppo"]:
             assert min(user.pixels(plot, each) for each in (BOUNDARY, action_mark(0).colour)) > 3
-    assert len(panel.reports) == 2 and user.session.subject is None
+    assert len(panel.reports) == 2 and user.session.loaded is None
