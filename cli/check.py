@@ -1,14 +1,19 @@
 """``shapline check``: prove a statement about a rule, or find a state that breaks it."""
 
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
 from ..engine.core.errors import ShaplineError
 from .options import AsJson, RuleSource, Setup, with_setup
 from .output import print_json, tell
+
+if TYPE_CHECKING:
+    from ..engine.checks.proofs import Verdict
+    from ..engine.tasks.task import Task
 
 FAILS = 1
 
@@ -22,7 +27,7 @@ def check(
         Option(
             "--given",
             metavar="COND",
-            help="Linear inequalities joined by 'and'. Default: every state.",
+            help="A test, as in a rule. Default: every state.",
         ),
     ] = None,
     then: Annotated[
@@ -38,49 +43,68 @@ def check(
 ) -> None:
     """Prove a statement about one decision of a rule, or find a state that breaks it.
 
-    With no statement, run the checks that are saved in a project. Exits with 1 if one fails.
+    With no statement, run the checks that are saved in a project. Exits with 1 unless all hold.
     """
     from ..engine.checks.proofs import SCOPE, check_rule, format_statement
     from ..engine.checks.statements import StatementError
     from ..engine.core.workers import WorkerPool
-    from ..engine.projects.archive import is_project
-    from .rules import open_rule
+    from .opening import open_source
 
     if not then and (given or save):
         raise ShaplineError("Give --then: an action, or a bound on an output.")
     if then and len(then) > 1:
         raise ShaplineError("Give --then once. Join bounds with 'and', or actions with 'or'.")
     with WorkerPool(1) as pool:
-        opened = open_rule(rule, setup, pool)
-    if save and not is_project(Path(rule)):
+        opened = open_source(rule, setup, pool, "rule")
+    if save and opened.project is None:
         raise ShaplineError(f"Checks are saved in a project, and {rule} is none. Leave out --save.")
-    condition = " and ".join(part.strip() for part in given or () if part.strip())
-    checks = ((condition, then[0].strip()),) if then else opened.origin.checks
+    checks = ((_joined(given or []), then[0].strip()),) if then else opened.origin.checks
     if not checks:
         raise ShaplineError(
             f"{rule} has no saved checks. Give a statement with --given and --then."
         )
 
-    verdicts = []
+    checked, verdicts = opened.required_rule(), []
     for statement in checks:
         try:
-            verdicts.append(check_rule(opened.rule, *statement))
+            verdicts.append(check_rule(checked, *statement))
         except StatementError as error:
             place = f"--{error.part}" + f", column {error.column}" * bool(error.column)
             saved = f'The saved check "{format_statement(*statement)}"'
             raise ShaplineError(f"{place if then else saved}: {error.reason}") from error
     if save:
-        _save(Path(rule), checks[0])
+        _save(opened.request.path, checks[0])
 
-    failed = [verdict for verdict in verdicts if not verdict.holds]
+    # A failure says more than an unknown answer does.
+    worst = min(verdicts, key=lambda verdict: (verdict.holds, verdict.status == "unknown"))
     if as_json:
-        every = {} if then else {"checks": [asdict(verdict) for verdict in verdicts]}
-        features = {"features": opened.rule.signature.feature_names}
-        print_json(asdict((failed or verdicts)[0]) | features | every)
+        every = {} if then else {"checks": [_record(verdict) for verdict in verdicts]}
+        print_json(_record(worst) | {"features": _counterexample_names(checked.task)} | every)
     else:
         print(*verdicts, SCOPE, sep="\n\n")
-    if failed:
+    if not worst.holds:
         raise Exit(FAILS)
+
+
+def _joined(conditions: list[str]) -> str:
+    """All of them. ``and`` binds more tightly than ``or``, so a part with that gets brackets."""
+    parts = [part.strip() for part in conditions if part.strip()]
+    return " and ".join(
+        f"({part})" if parts[1:] and re.search(r"\bor\b|\||∨", part, re.IGNORECASE) else part
+        for part in parts
+    )
+
+
+def _record(verdict: "Verdict") -> dict[str, Any]:
+    return asdict(verdict) | {"status": verdict.status}
+
+
+def _counterexample_names(task: "Task") -> list[str]:
+    """A Discrete observation's counterexample is one-hot, so it has a name for each state."""
+    from ..engine.rules.states import state_names
+
+    space = task.state_space
+    return [*state_names(task), *task.feature_names[space.width if space else 0 :]]
 
 
 def _save(path: Path, statement: tuple[str, str]) -> None:
@@ -89,7 +113,7 @@ def _save(path: Path, statement: tuple[str, str]) -> None:
 
     project = load_project(path)
     try:
-        parse_statement(*statement, project.results[project.current].rule.signature)
+        parse_statement(*statement, project.results[project.current].rule)
     except StatementError as error:
         reason = f"To save a check, write it in the project's own names. {error.reason}"
         raise ShaplineError(reason) from error

@@ -8,7 +8,7 @@ from .check import check
 from .evaluate import evaluate
 from .explain import explain
 from .export import export
-from .extract import extract
+from .extract import ExtractCommand, extract
 from .inspect import inspect
 from .predict import predict
 from .study import study
@@ -32,7 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _command in COMMANDS:
-    app.command()(_command)
+    app.command(cls=ExtractCommand if _command is extract else None)(_command)
 
 
 def _print_version(asked: bool) -> None:

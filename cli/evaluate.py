@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..engine.core.errors import ShaplineError
 from ..engine.core.progress import watched_job
 from .options import MAX_SEED, AsJson, Episodes, PolicySource, Setup, Workers, with_setup
 from .output import print_json, tell
 
 if TYPE_CHECKING:
-    from ..engine.core.signature import Signature
     from ..engine.core.workers import WorkerPool
+    from ..engine.opening.opened import Opened
     from ..engine.scores.scorecard import Score, Scorecard
 
 
@@ -39,61 +38,50 @@ def evaluate(
     from ..engine.core.workers import WorkerPool
     from ..engine.rollouts.seeds import report_seeds
     from ..engine.scores.scorecard import Scorecard
-    from .rules import is_rule
+    from .opening import open_source
     from .scores import print_scorecard, print_scores, score_json, scorecard_json
 
-    scorer, label = (_score_rule, "Rule") if is_rule(policy) else (_score_agent, "Agent")
     with WorkerPool(workers) as pool:
-        result, signature = scorer(policy, setup, report_seeds(episodes, first_seed), pool)
+        opened = open_source(policy, setup, pool, "either")
+        scorer, label = (_score_rule, "Rule") if opened.rule else (_score_agent, "Agent")
+        result = scorer(opened, report_seeds(episodes, first_seed), pool)
+    task = (opened.rule or opened.trusted_agent()).task
     if as_json:
         score = result.rule if isinstance(result, Scorecard) else result
         beside_agent = scorecard_json(result) if isinstance(result, Scorecard) else {}
         run = {"episodes": episodes, "first_seed": first_seed, "returns": score.returns}
         print_json(score_json(score) | beside_agent | run)
     elif isinstance(result, Scorecard):
-        print_scorecard(result, signature)
+        print_scorecard(result, task)
     else:
-        print_scores({label: result}, signature)
+        print_scores({label: result}, task)
 
 
-def _score_agent(
-    source: str, setup: Setup, seeds: range, pool: "WorkerPool"
-) -> tuple["Score | Scorecard", "Signature"]:
+def _score_agent(opened: "Opened", seeds: range, pool: "WorkerPool") -> "Score | Scorecard":
     from ..engine.scores.scoring import score_policy
-    from .opening import open_agent, required_environment, tell_notes
+    from .opening import tell_notes
 
-    subject = open_agent(source, setup, pool)
-    with closing(subject.agent) as agent:
-        spec, signature = required_environment(subject), subject.signature
-        tell_notes(subject)
+    with closing(opened.trusted_agent().agent) as agent:
+        spec = opened.trusted_environment()
+        tell_notes(opened)
         with watched_job() as job:
-            return score_policy(spec, agent, signature, seeds, pool, job), signature
+            return score_policy(spec, agent, seeds, pool, job)
 
 
-def _score_rule(
-    source: str, setup: Setup, seeds: range, pool: "WorkerPool"
-) -> tuple["Score | Scorecard", "Signature"]:
+def _score_rule(opened: "Opened", seeds: range, pool: "WorkerPool") -> "Score | Scorecard":
     from ..engine.environments.make import describe
-    from ..engine.rules.spaces import check_fits
     from ..engine.scores.scoring import score_policy, score_rule
-    from .opening import check_trust, untrusted_code
-    from .rules import open_rule
+    from ..engine.tasks.matching import check_fits
 
-    opened = open_rule(source, setup, pool)
-    rule, spec, subject = opened.rule, opened.origin.environment, opened.subject
-    if spec is None:
-        raise ShaplineError(f"{source} does not name its environment. Give it with --env.")
-    if spec.runs_code and spec.name != setup.env:
-        check_trust(source, [spec.name], setup)
+    rule, spec, loaded = opened.required_rule(), opened.trusted_environment(), opened.loaded
     info = describe(spec, pool)
-    check_fits(rule.signature, info.signature, spec.name)
+    check_fits(rule.task, info.task, "This rule", spec.name)
     if info.capped:
         tell(f"{spec.name} has no time limit: episodes end after {info.max_steps:,} steps.")
-    if subject and untrusted_code(subject, setup) and not setup.trust:
+    if opened.untrusted:
         tell("The agent is Python code, so only the rule is scored. Add --trust to score both.")
-        subject = None
     with watched_job() as job:
-        if subject is None:
-            return score_policy(spec, rule, rule.signature, seeds, pool, job), rule.signature
-        with closing(subject.agent):
-            return score_rule(subject, rule, seeds, pool, job), rule.signature
+        if loaded is None or opened.untrusted:
+            return score_policy(spec, rule, seeds, pool, job)
+        with closing(loaded.agent) as agent:
+            return score_rule(spec, agent, rule, seeds, pool, job)

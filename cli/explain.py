@@ -37,36 +37,35 @@ def explain(
 
     from ..engine.core.files import atomic_write, check_writable
     from ..engine.core.workers import WorkerPool
-    from ..engine.methods.explain import explain_subject
-    from .opening import (
-        input_files,
-        open_agent,
-        open_agent_states,
-        required_environment,
-        tell_notes,
-    )
+    from ..engine.methods.explain import explain_agent
+    from .opening import open_agent_states, open_source, tell_notes
 
     with WorkerPool(workers) as pool:
-        subject = open_agent(agent, setup, pool)
+        opened = open_source(agent, setup, pool, "agent")
+        loaded = opened.trusted_agent()
         if output:
-            inputs = input_files(agent, setup, subject.environment)
-            check_writable(output, [*inputs, states] if states else inputs)
+            check_writable(output, [*opened.inputs, states] if states else opened.inputs)
         if states:
-            subject, rows = open_agent_states(states, subject, pool)
+            loaded, rows = open_agent_states(states, loaded, pool)
         else:
-            required_environment(subject)
+            opened.trusted_environment()
             rows = None
-        with closing(subject.agent):
-            tell_notes(subject)
+        with closing(loaded.agent):
+            tell_notes(opened)
             start = time.perf_counter()
             with watched_job() as job:
-                result = explain_subject(subject, pool, job, rows, count, seed)
+                result = explain_agent(
+                    loaded.agent, loaded.environment, pool, job, rows, count, seed
+                )
             seconds = time.perf_counter() - start
 
-    names = subject.signature.feature_names
+    task = loaded.task
+    names = task.feature_names
+    by_output = [result.only(span).importance for span in task.score_spans]
     if output:
         arrays = {name: getattr(result, name) for name in ("states", "values", "base", "output")}
-        arrays |= {"features": names, "actions": subject.signature.action_names}
+        arrays |= {"features": names, "actions": task.score_names}
+        arrays["outputs"] = [o.name for o in task.outputs for _ in range(o.n_scores)]
         if result.errors is not None:
             arrays["errors"] = result.errors
         with atomic_write(output) as stream:
@@ -79,6 +78,8 @@ def explain(
                 "states": len(result.states),
                 "features": names,
                 "importance": result.importance,
+                "outputs": task.output_names,
+                "output_importance": by_output,
                 "base": result.base,
                 "sampled": result.sampled,
                 "coalitions": result.coalitions,
@@ -89,6 +90,10 @@ def explain(
     how = f"{result.coalitions:,} sampled coalitions" if result.sampled else "all coalitions"
     explained = f"{len(result.states):,} state{'s' * (len(result.states) != 1)}"
     print(f"{explained} explained over {how}, in {seconds:.1f} s.\n")
-    shares = sorted(zip(result.importance, names, strict=True), key=lambda pair: -pair[0])
-    print_table([("Feature", "Share"), *((name, f"{share:.1%}") for share, name in shares)])
+    headings, columns = ["Share"], [result.importance]
+    if len(task.outputs) > 1:
+        headings, columns = [*headings, *task.output_names], [*columns, *by_output]
+    ranked = sorted(zip(names, *columns, strict=True), key=lambda row: -row[1])
+    cells = [(name, *(f"{share:.1%}" for share in shares)) for name, *shares in ranked]
+    print_table([("Feature", *headings), *cells])
     print("\nA share says how informative a feature is, not whether the agent reads it.")

@@ -37,22 +37,21 @@ def export(
     from ..engine.core.files import atomic_write, check_writable
     from ..engine.core.workers import WorkerPool
     from ..engine.exports.formats import FORMATS, export_rule, format_of
-    from .opening import input_files
-    from .rules import open_rule
+    from .opening import open_source
 
     format = format or (format_of(output) if output and output.suffix else "text")
     if format is None:
         raise ShaplineError(f"Give --format for {output}. Choose from: {', '.join(FORMATS)}.")
     with WorkerPool(1) as pool:
-        opened = open_rule(rule, setup, pool)
-    chosen = _simplified(opened.rule) if simplify else opened.rule
+        opened = open_source(rule, setup, pool, "rule")
+    chosen = _simplified(opened.required_rule()) if simplify else opened.required_rule()
     content = export_rule(chosen, format.lower(), opened.origin)
     if output is None or str(output) == "-":
         if FORMATS[format.lower()].binary and sys.stdout.isatty():
             raise ShaplineError(f"{format} is a binary format. Give a file with -o.")
         sys.stdout.buffer.write(content)
         return
-    check_writable(output, input_files(rule, setup, opened.origin.environment))
+    check_writable(output, opened.inputs)
     with atomic_write(output) as stream:
         stream.write(content)
     tell(f"Saved {output}")

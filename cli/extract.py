@@ -2,9 +2,10 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
+from typer.core import TyperCommand
 
 from ..engine.core.errors import ShaplineError
 from ..engine.core.progress import watched_job
@@ -13,15 +14,24 @@ from .options import AgentSource, AsJson, Episodes, Seed, Setup, Workers, with_s
 from .output import print_json, tell
 
 if TYPE_CHECKING:
-    from ..engine.agents.agent import Subject
-    from ..engine.core.signature import Signature
+    from ..engine.agents.agent import LoadedAgent
     from ..engine.methods.results import Extraction
+    from ..engine.tasks.task import Task
 
-_METHODS = {
-    "paper": "the published steps, with nothing added",
-    "faithful": "a rule that imitates the agent",
-    "tuned": "a controller tuned on return, which may depart from the agent",
-}
+
+class ExtractCommand(TyperCommand):
+    """Its help lists the methods that are registered when it is asked for."""
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from ..engine.methods.registry import METHODS
+
+        with formatter.section("Methods"):
+            formatter.write_dl(
+                [
+                    (name, f"{method.summary}. Budget: {method.default_budget:,}.")
+                    for name, method in METHODS.items()
+                ]
+            )
 
 
 @with_setup
@@ -32,14 +42,8 @@ def extract(
         Path | None,
         Option("-o", "--output", metavar="R.shapline", help="Save a project. Else only print."),
     ] = None,
-    # The choices are spelled out, since importing the engine's would slow every start.
     method: Annotated[
-        Literal["paper", "faithful", "tuned"],
-        Option(
-            "--method",
-            case_sensitive=False,
-            help=" ".join(f"{name}: {meaning}." for name, meaning in _METHODS.items()),
-        ),
+        str, Option("--method", metavar="NAME", help="One of the methods below.")
     ] = "faithful",
     max_terms: Annotated[
         int | None, Option("--max-terms", metavar="N", min=0, help="The largest rule to consider.")
@@ -49,7 +53,7 @@ def extract(
         Option(
             "--budget",
             metavar="STEPS",
-            help="Environment steps before the report, such as 200k. Default: 1M; 8M for tuned.",
+            help="Environment steps before the report, such as 200k. Default: the method's.",
         ),
     ] = None,
     features: Annotated[
@@ -72,42 +76,45 @@ def extract(
     from ..engine.core.files import check_writable
     from ..engine.core.workers import WorkerPool
     from ..engine.methods.extract import extract as run_extraction
+    from ..engine.methods.registry import METHODS, find_method
     from ..engine.methods.results import Settings
     from ..engine.projects.archive import save_project
     from ..engine.projects.project import Project, Result
     from ..engine.projects.versions import installed_versions
-    from .opening import input_files, open_agent, required_environment, tell_notes
+    from .opening import open_source, tell_notes
 
     if output:
         _refuse_export_name(output)
+    chosen = find_method(method if method in METHODS else method.lower())
     steps = None if budget is None else _steps(budget)
     with WorkerPool(workers) as pool:
-        subject = open_agent(agent, setup, pool)
-        with closing(subject.agent):
-            environment = required_environment(subject)
+        opened = open_source(agent, setup, pool, "agent")
+        loaded = opened.trusted_agent()
+        with closing(loaded.agent):
+            environment = opened.trusted_environment()
             if output:
-                check_writable(output, input_files(agent, setup, environment))
+                check_writable(output, opened.inputs)
             settings = Settings(
-                method=method,
+                method=chosen.name,
                 seed=seed,
                 max_terms=max_terms,
                 budget=steps,
-                features=None if features is None else _indices(features, subject.signature),
+                features=None if features is None else _indices(features, loaded.task),
                 boundary_fit=boundary_fit,
                 states=count,
                 episodes=episodes,
             )
-            tell_notes(subject)
+            tell_notes(opened)
             with watched_job(stoppable=True) as job:
-                extraction = run_extraction(subject, settings, pool, job)
+                extraction = run_extraction(loaded.agent, environment, settings, pool, job)
 
     # A full disk must not cost the printed rule, nor a closed pipe the project.
     try:
         if output:
             result = Result(extraction, extraction.rule, extraction.scorecard, installed_versions())
-            save_project(Project(subject, (result,), 0), output)
+            save_project(Project(loaded, (result,), 0), output)
     finally:
-        (_print_as_json if as_json else _print_as_text)(subject, extraction)
+        (_print_as_json if as_json else _print_as_text)(loaded, extraction, chosen.summary)
     if output:
         tell(f"Saved {output}")
 
@@ -137,17 +144,17 @@ def _steps(text: str) -> int:
     return steps
 
 
-def _indices(names: str, signature: "Signature") -> tuple[int, ...]:
+def _indices(names: str, task: "Task") -> tuple[int, ...]:
     from ..engine.rules.names import feature_indices
     from .opening import listed
 
     try:
-        return feature_indices(listed(names) or [""], signature.feature_names)
+        return feature_indices(listed(names) or [""], task)
     except ShaplineError as error:
         raise ShaplineError(f"--features: {error}") from error
 
 
-def _print_as_json(subject: "Subject", extraction: "Extraction") -> None:
+def _print_as_json(loaded: "LoadedAgent", extraction: "Extraction", summary: str) -> None:
     from ..engine.rules.text import format_rule
     from .scores import scorecard_json, trade_off_json
 
@@ -157,28 +164,29 @@ def _print_as_json(subject: "Subject", extraction: "Extraction") -> None:
             "rule": format_rule(extraction.rule),
             "terms": extraction.rule.terms,
             "method": method,
-            "description": _METHODS[method],
-            "agent": subject.name,
+            "description": summary,
+            "agent": loaded.name,
             "environment": extraction.rule.environment,
             "seed": extraction.settings.seed,
             "env_steps": extraction.env_steps,
             **scorecard_json(extraction.scorecard),
+            "outputs": loaded.task.output_names,
             "remarks": extraction.remarks,
             "trade_off": trade_off_json(extraction.trade_off),
         }
     )
 
 
-def _print_as_text(subject: "Subject", extraction: "Extraction") -> None:
+def _print_as_text(loaded: "LoadedAgent", extraction: "Extraction", summary: str) -> None:
     from ..engine.rules.text import format_rule
     from .scores import print_scorecard, print_trade_off
 
     method, terms = extraction.settings.method, extraction.rule.terms
     print(format_rule(extraction.rule))
-    print(f"Method: {method} ({_METHODS[method]}).")
+    print(f"Method: {method} ({summary}).")
     print(f"{terms} term{'' if terms == 1 else 's'}, {extraction.env_steps:,} environment steps.\n")
     print_trade_off(extraction.trade_off)
     print()
-    print_scorecard(extraction.scorecard, subject.signature)
+    print_scorecard(extraction.scorecard, loaded.task)
     for remark in extraction.remarks:
         print(remark)

@@ -3,17 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ..engine.core.errors import ShaplineError
 from ..engine.core.literals import read_literal
-
-if TYPE_CHECKING:
-    from ..engine.environments.spec import EnvSpec
 
 MAX_SEED = 2**32 - 1
 
@@ -70,6 +67,20 @@ FeatureNames = Annotated[
 ActionNames = Annotated[
     str | None, Option("--action-names", metavar="A,B,...", help="Name the actions or outputs.")
 ]
+OutputNames = Annotated[
+    list[str] | None,
+    Option(
+        "--output-names",
+        metavar="NAME=A,B,...",
+        help="Name an output and its actions, or a number as name:unit. Once for each, in order.",
+    ),
+]
+ValueNames = Annotated[
+    list[str] | None,
+    Option(
+        "--value-names", metavar="FEATURE=A,B,...", help="Name a category's values. Repeatable."
+    ),
+]
 Trust = Annotated[
     bool, Option("--trust", help="Run the Python that a project or a rule's file names.")
 ]
@@ -86,24 +97,10 @@ class Setup:
     normalize: Normalize = None
     onnx_output: OnnxOutput = None
     feature_names: FeatureNames = None
+    value_names: ValueNames = None
     action_names: ActionNames = None
+    output_names: OutputNames = None
     trust: Trust = False
-
-    def environment(self, known: "EnvSpec | None" = None) -> "EnvSpec | None":
-        """What these options make of the environment that a file names, if it names one."""
-        from ..engine.environments.spec import EnvSpec
-
-        spec = known
-        if self.env:
-            spec = known.replaced_by(self.env) if known else EnvSpec(self.env)
-        if spec is None:
-            return None
-        return replace(
-            spec,
-            kwargs=spec.kwargs | keyword_arguments(self.env_args or (), "--env-arg"),
-            time_feature=spec.time_feature if self.time_feature is None else self.time_feature,
-            max_steps=self.max_steps or spec.max_steps,
-        )
 
 
 def with_setup(command: Callable[..., None]) -> Callable[..., None]:

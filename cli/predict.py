@@ -21,26 +21,35 @@ def predict(
     setup: Setup,
     as_json: AsJson = False,
 ) -> None:
-    """Print the action for each state, as the environment takes it."""
+    """Print the action for each state, as the environment takes it: a column for each output."""
     import numpy as np
 
     from ..engine.core.workers import WorkerPool
-    from .opening import open_agent, open_agent_states, open_states
-    from .rules import is_rule, open_rule
+    from ..engine.tasks.outputs import Choice
+    from .opening import open_agent_states, open_source, open_states
 
     with WorkerPool(1) as pool:
-        if is_rule(policy):
-            opened = open_rule(policy, setup, pool)
-            signature = opened.rule.signature
-            actions = opened.rule.act(open_states(states, signature, opened.or_more))
+        opened = open_source(policy, setup, pool, "either")
+        if opened.rule:
+            task = opened.rule.task
+            actions = opened.rule.act(open_states(states, task, opened.or_more))
         else:
-            subject, rows = open_agent_states(states, open_agent(policy, setup, pool), pool)
-            signature = subject.signature
-            with closing(subject.agent) as agent:
+            loaded, rows = open_agent_states(states, opened.trusted_agent(), pool)
+            task = loaded.task
+            with closing(loaded.agent) as agent:
                 batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
                 actions = np.concatenate([agent.act(batch) for batch in batches])
-    actions = actions + signature.first_action  # It is 0 for outputs, and turns -0.0 into 0.0.
+    actions = actions + task.first_actions  # It is 0 for amounts, and turns -0.0 into 0.0.
+    whole = [isinstance(output, Choice) or output.whole for output in task.outputs]
+    numbers = [
+        [
+            int(x) if is_whole and x.is_integer() else x
+            for x, is_whole in zip(row, whole, strict=True)
+        ]
+        for row in actions.tolist()
+    ]
     if as_json:
-        print_json({"actions": actions})
+        one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
+        print_json({"actions": [row[0] for row in numbers] if one_choice else numbers})
     else:
-        print("\n".join(",".join(map(str, row)) for row in actions.reshape(len(actions), -1)))
+        print("\n".join(",".join(map(str, row)) for row in numbers))

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ..engine.core.signature import Signature
 from ..engine.methods.results import Candidate, Estimate, TradeOff
 from ..engine.rules.text import format_rule
 from ..engine.scores.scorecard import Score, Scorecard
+from ..engine.tasks.outputs import Amount, Choice
+from ..engine.tasks.task import Task
 from .output import print_table
 
 
@@ -47,11 +48,12 @@ def trade_off_json(trade_off: TradeOff) -> list[dict[str, Any]]:
     ]
 
 
-def print_scores(scores: dict[str, Score], signature: Signature) -> None:
+def print_scores(scores: dict[str, Score], task: Task) -> None:
     """A column for each policy. They share their seeds."""
     columns = scores.values()
     seeds = next(iter(columns)).seeds
-    switching = "Steps that switch action" if signature.discrete else "Mean change per step"
+    choices = all(isinstance(output, Choice) for output in task.outputs)
+    switching = "Steps that switch action" if choices else "Mean change per step"
     episodes = f"{len(seeds):,} episode{'s' if len(seeds) > 1 else ''}"
     print_table(
         [
@@ -63,18 +65,20 @@ def print_scores(scores: dict[str, Score], signature: Signature) -> None:
     )
 
 
-def print_scorecard(card: Scorecard, signature: Signature) -> None:
-    print_scores({"Agent": card.agent, "Rule": card.rule}, signature)
+def print_scorecard(card: Scorecard, task: Task) -> None:
+    print_scores({"Agent": card.agent, "Rule": card.rule}, task)
     low, high = (_amount(end, "+") for end in card.interval)
     interval = f" (95% interval {low} to {high})" if len(card.rule.seeds) > 1 else ""
     print(f"\nRule minus agent: {_amount(card.difference, '+')}{interval}")
+    measures = {output.measure for output in task.outputs}
+    measure = f" ({Amount.measure})" if measures == {Amount.measure} else ""
     print(
-        f"Agreement{'' if signature.discrete else ' (variance explained)'}: {card.agreement:.1%} "
-        f"on the agent's states, {card.agreement_on_rule_states:.1%} on the rule's"
+        f"Agreement{measure}: {card.agreement:.1%} on the agent's states, "
+        f"{card.agreement_on_rule_states:.1%} on the rule's"
     )
     if len(card.output_agreement) > 1:
-        for name, share in zip(signature.action_names, card.output_agreement, strict=True):
-            print(f"  {name}: {share:.1%}")
+        for output, share in zip(task.outputs, card.output_agreement, strict=True):
+            print(f"  {output.name}: {share:.1%}" + f" ({output.measure})" * (len(measures) > 1))
     print(card.verdict)
 
 

@@ -115,8 +115,8 @@ def test_a_live_function_is_an_agent(capsys):
 def test_naming_a_project_s_own_environment_keeps_its_settings():
     project = load_project(SAMPLE)
     spec = EnvSpec("CartPole-v1", {"sutton_barto_reward": True}, max_steps=3)
-    subject = replace(project.subject, environment=spec)
-    save_project(replace(project, subject=subject), Path("p.shapline"))
+    loaded = replace(project.loaded, environment=spec)
+    save_project(replace(project, loaded=loaded), Path("p.shapline"))
     rule = shapline.load("p.shapline", env="CartPole-v1")
     assert shapline.evaluate(rule, episodes=1, workers=0).mean == 0
 

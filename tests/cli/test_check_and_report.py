@@ -10,7 +10,7 @@ import pytest
 from shapline.cli.app import run
 from shapline.engine.exports.formats import FORMATS
 from shapline.engine.projects.archive import load_project, save_project
-from shapline.engine.rules.model import Action
+from shapline.engine.rules.model import Action, Rule
 
 PAPER = "# CartPole-v1\nif 0.193*s0 + 0.523*s1 + s2 + s3 > 0.0014: push_right else: push_left"
 LEANING = "s2 > 0.1 and s3 > 0"
@@ -42,6 +42,11 @@ def test_check_exits_by_the_answer(shapline):
     assert "one decision of the rule" in shapline(line, LEANING).out
 
 
+def test_each_given_is_a_condition_of_its_own(shapline):
+    Path("rule.txt").write_text("# CartPole-v1\nif s0 > 0: a1 else: a0")
+    assert shapline("check rule.txt --then a1 --given", "s1>0 or s2>0", "--given", "s0>1").code == 0
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -67,7 +72,7 @@ def test_saved_checks_are_rerun_on_the_rule_as_it_is_now(shapline):
 
     project = load_project(Path("p.shapline"))
     (result,) = project.results
-    edited = replace(result, rule=replace(result.rule, root=Action(1)), scorecard=None)
+    edited = replace(result, rule=Rule.of(Action(1), result.rule.task), scorecard=None)
     save_project(replace(project, results=(edited,)), Path("p.shapline"))
     assert shapline("check p.shapline").code == 0
 

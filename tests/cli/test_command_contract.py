@@ -15,7 +15,7 @@ from shapline.cli.extract import extract
 from shapline.engine.agents.examples import examples
 from shapline.engine.core.progress import watched_job
 from shapline.engine.methods import extract as engine
-from shapline.engine.methods.results import BoundaryFit, Method, Settings
+from shapline.engine.methods.results import BoundaryFit, Settings
 from shapline.engine.projects.archive import load_project
 
 AGENT = "example:ppo-CartPole-v1"
@@ -64,9 +64,9 @@ def asked(monkeypatch):
     """The settings that reach the engine, which then runs the paper's method whatever they are."""
     real, seen = engine.extract, []
 
-    def spy(subject, settings, pool, job):
+    def spy(agent, spec, settings, pool, job):
         seen.append(settings)
-        result = real(subject, Settings("paper", states=100, episodes=2), pool, job)
+        result = real(agent, spec, Settings("paper", states=100, episodes=2), pool, job)
         return type(result)(**vars(result) | {"settings": settings})
 
     monkeypatch.setattr(engine, "extract", spy)
@@ -81,9 +81,7 @@ def test_every_setting_has_an_option(shapline, asked):
     assert asked == [Settings("tuned", 3, 7, 1_500_000, (0, 2, 3), "svm", 50, 9)]
     assert all(getattr(asked[0], field.name) != field.default for field in fields(Settings))
     assert "may depart from the agent" in outcome.out
-    options = get_type_hints(extract)
-    assert get_args(options["method"]) == get_args(Method)
-    assert get_args(options["boundary_fit"]) == get_args(BoundaryFit)
+    assert get_args(get_type_hints(extract)["boundary_fit"]) == get_args(BoundaryFit)
 
 
 def test_a_bad_output_is_refused_before_the_work(shapline, asked):

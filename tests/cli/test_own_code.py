@@ -95,7 +95,7 @@ def test_a_copied_folder_uses_its_own_code_and_a_lone_project_the_original(plant
     shutil.copytree("lab", "copy")
     shutil.copy("lab/walk.shapline", "lone.shapline")
     for project, code in ("copy/walk.shapline", "copy/code/plant.py"), ("lone.shapline", plant):
-        names = named_code(load_project(Path(project)).subject)
+        names = named_code(load_project(Path(project)).loaded)
         assert [Path(name.rpartition(":")[0]).samefile(code) for name in names] == [True, True]
 
 

@@ -111,8 +111,8 @@ def test_code_that_a_file_names_runs_only_with_trust(shapline, name):
     write("named.txt", PAPER.replace("CartPole-v1", name))
     write("states.csv", "0,0,1,1\n")
     project = load_project(SAMPLE)
-    subject = replace(project.subject, environment=EnvSpec(name))
-    save_project(replace(project, subject=subject), Path("p.shapline"))
+    loaded = replace(project.loaded, environment=EnvSpec(name))
+    save_project(replace(project, loaded=loaded), Path("p.shapline"))
 
     for rule in ("rule.txt", "p.shapline"):
         assert shapline(f"predict {rule} --states states.csv").out == "1\n"

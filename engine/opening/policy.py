@@ -1,0 +1,70 @@
+"""The one way in: from a request to an agent, a rule or a project."""
+
+import os
+from pathlib import PureWindowsPath
+
+from ..agents.agent import LoadedAgent
+from ..agents.opening import open_agent, with_environment, with_feature_count
+from ..agents.readers import reader_for
+from ..core.errors import ShaplineError
+from ..core.workers import WorkerPool
+from ..projects.archive import is_project
+from ..rules.rule_file import is_rule_file
+from .inputs import input_files
+from .names import renamed
+from .opened import Opened, worded
+from .projects import open_project
+from .request import Request
+from .rules import open_rule
+
+
+def open_policy(request: Request, pool: WorkerPool) -> Opened:
+    """Open whatever the source is. The only Python that runs is what the request allows.
+
+    An ONNX file with several outputs and no choice raises an error that has their ``choices``.
+    """
+    if is_project(request.path):
+        return open_project(request, pool)
+    # A reader's format may be text too.
+    is_rule = is_rule_file(str(request.path)) and not reader_for(request.path)
+    if request.wanted == "rule" and not is_rule and _is_there(request):
+        raise ShaplineError(worded(request.wording.not_a_rule, request.source))
+    if request.wanted == "rule" or (is_rule and request.wanted == "either"):
+        return open_rule(request, pool)
+    loaded = open_agent(
+        request.source,
+        pool,
+        env=request.environment_for(None),
+        normalize=request.normalize,
+        output=request.output,
+    )
+    return opened_agent(loaded, request, pool)
+
+
+def opened_agent(loaded: LoadedAgent, request: Request, pool: WorkerPool) -> Opened:
+    """An agent that has been read, or that lives in a script, with the settings and the names."""
+    if loaded.environment is None:
+        if request.changes_environment:
+            Opened(request, loaded).trusted_environment()
+    elif (spec := request.adjusted(loaded.environment)) != loaded.environment:
+        loaded = with_environment(loaded, spec, pool)
+    if request.names.features:
+        loaded = with_feature_count(loaded, len(request.names.features), pool)
+    if (task := renamed(loaded.task, request.names, request.wording)) != loaded.task:
+        loaded = loaded.with_task(task)
+    return Opened(
+        request,
+        loaded,
+        environment=loaded.environment,
+        notes=loaded.notes,
+        warnings=loaded.warnings,
+        inputs=input_files(request, [loaded.environment.name] if loaded.environment else []),
+    )
+
+
+def _is_there(request: Request) -> bool:
+    """Whether it exists, or is example:NAME or file.py:name. A Windows drive's colon is neither."""
+    source = request.source
+    return os.path.lexists(request.path) or ":" in source.removeprefix(
+        PureWindowsPath(source).drive
+    )

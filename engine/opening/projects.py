@@ -1,0 +1,110 @@
+"""Opening a project, in another environment and under other names if the request says so."""
+
+from dataclasses import replace
+
+from ..agents.agent import LoadedAgent
+from ..agents.opening import with_environment
+from ..agents.storage import named_code
+from ..checks.renaming import renamed_check
+from ..core.errors import ShaplineError
+from ..core.workers import WorkerPool
+from ..environments.spec import EnvSpec
+from ..exports.origin import Origin
+from ..methods.results import Candidate
+from ..projects.archive import load_project
+from ..projects.project import Project, Result
+from ..rules.model import Rule
+from ..tasks.task import Task
+from .inputs import input_files
+from .names import reads_alike, renamed_for_rule, with_names_of
+from .opened import Opened
+from .request import Request
+from .trust import check_trust, untrusted
+
+
+def open_project(request: Request, pool: WorkerPool) -> Opened:
+    wording = request.wording
+    if request.normalize or request.output:
+        raise ShaplineError(
+            f"{request.source} is a project, whose agent is already set up. "
+            f"Leave out {wording.normalize} and {wording.output}, or give the agent's own file."
+        )
+    project = load_project(request.path)
+    spec = request.environment_for(project.loaded.environment)
+    if spec is None and request.changes_environment:
+        Opened(request, project.loaded).trusted_environment()
+    if spec and spec != project.loaded.environment:
+        # This makes the environment. It does not call an agent's function.
+        check_trust(request, [spec.name] * spec.runs_code)
+        project = _moved(project, spec, pool)
+    task = renamed_for_rule(project.loaded.task, request.names, wording)
+    if task != project.loaded.task:
+        project = renamed_project(project, task)
+
+    loaded, chosen = project.loaded, project.chosen
+    code = named_code(loaded)
+    return Opened(
+        request,
+        loaded,
+        chosen.rule if chosen else None,
+        project,
+        loaded.environment,
+        Origin.of(project, request.path.name) if chosen else Origin(),
+        loaded.notes,
+        () if request.wanted == "rule" else loaded.warnings,
+        untrusted(request, code),
+        input_files(request, code),
+    )
+
+
+def renamed_project(project: Project, task: Task) -> Project:
+    """With the task's names and units in the agent, in every rule, and in the saved checks."""
+    results = tuple(renamed_result(result, task) for result in project.results)
+    if project.chosen:
+        old, new = project.chosen.rule, results[project.current].rule
+        checks = tuple(renamed_check(check, old, new) for check in project.checks)
+    else:
+        checks = tuple(renamed_check(c, project.loaded.task, task) for c in project.checks)
+    return replace(project, loaded=project.loaded.with_task(task), results=results, checks=checks)
+
+
+def renamed_result(result: Result, task: Task) -> Result:
+    """The text as it was typed goes, since it is in the old names."""
+
+    def rule(old: Rule) -> Rule:
+        return replace(old, task=with_names_of(task, old.task))
+
+    def candidate(old: Candidate) -> Candidate:
+        return replace(old, rule=rule(old.rule))
+
+    if extraction := result.extraction:
+        old = extraction.trade_off
+        candidates = tuple(map(candidate, old.candidates))
+        paper = candidate(old.paper) if old.paper else None
+        extraction = replace(extraction, trade_off=replace(old, candidates=candidates, paper=paper))
+    return replace(result, extraction=extraction, rule=rule(result.rule), text=None)
+
+
+def _moved(project: Project, spec: EnvSpec, pool: WorkerPool) -> Project:
+    """The same rules, with their own bounds. Their scores go, as those were taken elsewhere."""
+    loaded = _agent_in(project.loaded, spec, pool)
+    name = loaded.required_environment().name
+
+    def moved(result: Result) -> Result:
+        task = replace(result.rule.task, action=loaded.task.action)
+        rule = replace(result.rule, task=task, environment=name)
+        return replace(result, rule=rule, scorecard=None)
+
+    return replace(project, loaded=loaded, results=tuple(map(moved, project.results)))
+
+
+def _agent_in(loaded: LoadedAgent, spec: EnvSpec, pool: WorkerPool) -> LoadedAgent:
+    moved = with_environment(loaded, spec, pool)
+    before, after = loaded.task, moved.task
+    keys = [{part.path for part in task.observation.parts} for task in (before, after)]
+    if keys[0] == keys[1] and not reads_alike(before, after):
+        # Keys in another order, or states that can now be decoded: the rules need their columns.
+        after = replace(after, features=before.features, observation=before.observation)
+    if loaded.environment and loaded.environment.is_called(spec.name):
+        after = with_names_of(before, after)  # The user may have edited them.
+    return moved.with_task(after)

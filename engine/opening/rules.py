@@ -1,0 +1,107 @@
+"""Opening a rule's text or JSON, with or without its environment."""
+
+import re
+from dataclasses import replace
+
+from ..core.errors import ShaplineError
+from ..core.workers import WorkerPool
+from ..environments.catalogue import is_registered, may_be_id, up_to_date
+from ..environments.spec import EnvSpec
+from ..exports.origin import Origin
+from ..rules.document import is_document, read_document
+from ..rules.model import Rule
+from ..rules.rule_file import RuleFile, read_rule_text
+from ..rules.tokens import RuleSyntaxError
+from ..tasks.matching import check_fits
+from ..tasks.task import Task
+from .inputs import input_files
+from .names import renamed, renamed_for_rule
+from .opened import Opened
+from .request import Request
+from .trust import untrusted
+
+
+def open_rule(request: Request, pool: WorkerPool) -> Opened:
+    if request.normalize or request.output:
+        options = f"{request.wording.normalize} and {request.wording.output}"
+        raise ShaplineError(f"A rule reads raw states. Leave out {options}.")
+    text = read_rule_text(request.path)
+    if is_document(text):
+        return _from_json(text, request, pool)
+    try:
+        return _from_text(RuleFile.of(text), request, pool)
+    except RuleSyntaxError as error:
+        place = f"{request.source}, line {error.line}, column {error.column}"
+        raise ShaplineError(f"{place}: {error.reason}") from error
+
+
+def _from_json(text: str, request: Request, pool: WorkerPool) -> Opened:
+    """The document has its own names and bounds, so it needs no environment."""
+    rule, named = read_document(text, request.source)
+    wanted = request.environment_for(named)
+    usable, obstacle, notes = _usable(wanted, request)
+    spec = usable or wanted
+    if spec and wanted != named and not obstacle:
+        from ..environments.make import describe
+
+        check_fits(rule.task, describe(spec, pool).task, "This rule", spec.name)
+    task = renamed_for_rule(rule.task, request.names, request.wording)
+    return _opened(request, replace(rule, task=task), spec, notes)
+
+
+def _from_text(file: RuleFile, request: Request, pool: WorkerPool) -> Opened:
+    if request.task:
+        return _opened(request, file.rule(request.task), request.environment, ())
+    given = request.environment.name if request.environment else ""
+    wanted = request.environment_for(file.environment(request.path.parent, given))
+    spec, obstacle, notes = _usable(wanted, request)
+
+    def rename(task: Task) -> Task:
+        return renamed(task, request.names, request.wording)
+
+    if spec and not obstacle:
+        spec, task = file.task(spec, pool, infer_time_feature=request.time_feature is None)
+        return _opened(request, file.rule(task, rename), spec, notes)
+
+    names, way_out = request.names, f"Give {request.wording.environment}"
+    try:
+        rule = file.rule(file.own_task(len(names.features), len(names.actions)), rename)
+    except RuleSyntaxError as error:
+        if not (unknown := re.match(r"There is no [\w ]+? (['\"]).*?\1\.", error.reason)):
+            raise
+        reason = f"{unknown[0]} {obstacle} {way_out}, or write s0, s1, … and a0, a1, …"
+        raise RuleSyntaxError(reason, error.line, error.column) from error
+    unbounded = f"{obstacle} So clip has no bounds, and does nothing. {way_out}."
+    return replace(
+        _opened(request, rule, spec, notes),
+        warnings=(unbounded,) if file.lacks_bounds else (),
+        or_more=file.size_is_guessed and not names.features,
+    )
+
+
+def _opened(request: Request, rule: Rule, spec: EnvSpec | None, notes: tuple[str, ...]) -> Opened:
+    code = [spec.name] if spec and spec.runs_code else []
+    return Opened(
+        request,
+        rule=replace(rule, environment=spec.name if spec else ""),
+        environment=spec,
+        origin=Origin(environment=spec),
+        notes=notes,
+        untrusted=untrusted(request, code),
+        inputs=input_files(request, code),
+    )
+
+
+def _usable(spec: EnvSpec | None, request: Request) -> tuple[EnvSpec | None, str, tuple[str, ...]]:
+    """The environment to use, the reason if it cannot give the names, and any notes."""
+    if spec is None:
+        return None, "The file names no environment.", ()
+    if spec.runs_code:
+        obstacle = f"{spec.name} is Python code, which runs only with {request.wording.trust}."
+        return spec, obstacle if untrusted(request, [spec.name]) else "", ()
+    if (newer := up_to_date(spec)).name != spec.name:
+        return newer, "", (f"{spec.name} is retired, so {newer.name} is used.",)
+    if request.names_environment(spec.name) or is_registered(spec.name):
+        return spec, "", ()
+    obstacle = f"{spec.name} is not a registered environment."
+    return spec if may_be_id(spec.name) else None, obstacle, ()
