@@ -10,43 +10,48 @@ from math import floor, log10
 import numpy as np
 
 from ..core.arrays import Array
-from ..methods.trees import replaced
-from ..rules.model import Branch, Linear, Node, Rule
-from .pieces import Border, difference
-from .slices import Slice
+from ..rules.formulas import Sum
+from ..rules.model import Rule
+from .linear import heights
+from .slices import Section, Slice
 
 _SLACK = 1.5  # Pixels.
 _MOST_RESCALING = 4
 
 
-def shifted(rule: Rule, border: Border, plane: Slice, point: Array, pixel: Array) -> Rule:
+def shifted(rule: Rule, section: Section, point: Array, pixel: Array) -> Rule:
     """The rule with the border moved, parallel to itself, to a point (2,). One constant changes."""
-    return _through(rule, border, plane, _written(border), point, pixel)
+    return _through(rule, section, section.border.form, section.line, point, pixel)
 
 
 def turned(
-    rule: Rule, border: Border, plane: Slice, pivot: Array, point: Array, pixel: Array
+    rule: Rule, section: Section, plane: Slice, pivot: Array, point: Array, pixel: Array
 ) -> Rule:
     """The rule with the border turned about ``pivot`` to pass through ``point``, each (2,).
 
-    It turns by less than a right angle, so the two sides keep their actions.
+    It turns by less than a right angle, so the two sides keep their actions. Only the border's own
+    sum changes, and no named quantity that it reads.
     """
-    arm, old = (point - pivot) / pixel, plane.line(border.form)[:2] * pixel
+    arm, old = (point - pivot) / pixel, section.line[:2] * pixel
     length = float(np.hypot(*arm))
     if length < 4 * _SLACK:
         return rule
     normal = np.array([-arm[1], arm[0]]) * np.hypot(*old) / length
     normal *= 1 if normal @ old >= 0 else -1
     # If it can, one weight stays as it is: a weight of 1, or else the one that matters more.
-    form = _written(border)
-    kept = max((0, 1), key=lambda i: (abs(form.weights[plane.axes[i]]) == 1, abs(old[i])))
+    form, line = section.border.form, section.line.copy()
+    weights = dict(form.written)
+    kept = max((0, 1), key=lambda i: (abs(weights.get(plane.axes[i], 0)) == 1, abs(old[i])))
     if old[kept] and 1 / _MOST_RESCALING < normal[kept] / old[kept] < _MOST_RESCALING:
         normal *= old[kept] / normal[kept]
-    weights, slack = list(form.weights), _SLACK * np.hypot(*normal) / length
-    for axis, change, size in zip(plane.axes, normal - old, pixel, strict=True):
+    slack = _SLACK * np.hypot(*normal) / length
+    for i, (axis, change, size) in enumerate(zip(plane.axes, normal - old, pixel, strict=True)):
         if abs(change) > slack / 2:
-            weights[axis] = plainest(weights[axis] + change / size, slack / size)
-    return _through(rule, border, plane, Linear(tuple(weights), form.constant), pivot, pixel)
+            before = weights.get(axis, 0.0)
+            weights[axis] = plainest(before + change / size, slack / size)
+            line[i] += weights[axis] - before
+    parts = weights.items() if form.order else Sum.of(weights.items()).parts
+    return _through(rule, section, Sum.of(parts, form.constant), line, pivot, pixel)
 
 
 def plainest(value: float, tolerance: float) -> float:
@@ -58,26 +63,11 @@ def plainest(value: float, tolerance: float) -> float:
     return next((number for number in tries if abs(number - value) <= tolerance), float(value))
 
 
-def _written(border: Border) -> Linear:
-    """The test or score that an edit of the border changes."""
-    node = border.node
-    return node.test.form if isinstance(node, Branch) else node.scores[border.score]
-
-
 def _through(
-    rule: Rule, border: Border, plane: Slice, form: Linear, point: Array, pixel: Array
+    rule: Rule, section: Section, form: Sum, line: Array, point: Array, pixel: Array
 ) -> Rule:
-    """The rule with ``form`` written in, and its constant set to put the border on the point."""
-    rival = difference(_written(border), border.form)
-    line = plane.line(difference(form, rival))
-    miss, slack = line[:2] @ point + line[2], _SLACK * np.hypot(*line[:2] * pixel)
+    """The rule with ``form`` written in, and its constant set to put ``line`` on the point."""
+    miss, slack = heights(line, point[None])[0], _SLACK * np.hypot(*line[:2] * pixel)
     if abs(miss) > slack / 2:
         form = replace(form, constant=plainest(form.constant - miss, slack))
-    node: Node
-    if isinstance(border.node, Branch):
-        node = replace(border.node, test=replace(border.node.test, form=form))
-    else:
-        scores = list(border.node.scores)
-        scores[border.score] = form
-        node = replace(border.node, scores=tuple(scores))
-    return replace(rule, root=replaced(rule.root, border.place, node))
+    return section.border.rewritten(rule, form)

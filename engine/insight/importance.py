@@ -1,8 +1,10 @@
-"""Each feature's share of a policy's mean absolute Shapley value, in two senses.
+"""Each feature's share of a policy's mean absolute Shapley value for one output, in two senses.
 
 A feature is *used* if changing it alone changes the action. It is *informative* if knowing it
 helps to predict the action, as it does when it only moves together with one that is used.
 """
+
+from functools import partial
 
 import numpy as np
 
@@ -10,38 +12,40 @@ from ..core.arrays import Array
 from ..rules.model import Rule
 from ..shapley.estimate import independent, on_manifold
 from ..shapley.games import Function
+from ..tasks.policy import Oracle
+from .pieces import features_read
 
 _USED_STATES, _USED_BACKGROUND = 96, 24
 _INFORMATIVE_STATES = 500
 
 
-def used_by(function: Function, visited: Array) -> Array:
+def used_by_agent(agent: Oracle, output: int, visited: Array) -> Array:
     """Shares (n,), with absent features filled in independently from visited states (m, n)."""
-    order = np.random.default_rng(0).permutation(len(visited))
-    states, background = visited[order[:_USED_STATES]], visited[order[-_USED_BACKGROUND:]]
-    return independent(function, states, background).importance
+    span = agent.task.score_spans[output]
+    return _used(lambda states: agent.explained(states)[:, span], visited)
 
 
-def used_by_rule(rule: Rule, visited: Array) -> Array:
-    """`used_by` among the features that the rule reads, so that the others get exactly 0."""
-    read, shares = list(rule.features_used), np.zeros(visited.shape[1])
+def used_by_rule(rule: Rule, output: int, visited: Array) -> Array:
+    """The same among the features that the output reads, so that the others get exactly 0."""
+    read, shares = features_read(rule, output), np.zeros(visited.shape[1])
 
-    def output(values: Array) -> Array:
-        states = np.zeros((len(values), len(shares)))
+    def scores(values: Array) -> Array:
+        states = np.tile(visited[0], (len(values), 1))
         states[:, read] = values
-        return _output(rule, states)
+        return _scores(rule, output, states)
 
     if read:
-        shares[read] = used_by(output, visited[:, read])
+        shares[read] = _used(scores, visited[:, read])
     return shares
 
 
-def informative_for_rule(rule: Rule, visited: Array) -> Array:
+def informative_for_rule(rule: Rule, output: int, visited: Array) -> Array:
     """Shares (n,) of on-manifold values, as an explanation's ``importance`` is for the agent."""
-    if not np.ptp(_output(rule, visited), axis=0).any():
+    if not np.ptp(rule.act(visited)[:, output]):
         return np.zeros(visited.shape[1])
     states = np.random.default_rng(0).permutation(visited)[:_INFORMATIVE_STATES]
-    return on_manifold(lambda rows: _output(rule, rows), states, visited).importance
+    scores = partial(_scores, rule, output)
+    return on_manifold(scores, states, visited, categories=rule.task.unordered).importance
 
 
 def overlap(first: Array, second: Array) -> float:
@@ -49,6 +53,11 @@ def overlap(first: Array, second: Array) -> float:
     return float(np.minimum(first, second).sum())
 
 
-def _output(rule: Rule, states: Array) -> Array:
-    actions = rule.act(states)
-    return np.eye(len(rule.signature.actions))[actions] if rule.signature.discrete else actions
+def _used(function: Function, visited: Array) -> Array:
+    order = np.random.default_rng(0).permutation(len(visited))
+    states, background = visited[order[:_USED_STATES]], visited[order[-_USED_BACKGROUND:]]
+    return independent(function, states, background).importance
+
+
+def _scores(rule: Rule, output: int, states: Array) -> Array:
+    return rule.task.outputs[output].scores_of(rule.act(states)[:, output])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core.signature import Array, Signature
-from ..rollouts.playback import DISAGREEMENT
+from ..core.arrays import Array
+from ..tasks.task import Task
 from .slices import Slice
 
 _MOST_STATES = 5000
@@ -16,16 +16,10 @@ def grid(low: Array, high: Array, size: int) -> Array:
     return np.stack(np.meshgrid(*centres.T, indexing="ij"), axis=-1).reshape(-1, 2)
 
 
-def disagree(actions: Array, output: Array, signature: Signature, seen: Array) -> Array:
-    """Whether a rule's actions part from an agent's output (m, k), as playback counts it, (m,).
-
-    The outputs ``seen``, (s, k), give the range of an output that has no bounds.
-    """
-    if signature.discrete:
-        return np.asarray(actions != output.argmax(axis=1))
-    low, high = signature.action_bounds
-    spans = np.where(np.isfinite(high - low), high - low, np.ptp(seen, axis=0))
-    return np.asarray((np.abs(actions - output) > DISAGREEMENT * spans).any(axis=1))
+def disagree(task: Task, agent: Array, rule: Array, seen: Array) -> Array:
+    """`Task.disagreements` of actions (m, o) that may be too few to give an unbounded output its
+    range. The agent's actions ``seen`` elsewhere, (s, o), add to it."""
+    return task.disagreements(np.vstack([seen, agent]), np.vstack([seen, rule]))[len(seen) :]
 
 
 def remoteness(plane: Slice, points: Array, visited: Array) -> Array:
@@ -33,21 +27,23 @@ def remoteness(plane: Slice, points: Array, visited: Array) -> Array:
 
     The held features count together as a third axis, by their root mean square. With many of
     them no state is near any slice, so that axis starts at the distance within which a tenth of
-    the states lie from the slice through the medians.
+    the states lie from the slice through the medians. A category's other values are all 1 away.
     """
     from scipy.spatial import KDTree
 
     visited = visited[:: -(-len(visited) // _MOST_STATES)]
-    scales = np.where(np.ptp(visited, axis=0) > 0, visited.std(axis=0), 1)
+    scales = np.where(np.ptp(visited, axis=0) > 0, visited.std(axis=0), 1.0)
+    unordered = plane.task.unordered
+    scales[unordered] = 1
     axes = list(dict.fromkeys(plane.axes))
     held = [feature for feature in range(len(scales)) if feature not in axes]
 
     def squares(centre: Array) -> Array:
-        offsets = ((visited - centre) / scales)[:, held]
+        offsets = np.where(unordered, visited != centre, (visited - centre) / scales)[:, held]
         return np.asarray((offsets**2).sum(axis=1) / max(len(held), 1))
 
     usual = np.quantile(squares(np.median(visited, axis=0)), _NEAREST_SHARE)
     heights = np.sqrt(np.maximum(squares(plane.held) - usual, 0))
     tree = KDTree(np.unique(np.c_[visited[:, axes] / scales[axes], heights], axis=0))
-    flat = np.c_[points[:, : len(axes)] / scales[axes], np.zeros(len(points))]
+    flat = np.c_[plane.states(points)[:, axes] / scales[axes], np.zeros(len(points))]
     return np.asarray(tree.query(flat)[0])

@@ -1,100 +1,117 @@
-"""A rule taken apart into convex pieces, the borders between them, and a state's way to one."""
+"""The parts of a rule behind one output: what it reads, its borders, and the way to a leaf."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import combinations
+from typing import Any
 
 from ..core.arrays import Array
-from ..methods.trees import Place
-from ..rules.model import (
-    Action,
-    Branch,
-    Formulas,
-    Highest,
-    Inequality,
-    Leaf,
-    Linear,
-    Node,
-    Relation,
-)
+from ..rules.formulas import AllOf, AnyOf, Inequality, Not, Relation, Sum, Test, columns_in
+from ..rules.model import Branch, Formulas, Highest, Leaf, Node, Rule, lines
 
-_OPPOSITES: dict[Relation, Relation] = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
-
-Conditions = tuple[Inequality, ...]
-
-
-@dataclass(frozen=True)
-class Piece:
-    """The states that meet every condition, in which one action or formula decides."""
-
-    conditions: Conditions
-    leaf: Action | Formulas
+Path = tuple[str | int, ...]
+"""The attributes and positions that lead from a rule to one of its parts."""
 
 
 @dataclass(frozen=True)
 class Border:
-    """The states with ``form == 0`` that meet every condition.
+    """Where a comparison turns, or two scores tie: ``form`` equals ``rival`` there.
 
-    It is the test of ``node``, or where two of its scores tie for the highest. Then ``form`` is
-    score number ``score`` minus the other.
+    ``form`` is the sum at ``path``, which an edit changes. A tie is between two ``actions``.
     """
 
-    form: Linear
-    conditions: Conditions
-    place: Place
-    node: Branch | Highest
-    score: int = 0
+    path: Path
+    form: Sum
+    rival: Sum = field(default_factory=Sum)
+    relation: Relation = ">"
+    actions: tuple[int, ...] = ()
+
+    @property
+    def test(self) -> Inequality:
+        return Inequality(difference(self.form, self.rival), self.relation)
+
+    def rewritten(self, rule: Rule, form: Sum) -> Rule:
+        edited: Rule = _with(rule, self.path, form)
+        return edited
 
 
-def pieces(root: Node) -> Iterator[Piece]:
-    """Each state lies in exactly one of them. Some may be empty."""
-    for _, node, conditions in _nodes(root):
-        if isinstance(node, Highest):
-            for index, action in enumerate(node.actions):
-                yield Piece((*conditions, *_winning(node, index, index)), Action(action))
-        elif not isinstance(node, Branch):
-            yield Piece(conditions, node)
+def root_of(rule: Rule, output: int) -> Node:
+    """The output's tree, without the formulas of any other output that shares it."""
+    tree = rule.tree_of(output)
 
-
-def borders(root: Node) -> Iterator[Border]:
-    for place, node, conditions in _nodes(root):
+    def own(node: Node) -> Node:
         if isinstance(node, Branch):
-            yield Border(node.test.form, conditions, place, node)
-        elif isinstance(node, Highest):
-            # The score with more terms comes last, so that an edit leaves a plain 0 alone.
-            sizes = [score.terms for score in node.scores]
-            for rival, index in combinations(sorted(range(len(sizes)), key=sizes.__getitem__), 2):
-                lead = difference(node.scores[index], node.scores[rival])
-                yield Border(lead, (*conditions, *_winning(node, index, rival)), place, node, index)
+            return Branch(node.test, own(node.then), own(node.otherwise))
+        assert isinstance(node, Formulas)
+        return Formulas((node.outputs[tree.outputs.index(output)],))
+
+    return own(tree.root) if tree.outputs[1:] else tree.root
 
 
-def route(root: Node, state: Array) -> tuple[tuple[tuple[Inequality, bool], ...], Leaf]:
-    """The tests that a state (n,) meets, each with its outcome, and the leaf that it reaches."""
+def columns_read(rule: Rule, output: int) -> set[int]:
+    """The features and named quantities that an output depends on, directly or not."""
+    first, read = len(rule.task.features), columns_under(root_of(rule, output))
+    for index, quantity in reversed(list(enumerate(rule.quantities, first))):
+        if index in read:
+            read |= columns_under(quantity.root)
+    return read
+
+
+def features_read(rule: Rule, output: int) -> list[int]:
+    return sorted(i for i in columns_read(rule, output) if i < len(rule.task.features))
+
+
+def columns_under(node: Node) -> set[int]:
+    return {column for line in lines(node) for column in columns_in(line)}
+
+
+def borders(rule: Rule, output: int) -> Iterator[Border]:
+    """Those of the output's tree, and of the quantities that it depends on."""
+    tree, read = rule.tree_of(output), columns_read(rule, output)
+    yield from _borders(tree.root, ("trees", rule.trees.index(tree), "root"))
+    for index, quantity in enumerate(rule.quantities):
+        if len(rule.task.features) + index in read:
+            yield from _borders(quantity.root, ("quantities", index, "root"))
+
+
+def route(root: Node, row: Array) -> tuple[tuple[tuple[Test, bool], ...], Leaf]:
+    """The tests that a row of `Rule.columns` meets, each with its outcome, and its leaf."""
     node, steps = root, []
     while isinstance(node, Branch):
-        holds = node.test.at(state.tolist())
+        holds = node.test.at(row.tolist())
         steps.append((node.test, holds))
         node = node.then if holds else node.otherwise
     return tuple(steps), node
 
 
-def difference(first: Linear, second: Linear) -> Linear:
-    weights = tuple(a - b for a, b in zip(first.weights, second.weights, strict=True))
-    return Linear(weights, first.constant - second.constant)
+def difference(first: Sum, second: Sum) -> Sum:
+    negated = [(part, -weight) for part, weight in second.parts]
+    return Sum.of([*first.written, *negated], first.constant - second.constant)
 
 
-def _nodes(
-    node: Node, place: Place = (), conditions: Conditions = ()
-) -> Iterator[tuple[Place, Node, Conditions]]:
-    yield place, node, conditions
-    if isinstance(node, Branch):
-        opposite = Inequality(node.test.form, _OPPOSITES[node.test.relation])
-        yield from _nodes(node.then, (*place, True), (*conditions, node.test))
-        yield from _nodes(node.otherwise, (*place, False), (*conditions, opposite))
+def _borders(part: Node | Test, path: Path) -> Iterator[Border]:
+    match part:
+        case Branch():
+            for name in ("test", "then", "otherwise"):
+                yield from _borders(getattr(part, name), (*path, name))
+        case AllOf(tests) | AnyOf(tests):
+            for index, test in enumerate(tests):
+                yield from _borders(test, (*path, "tests", index))
+        case Not(test):
+            yield from _borders(test, (*path, "test"))
+        case Inequality(form, relation):
+            yield Border((*path, "form"), form, relation=relation)
+        case Highest(actions, scores):
+            # The score with more terms comes last, so that an edit leaves a plain 0 alone.
+            by_size = sorted(range(len(scores)), key=lambda i: scores[i].terms)
+            for rival, own in combinations(by_size, 2):
+                tied = (actions[own], actions[rival])
+                yield Border((*path, "scores", own), scores[own], scores[rival], actions=tied)
 
 
-def _winning(leaf: Highest, index: int, apart_from: int) -> Iterator[Inequality]:
-    """The earlier score wins a tie."""
-    for other, rival in enumerate(leaf.scores):
-        if other not in (index, apart_from):
-            yield Inequality(difference(leaf.scores[index], rival), ">" if other < index else ">=")
+def _with(whole: Any, path: Path, new: object) -> Any:
+    if not path:
+        return new
+    if isinstance(step := path[0], int):
+        return (*whole[:step], _with(whole[step], path[1:], new), *whole[step + 1 :])
+    return replace(whole, **{step: _with(getattr(whole, step), path[1:], new)})

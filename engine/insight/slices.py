@@ -1,28 +1,45 @@
-"""A rule along two or three features, with the others held. There its borders are flat."""
+"""A rule along two or three features, with the others held."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count, islice, product
+from math import prod
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..rules.model import RELATIONS, Action, Formulas, Linear, Rule
-from .pieces import Border, Conditions, borders, pieces
+from ..rules.model import Action, Branch, Formulas, Node, Rule, values_over
+from ..tasks.features import Feature
+from ..tasks.task import Task
+from .linear import LinearCases, heights
+from .pieces import Border, borders
+
+_MOST_LEVELS = 64
+_MOST_LINES = 300  # More would fill the plot, and hold up the window.
+# Along a segment there are two rounds of samples, which find its ends to a pixel.
+_SAMPLES, _PLANE_SAMPLES = 64, 500
+_NUDGE = 1e-7  # How far to either side of a line the rule is run, as a share of the box.
 
 
-@dataclass(frozen=True, eq=False)
-class Region:
-    """A convex polygon, (c, 2) corners in order, in which one action or formula decides."""
-
-    corners: Array
-    leaf: Action | Formulas
+def levels(feature: Feature) -> range:
+    """The values of a category, or of a whole number with few. A plot gives each a band."""
+    few = feature.whole and feature.high - feature.low < _MOST_LEVELS
+    return range(int(feature.low), int(feature.high) + 1) if few else feature.codes
 
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """What shows of a border: a segment's ends, (2, 2), or a polygon's corners in order, (c, 3)."""
+    """What shows of a border: a segment's ends, (2, 2), or a polygon's corners in order, (c, 3).
+
+    ``line`` (d + 1,) is the border's sum there, in the slice's coordinates. One that ``turns``
+    is the same line all over the slice, and between two numbers.
+    """
 
     corners: Array
     border: Border
+    line: Array
+    turns: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,57 +49,126 @@ class Slice:
     A task with one feature has it on both axes, and only the first counts.
     """
 
+    task: Task
     axes: tuple[int, ...]
     held: Array
 
-    def line(self, form: Linear) -> Array:
-        """The form in the slice's own coordinates: d slopes and then a constant."""
-        weights, slopes = np.array(form.weights, dtype=float), []
-        for axis in self.axes:
-            slopes.append(weights[axis])
-            weights[axis] = 0
-        return np.array([*slopes, weights @ self.held + form.constant])
-
     def states(self, points: Array) -> Array:
-        """The whole states, (m, n), at (m, d) points."""
-        states = np.tile(self.held, (len(points), 1))
+        """The whole states, (m, n), at (m, d) points. A point in a band has that band's value."""
+        states = np.tile(np.asarray(self.held, float), (len(points), 1))
         for column, axis in reversed(list(enumerate(self.axes))):
-            states[:, axis] = points[:, column]
+            feature, values = self.task.features[axis], points[:, column]
+            states[:, axis] = feature.limited(values) if levels(feature) else values
         return states
 
-    def regions(self, rule: Rule, window: Array) -> list[Region]:
-        """The rule's regions within a convex polygon (c, 2)."""
-        found = (Region(self._within(window, p.conditions), p.leaf) for p in pieces(rule.root))
-        return [region for region in found if len(region.corners) > 2]
+    def sections(self, rule: Rule, output: int, low: Array, high: Array) -> list[Section]:
+        """The straight borders of an output within the box from ``low`` to ``high``, each (d,).
 
-    def sections(self, rule: Rule, low: Array, high: Array) -> list[Section]:
-        """The rule's borders within the box from ``low`` to ``high``, each (d,)."""
-        found = []
-        for border in borders(rule.root):
-            corners = self._within(_cut(self.line(border.form), low, high), border.conditions)
-            if len(corners) < len(self.axes):
-                continue
-            if len(self.axes) == 2:  # Clipped as a polygon, a segment has its new ends twice.
-                along = corners[:, np.ptp(corners / (high - low), axis=0).argmax()]
-                corners = corners[[along.argmin(), along.argmax()]]
-            found.append(Section(corners, border))
+        A border shows only where the output changes across it. One that curves is left out.
+        """
+        found, changes = [], _Changes(self, rule, output, high - low)
+        cuts = list(islice(self._cuts(rule, output, low, high), _MOST_LINES))
+        for cut in cuts:
+            shows = partial(changes.across, cut)
+            if len(self.axes) == 2:
+                parts = list(_stretches(cut.corners, shows))
+            else:
+                parts = _patches(cut.corners, shows, [c.line for c in cuts if c is not cut])
+            found += [replace(cut, corners=corners) for corners in parts]
         return found
 
-    def _within(self, corners: Array, conditions: Conditions) -> Array:
-        for condition in conditions:
-            if not len(corners):
-                break
-            heights = _at(self.line(condition.form), corners)
-            corners = _clip(corners, heights, RELATIONS[condition.relation](heights, 0.0))
-        return corners
+    def _cuts(self, rule: Rule, output: int, low: Array, high: Array) -> Iterator[Section]:
+        """Each line on which a border may lie, right across its band."""
+        d, every = len(self.axes), list(borders(rule, output))
+        steps = {i: levels(self.task.features[self.axes[i]]) for i in range(len(set(self.axes)))}
+        free = [i for i, values in steps.items() if not values]
+        banded = {
+            i: [value for value in values if low[i] - 0.5 < value < high[i] + 0.5]
+            for i, values in steps.items()
+            if values
+        }
+        if not free or prod(map(len, banded.values())) > _MOST_LEVELS:
+            return
+        for band in product(*banded.values()):
+            start, end, held = np.array(low, float), np.array(high, float), self.held.astype(float)
+            for i, value in zip(banded, band, strict=True):
+                held[self.axes[i]] = value
+                start[i], end[i] = max(low[i], value - 0.5), min(high[i], value + 0.5)
+            cases = LinearCases(rule, held, [self.axes[i] for i in free])
+            for border in every:
+                lines = dict.fromkeys(tuple(case.line) for case in cases.of(border.test.form))
+                for numbers in lines:
+                    line = np.zeros(d + 1)
+                    line[[*free, d]] = numbers
+                    if len(corners := _cut(line, start, end)) >= d:
+                        yield Section(corners, border, line, len(lines) == 1 and len(free) == d)
 
 
-def _at(line: Array, points: Array) -> Array:
-    return np.asarray((points * line[:-1]).sum(axis=1) + line[-1])
+class _Changes:
+    """Runs the rule on both sides of a line."""
+
+    def __init__(self, plane: Slice, rule: Rule, output: int, size: Array) -> None:
+        self._plane, self._rule, self._size = plane, rule, size
+        tree = rule.tree_of(output)
+        self._root, self._outputs, self._output = tree.root, tree.outputs, output
+        self._numbered = _numbered(tree.root, count())
+
+    def across(self, section: Section, points: Array) -> Array:
+        """At which of (m, d) points on the line its border changes the output, (m,)."""
+        normal, border = section.line[:-1] * self._size, section.border
+        nudge = _NUDGE * self._size * normal / np.linalg.norm(normal)
+        rows = self._rule.columns(self._plane.states(np.vstack([points + nudge, points - nudge])))
+        values = values_over(self._root, rows, len(self._outputs))
+        values = values[:, self._outputs.index(self._output)].reshape(2, -1)
+        # Two formulas may meet without a jump, and are still two.
+        leaves = values_over(self._numbered, rows).reshape(2, -1)
+        changes = (leaves[0] != leaves[1]) | ~np.isclose(values[0], values[1], 1e-4, 1e-4)
+        if border.actions:
+            changes &= np.isin(values, border.actions).all(axis=0)
+        sides = border.test.over(rows).reshape(2, -1)
+        return np.asarray(changes & (sides[0] != sides[1]))
 
 
-def _clip(corners: Array, heights: Array, keep: Array) -> Array:
-    """The part of a polygon on the side of zero height where the corners to ``keep`` lie."""
+def _numbered(node: Node, numbers: Iterator[int]) -> Node:
+    """The tree with a number of its own in place of each leaf of formulas, and −1 elsewhere."""
+    if isinstance(node, Branch):
+        return Branch(node.test, _numbered(node.then, numbers), _numbered(node.otherwise, numbers))
+    return Action(next(numbers) if isinstance(node, Formulas) else -1)
+
+
+def _stretches(corners: Array, shows: Callable[[Array], Array]) -> Iterator[Array]:
+    """The parts of a segment that show, each as its ends (2, 2)."""
+    # Clipped as a polygon, a segment has its ends twice.
+    along = corners[:, np.ptp(corners, axis=0).argmax()]
+    start, span = corners[along.argmin()], corners[along.argmax()] - corners[along.argmin()]
+    shares = np.linspace(1e-4, 1 - 1e-4, _SAMPLES)
+    seen = shows(start + shares[:, None] * span)
+    ends = []
+    if len(turns := np.flatnonzero(seen[1:] != seen[:-1])):
+        finer = np.linspace(shares[turns], shares[turns + 1], _SAMPLES, axis=1)
+        again = shows(start + finer.reshape(-1, 1) * span).reshape(finer.shape)
+        ends = finer[np.arange(len(turns)), (again != again[:, :1]).argmax(axis=1)].tolist()
+    for pair in np.reshape([0.0] * int(seen[0]) + ends + [1.0] * int(seen[-1]), (-1, 2, 1)):
+        yield start + pair * span
+
+
+def _patches(corners: Array, shows: Callable[[Array], Array], others: list[Array]) -> list[Array]:
+    """A polygon, less each side of another plane on which none of it shows. Empty if none does."""
+    mixes = np.random.default_rng(0).dirichlet(np.full(len(corners), 0.4), _PLANE_SAMPLES)
+    points = mixes @ corners
+    seen = shows(points)
+    if not seen.any():
+        return []
+    for line in (side * other for other in others for side in (1, -1)):
+        above = heights(line, points) > 0
+        if above[seen].all() and not above.all():
+            corners = _clip(corners, heights(line, corners))
+    return [corners] if len(corners) > 2 else []
+
+
+def _clip(corners: Array, height: Array) -> Array:
+    """The part of a polygon in which the corners' ``height`` is at least zero."""
+    keep = height >= 0
     if keep.all() or not keep.any():
         return np.asarray(corners[keep])
     kept = []
@@ -91,7 +177,7 @@ def _clip(corners: Array, heights: Array, keep: Array) -> Array:
         if keep[here]:
             kept.append(corners[here])
         if keep[here] != keep[after]:
-            share = heights[here] / (heights[here] - heights[after])
+            share = height[here] / (height[here] - height[after])
             kept.append(corners[here] + share * (corners[after] - corners[here]))
     return np.array(kept)
 
@@ -100,7 +186,7 @@ def _cut(line: Array, low: Array, high: Array) -> Array:
     """Where a line or a plane cuts a box, as the corners of a polygon."""
     d, centre, half = len(low), (low + high) / 2, (high - low) / 2
     # With the box scaled to [-1, 1], clip a piece of the plane that is sure to reach past it.
-    normal, height = line[:-1] * half, _at(line, centre[None])[0]
+    normal, height = line[:-1] * half, heights(line, centre[None])[0]
     size = np.abs(normal).sum()
     if not abs(height) < size < np.inf:
         return np.empty((0, d))
@@ -109,6 +195,5 @@ def _cut(line: Array, low: Array, high: Array) -> Array:
     corners = np.concatenate([along, -along]) - height * normal / (normal @ normal)
     for axis in range(d):
         for side in (1, -1):
-            room = 1 - side * corners[:, axis]
-            corners = _clip(corners, room, room >= 0)
+            corners = _clip(corners, 1 - side * corners[:, axis])
     return np.asarray(centre + corners * half)

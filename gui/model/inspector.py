@@ -1,6 +1,7 @@
 """What the agent and the rule make of the selected, shown or playing state."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -37,13 +38,15 @@ class Focus:
 class Reading:
     """What is quick to find out about m states. ``problem`` says why the agent's part is missing.
 
-    output: the agent's, (m, k). q_values: (k,), for one state of a value-based agent.
-    actions: the rule's. flips: for one state, the smallest change and the smallest of one feature.
+    output: the index of the output that was on show. explained: the agent's, for all, (m, k).
+    q_values: (k,), for one state of an agent that is not stochastic. actions: the rule's, (m, o).
+    flips: for one state, the smallest change and the smallest of one feature.
     """
 
     focus: Focus
     rule: Rule | None
-    output: Array | None = None
+    output: int
+    explained: Array | None = None
     q_values: Array | None = None
     problem: str = ""
     actions: Array | None = None
@@ -76,11 +79,11 @@ class Inspector(QObject):
 
     def update(self) -> None:
         session, focus = self._workspace.session, self._focus()
-        if session.subject is None or focus is None:
+        if session.loaded is None or focus is None:
             self._reader.cancel()
             self._clear()
             return
-        agent = None if session.unconfirmed_code else session.subject.agent
+        agent = None if session.unconfirmed_code else session.loaded.agent
         rule, explanation, output = (
             session.rule,
             session.explanation,
@@ -120,9 +123,8 @@ class Inspector(QObject):
         ):
             return
         self._asked, self.problem = (explanation, block), ""
-        self._explainer.request(
-            lambda: (explanation, on_manifold(agent.output, block, explanation.states))
-        )
+        values = partial(on_manifold, agent.explained, categories=agent.task.unordered)
+        self._explainer.request(lambda: (explanation, values(block, explanation.states)))
 
     def _take_reading(self, reading: Reading) -> None:
         self.reading = reading
@@ -144,21 +146,21 @@ class Inspector(QObject):
 def _read(
     focus: Focus, agent: Agent | None, rule: Rule | None, known: Explanation | None, output: int
 ) -> Reading:
-    states, reading = focus.states, Reading(focus, rule)
+    states, reading = focus.states, Reading(focus, rule, output)
     if known and focus.block is known.states:
-        reading = replace(reading, output=known.output[focus.rows])
+        reading = replace(reading, explained=known.output[focus.rows])
     elif agent is None:
         reading = replace(reading, problem="The agent's code has not been allowed to run.")
     if agent and len(states) == 1:
         try:
-            scores = agent.scores(states)[0] if agent.kind == "value" else None
-            reading = replace(reading, output=agent.output(states), q_values=scores)
+            scores = None if agent.stochastic else agent.scores(states)[0]
+            reading = replace(reading, explained=agent.explained(states), q_values=scores)
         except ShaplineError as error:
             reading = replace(reading, problem=str(error))
     if rule:
         reading = replace(reading, actions=rule.act(states))
     if rule and len(states) == 1:
         visited = known.states[:_STATES_FOR_SCALES] if known and len(known.states) else None
-        flips = smallest_flips(rule, states[0], Ruler.of(rule.signature, visited), output)
+        flips = smallest_flips(rule, output, states[0], Ruler.of(rule.task, visited))
         reading = replace(reading, flips=flips)
     return reading

@@ -22,7 +22,8 @@ class Player(QObject):
 
     One request at a time goes to the playback process, always for what is wanted now.
     ``problem`` says why there is no recording, and ``no_frames`` why it cannot be drawn.
-    ``stretches`` has, for each track, the runs of steps in which the other policy would differ.
+    For each track, ``differences`` (t, o) says where the other policy would act differently, and
+    ``stretches`` has the runs of such steps.
     """
 
     recording_changed = Signal()
@@ -36,6 +37,7 @@ class Player(QObject):
         super().__init__()
         self.recording: Recording | None = None
         self.frames: list[Array] = []
+        self.differences: list[Array] = []
         self.stretches: list[Array] = []
         self.problem = self.no_frames = ""
         self.step, self.seed, self.speed = 0, FIRST_REPORT_SEED, 1.0
@@ -47,7 +49,7 @@ class Player(QObject):
         self._clock = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self._clock.timeout.connect(self._tick)
         session.agent_changed.connect(self._clear)
-        for signal in (session.subject_changed, session.rule_changed):
+        for signal in (session.loaded_changed, session.rule_changed):
             signal.connect(self._record_again)
 
     def track(self, side: int) -> Track | None:
@@ -160,13 +162,13 @@ class Player(QObject):
         self._request()
 
     def _request(self) -> None:
-        subject, recording = self._session.subject, self.recording
-        spec = subject.environment if subject else None
-        if not (subject and spec and self._session.runnable) or self._tasks.get(_TASK):
+        loaded, recording = self._session.loaded, self.recording
+        spec = loaded.environment if loaded else None
+        if not (loaded and spec and self._session.runnable) or self._tasks.get(_TASK):
             return
         if self._stale:
             self._stale = False
-            cast = (subject.agent, self._session.rule, self.seed)
+            cast = (loaded.agent, self._session.rule, self.seed)
             self._tasks.start(
                 _TASK,
                 lambda job: self._pool.call(record, spec, *cast, job=job),
@@ -185,8 +187,9 @@ class Player(QObject):
 
     def _set_recording(self, recording: Recording | None, problem: str = "") -> None:
         self.recording, self.problem = recording, problem
-        signature, tracks = self._session.signature, recording.tracks if recording else ()
-        self.stretches = [track.stretches(signature) for track in tracks] if signature else []
+        task, tracks = self._session.task, recording.tracks if recording else ()
+        self.stretches = [track.stretches(task) for track in tracks] if task else []
+        self.differences = [track.disagreements(task) for track in tracks] if task else []
         if recording and not recording.info.can_render:
             self.no_frames = "This environment does not render."
         self.frames = self.frames[: len(recording.tracks)] if recording else []

@@ -8,14 +8,19 @@ from PySide6.QtCore import QObject, Signal
 
 from ...engine.core.arrays import Array
 from ...engine.insight.dragging import plainest
+from ...engine.insight.pieces import features_read
+from ...engine.tasks.features import Feature
+from ...engine.tasks.outputs import Output
 from .session import Session
 
 Shading = Literal["rule", "agent", "disagreement"]
 
 
 class Selection(QObject):
-    """Until the user chooses, the axes and the output follow what matters most in the result.
+    """Until the user chooses, the axes and the score follow what matters most for the output.
 
+    ``output`` is the index of the output on show, and ``score`` the column, among all of the task's
+    scores, of the action or amount whose Shapley values are drawn.
     ``held`` (n,) is where a slice holds the features that it does not show. ``rows`` are the
     selected states and ``hovered`` the one under the pointer, as rows of the session's explanation.
     ``shown`` is a state from elsewhere, with its caption. It and ``rows`` exclude each other, and
@@ -23,7 +28,7 @@ class Selection(QObject):
     """
 
     changed = Signal()
-    """The axes, the output or the ranking."""
+    """The axes, the output, the score or the ranking."""
     slice_changed = Signal()
     """``held`` or ``shading``."""
     states_changed = Signal()
@@ -46,9 +51,25 @@ class Selection(QObject):
         self._reset()
         session.agent_changed.connect(self._reset)
         # This follows at once, when playback too has let go of the last agent.
-        session.subject_changed.connect(self._announce)
+        session.loaded_changed.connect(self._announce)
         for signal in (session.results_changed, session.analysis_changed):
             signal.connect(self._suggest)
+
+    @property
+    def on_show(self) -> Output:
+        assert self._session.task
+        return self._session.task.outputs[self.output]
+
+    @property
+    def span(self) -> slice:
+        """The output's columns among the scores."""
+        assert self._session.task
+        return self._session.task.score_spans[self.output]
+
+    @property
+    def columns(self) -> tuple[Feature, ...]:
+        """What an axis can show. ``axes``, `depth` and ``ranking`` are indices of these."""
+        return self._session.task.features if self._session.task else ()
 
     @property
     def held(self) -> Array:
@@ -73,12 +94,12 @@ class Selection(QObject):
         """Choose the features. Choosing the one on the other axis swaps the two."""
         if across == up:
             across, up = self.axes[::-1]
-        self.axes, self._axes_chosen = (across, up), True
+        self.axes = self._chosen_axes[self.output] = (across, up)
         self.changed.emit()
 
     def keep_axes(self) -> None:
         """Stop following the result, as if the user had chosen the present axes."""
-        self._axes_chosen = True
+        self._chosen_axes[self.output] = self.axes
 
     def set_depth(self, feature: int) -> None:
         """Choose the third feature. Choosing one on another axis swaps the two."""
@@ -89,7 +110,14 @@ class Selection(QObject):
             self.changed.emit()
 
     def set_output(self, output: int) -> None:
-        self.output, self._output_chosen = output, True
+        """Show another output. Each keeps the axes and the score that were chosen for it."""
+        self.output = output
+        self.score = self.span.start
+        self._rank()
+        self.changed.emit()
+
+    def set_score(self, score: int) -> None:
+        self.score = self._chosen_scores[self.output] = score
         self.changed.emit()
 
     def set_components(self, shown: bool) -> None:
@@ -134,10 +162,10 @@ class Selection(QObject):
         self.inspection_requested.emit()
 
     def _reset(self) -> None:
-        signature = self._session.signature
-        count = len(signature.features) if signature else 2
+        task = self._session.task
+        count = len(task.features) if task else 2
         self.axes = (0, min(1, count - 1))
-        self.output = 0
+        self.output = self.score = 0
         self.components = False
         self.moved = {}
         self.hovered = None
@@ -147,7 +175,8 @@ class Selection(QObject):
         self._medians: Array = np.zeros(count)
         self._states: Array = np.empty((0, count))
         self._depth = None
-        self._axes_chosen = self._output_chosen = False
+        self._chosen_axes: dict[int, tuple[int, int]] = {}
+        self._chosen_scores: dict[int, int] = {}
 
     def _announce(self) -> None:
         self._suggest()
@@ -155,32 +184,33 @@ class Selection(QObject):
         self.states_changed.emit()
 
     def _suggest(self) -> None:
-        session, explanation = self._session, self._session.explanation
+        explanation = self._session.explanation
         self._follow(explanation.states if explanation else self._states[:0])
-        if explanation is None or not len(explanation.states):
-            return
         before = self._view()
-        # A few hundred states settle these, and keep this quick with 128 features.
-        rows = slice(None, None, max(1, len(explanation.states) // 500))
-        # Rounded, so that a feature at rest is held at 0 and not at 4.58e-09.
-        states = explanation.states[rows]
-        medians = map(plainest, np.median(states, axis=0), states.std(axis=0) / 500)
-        self._medians = np.fromiter(medians, float)
-        sizes = np.abs(explanation.values[rows]).sum(axis=(0, 2))
-        self.ranking = tuple(np.argsort(-sizes, kind="stable").tolist())
-        # A rule's boundary shows only along features that the rule reads.
-        used = session.result.rule.features_used if session.result else ()
-        self._by_relevance = tuple(sorted(self.ranking, key=lambda feature: feature not in used))
-        if not self._axes_chosen:
-            self.axes = (min(self._by_relevance[:2]), max(self._by_relevance[:2]))
-        if not self._output_chosen:
-            spread = explanation.output[rows].std(axis=0).round(6)
-            self.output = int(np.flatnonzero(spread == spread.max())[-1])
+        self._rank()
         if self._view() != before:  # An edit of the rule must not redraw every state.
             self.changed.emit()
 
+    def _rank(self) -> None:
+        session, explanation = self._session, self._session.explanation
+        if explanation is None or not len(explanation.states):
+            return
+        # A few hundred states settle these, and keep this quick with 128 features.
+        rows = slice(None, None, max(1, len(explanation.states) // 500))
+        self._medians = np.fromiter(map(_usual, self.columns, explanation.states[rows].T), float)
+        sizes = np.abs(explanation.values[rows, :, self.span]).sum(axis=(0, 2))
+        self.ranking = tuple(np.argsort(-sizes, kind="stable").tolist())
+        # A rule's boundary shows only along features that the rule reads.
+        used = features_read(session.result.rule, self.output) if session.result else []
+        self._by_relevance = tuple(sorted(self.ranking, key=lambda feature: feature not in used))
+        leading = min(self._by_relevance[:2]), max(self._by_relevance[:2])
+        self.axes = self._chosen_axes.get(self.output, leading)
+        spread = explanation.output[rows, self.span].std(axis=0).round(6)
+        liveliest = self.span.start + int(np.flatnonzero(spread == spread.max())[-1])
+        self.score = self._chosen_scores.get(self.output, liveliest)
+
     def _view(self) -> object:
-        return self.axes, self.depth, self.output, self.ranking, self._medians.tolist()
+        return self.axes, self.depth, self.score, self.ranking, self._medians.tolist()
 
     def _follow(self, states: Array) -> None:
         """Keep the selected rows only while they are the same states, as in a growing run."""
@@ -191,3 +221,13 @@ class Selection(QObject):
         rows = self.rows
         if len(rows) and not (rows[-1] < len(states) and (states[rows] == before[rows]).all()):
             self.select(())
+
+
+def _usual(feature: Feature, values: Array) -> float:
+    """A category's commonest value, or else the median."""
+    if feature.is_category:
+        seen, counts = np.unique(values, return_counts=True)
+        return float(seen[counts.argmax()])
+    # Rounded, so that a feature at rest is held at 0 and not at 4.58e-09.
+    median = plainest(np.median(values), values.std() / 500)
+    return round(median) if feature.whole else median

@@ -13,6 +13,26 @@ from ..widgets.labels import Label, plain_tip
 _FEW_FEATURES = 12
 
 
+class OutputChooser(QWidget):
+    """Which output the views show. It is hidden for a task with one."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._session, self._selection = workspace.session, workspace.selection
+        self.choice = Choice("Output shown", 14)
+        self.choice.setToolTip("The output that the plots and the inspector explain")
+        self.choice.setMaximumWidth(260)
+        self.choice.activated.connect(self._selection.set_output)
+        self.setLayout(row(Label("Output", "heading"), self.choice, None, gap=6))
+        self._selection.changed.connect(self._refresh)
+        self.hide()
+
+    def _refresh(self) -> None:
+        names = self._session.task.output_names if self._session.task else ()
+        self.choice.offer(((name, i) for i, name in enumerate(names)), self._selection.output)
+        self.setVisible(len(names) > 1)
+
+
 class AxesBar(QWidget):
     def __init__(self, workspace: Workspace, dimensions: int) -> None:
         super().__init__()
@@ -27,8 +47,8 @@ class AxesBar(QWidget):
         self.lasso.setAccessibleName("Lasso")
         self.lasso.setToolTip(plain_tip(f"Select states by drawing around them. {HOW_TO_SELECT}"))
         self.lasso.clicked.connect(lambda down: selection.set_lasso(down))
-        self.output = Choice("Output shown", 5)
-        self.output.setToolTip("Whose Shapley values are shown")
+        self.score = Choice("Action explained", 5)
+        self.score.setToolTip("The action whose Shapley values are shown")
         self.components = QCheckBox("PCA")
         self.components.setToolTip(
             "Show all of Shapley space at once, by its first two principal components"
@@ -36,13 +56,15 @@ class AxesBar(QWidget):
         for choice in (self.across, self.up):
             choice.setToolTip("A feature for both plots. They open on the most important ones.")
             choice.activated.connect(self._choose_axes)
-        self.output.activated.connect(selection.set_output)
+        self.score.activated.connect(lambda: selection.set_score(self.score.currentData()))
         self.components.clicked.connect(lambda ticked: selection.set_components(ticked))
         line = row(gap=6)
+        self._labels: dict[Choice, Label] = {}
         axes = [("x", self.across, 5), ("y", self.up, 5), ("z", self.third, 5)][:dimensions]
-        for name, choice, share in (*axes, ("for", self.output, 4)):
+        for name, choice, share in (*axes, ("for", self.score, 4)):
             choice.setMaximumWidth(260)
-            line.addWidget(Label(name, "muted"))
+            self._labels[choice] = Label(name, "muted")
+            line.addWidget(self._labels[choice])
             line.addWidget(choice, share * 100)
             line.addSpacing(4)
         if dimensions == 2:
@@ -50,7 +72,7 @@ class AxesBar(QWidget):
         line.addStretch(1)
         line.addWidget(self.lasso)
         self.setLayout(line)
-        for signal in (session.subject_changed, session.analysis_changed, selection.changed):
+        for signal in (session.loaded_changed, session.analysis_changed, selection.changed):
             signal.connect(self._refresh)
         selection.lasso_changed.connect(self._show_lasso)
         theme().changed.connect(self._show_lasso)
@@ -65,18 +87,21 @@ class AxesBar(QWidget):
         self.lasso.setChecked(self._selection.lasso)
 
     def _refresh(self) -> None:
-        signature, selection = self._session.signature, self._selection
+        task, selection = self._session.task, self._selection
         self.setEnabled(self._session.explanation is not None)
-        if signature is None:
+        if task is None:
             return
-        many = len(signature.features) > _FEW_FEATURES
-        order = selection.ranking if many else range(len(signature.features))
-        features = [(signature.features[index].name, index) for index in order]
+        many = len(selection.columns) > _FEW_FEATURES
+        order = selection.ranking if many else range(len(selection.columns))
+        features = [(selection.columns[index].name, index) for index in order]
         choices = self.across, self.up, self.third
         self.third.setEnabled(selection.depth is not None)
         for choice, axis in zip(choices, (*selection.axes, selection.depth), strict=True):
             if not choice.view().isVisible():  # Never reorder a list that is being read.
                 choice.offer(features, axis)
-        outputs = [(name, index) for index, name in enumerate(signature.action_names)]
-        self.output.offer(outputs, selection.output)
+        actions = enumerate(selection.on_show.score_names, selection.span.start)
+        self.score.offer(((name, score) for score, name in actions), selection.score)
+        for choice in (self.up, self.score):  # With one entry there is nothing to choose.
+            for part in (choice, self._labels[choice]):
+                part.setVisible(choice.count() > 1)
         self.components.setChecked(selection.components)

@@ -1,4 +1,4 @@
-"""The Explain tab: one of three views above, and playback below."""
+"""The Explain tab: a view of the chosen output above, and playback below."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QSplitter, QStackedWidget, QToolButton, QWidget
 
+from ...engine.insight.listing import can_be_listed
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.containers import MARGIN, column, row
+from .axes import OutputChooser
 from .importance import ImportancePanel
 from .playback import PlaybackPanel
 from .spaces import SpacesPanel
+from .states import StatesPanel
 
 _VIEWS: tuple[tuple[str, str, Callable[[Workspace], QWidget]], ...] = (
     ("2D", "Shapley space and state space along two features", SpacesPanel),
@@ -21,7 +24,9 @@ _VIEWS: tuple[tuple[str, str, Callable[[Workspace], QWidget]], ...] = (
         lambda workspace: SpacesPanel(workspace, dimensions=3),
     ),
     ("Importance", "Which features the agent and the rule rely on", ImportancePanel),
+    ("Table", "What the agent and the rule do in every state", StatesPanel),
 )
+_TABLE = len(_VIEWS) - 1
 
 
 class ExplainPanel(QWidget):
@@ -47,9 +52,13 @@ class ExplainPanel(QWidget):
         self.switch = QWidget()
         self.switch.setLayout(line)
         self._show_view(0)
+        workspace.session.loaded_changed.connect(self._offer_table)
+        self._offer_table()
 
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        splitter.addWidget(self._stack)
+        above = QWidget()
+        above.setLayout(column(OutputChooser(workspace), self._stack, gap=6))
+        splitter.addWidget(above)
         splitter.addWidget(PlaybackPanel(workspace, commands))
         splitter.setSizes([6000, 4000])
         self.setLayout(column(splitter, margin=MARGIN - 2))
@@ -59,6 +68,13 @@ class ExplainPanel(QWidget):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.switch.hide()
+
+    def _offer_table(self) -> None:
+        button, task = self._buttons.button(_TABLE), self._workspace.session.task
+        tabular = task is not None and can_be_listed(task)
+        button.setVisible(tabular)
+        if button.isChecked() and not tabular:
+            self._buttons.button(0).click()
 
     def _show_view(self, index: int) -> None:
         """A view is built when first asked for, which keeps start-up quick."""

@@ -7,7 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...engine.core.arrays import Array
-from ...engine.insight.importance import informative_for_rule, overlap, used_by, used_by_rule
+from ...engine.insight.importance import informative_for_rule, overlap, used_by_agent, used_by_rule
 from ..model.follower import Follower
 from ..model.workspace import Workspace
 from ..plots.importance import ImportancePlot
@@ -38,7 +38,7 @@ class ImportancePanel(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session = session = workspace.session
+        self._session, self._selection = session, selection = workspace.session, workspace.selection
         self.used, self.informative = plots = [
             ImportancePlot(f"{title} features") for title in _MEANINGS
         ]
@@ -56,7 +56,12 @@ class ImportancePanel(QWidget):
             for part, label in _PARTS.items()
         }
         self._update = Deferred(self, self._compute)
-        for signal in (session.subject_changed, session.analysis_changed, session.rule_changed):
+        for signal in (
+            session.loaded_changed,
+            session.analysis_changed,
+            session.rule_changed,
+            selection.changed,
+        ):
             signal.connect(self._update.request)
         self._redraw = Deferred(self, self._refresh)
         for signal in (theme().changed, workspace.tasks.changed):
@@ -69,27 +74,30 @@ class ImportancePanel(QWidget):
 
     def _compute(self) -> None:
         session = self._session
-        subject, rule = session.subject, session.rule
-        if subject is None or session.analysis is None:
+        loaded, rule = session.loaded, session.rule
+        if loaded is None or session.analysis is None:
             self._asked, self._found = {}, {}
         elif self.isVisible():
             explanation, self._problem = session.analysis.explanation, ""
-            states = explanation.states
-            self._ask("agent informative", explanation, lambda: explanation.importance)
+            states, output = explanation.states, self._selection.output
+            own = explanation.only(self._selection.span)
+            self._ask("agent informative", lambda: own.importance)
             if session.unconfirmed_code:
                 self._problem = "What the agent uses is unknown until its code is allowed to run."
             else:
-                self._ask("agent used", explanation, used_by, subject.agent.output, states)
+                self._ask("agent used", used_by_agent, loaded.agent, output, states)
             if rule:
-                source = (explanation, rule.root)
-                self._ask("rule used", source, used_by_rule, rule, states)
-                self._ask("rule informative", source, informative_for_rule, rule, states)
+                self._ask("rule used", used_by_rule, rule, output, states)
+                self._ask("rule informative", informative_for_rule, rule, output, states)
         self._refresh()
 
-    def _ask(
-        self, part: str, source: object, compute: Callable[..., Array], *arguments: object
-    ) -> None:
-        if self._asked.get(part) != source:
+    def _source(self, part: str) -> object:
+        """What a set of shares depends on."""
+        rule = self._session.rule if part.startswith("rule") else None
+        return self._session.explanation, self._selection.output, rule and rule.shape
+
+    def _ask(self, part: str, compute: Callable[..., Array], *arguments: object) -> None:
+        if self._asked.get(part) != (source := self._source(part)):
             self._asked[part] = source
             self._followers[part].request(lambda: (part, source, compute(*arguments)))
 
@@ -103,14 +111,12 @@ class ImportancePanel(QWidget):
         self._refresh()
 
     def _shares(self, part: str) -> Array | None:
-        """None unless they belong to the present explanation and rule."""
-        explanation, rule = self._session.explanation, self._session.rule
-        wanted = (explanation, rule and rule.root) if part.startswith("rule") else explanation
+        """None unless they belong to the present explanation, output and rule."""
         source, shares = self._found.get(part, (None, None))
-        return shares if source == wanted else None
+        return shares if source == self._source(part) else None
 
     def _refresh(self) -> None:
-        signature, plots = self._session.signature, (self.used, self.informative)
+        task, plots = self._session.task, (self.used, self.informative)
         pairs = [
             (self._shares(f"agent {sense}"), self._shares(f"rule {sense}"))
             for sense in ("used", "informative")
@@ -122,7 +128,7 @@ class ImportancePanel(QWidget):
             else:
                 card.remark.setText(*_likeness(agent, rule))
         known = [shares for pair in pairs for shares in pair if shares is not None]
-        if signature is None or not known:
+        if task is None or not known:
             busy = busy or self._session.run is not None
             for plot in plots:
                 plot.say("Computing…" if busy else "Extract a rule to compare it with the agent.")
@@ -131,10 +137,10 @@ class ImportancePanel(QWidget):
             return
         shown = np.argsort(-np.sum(known, axis=0), kind="stable")[:_MOST_BARS].tolist()
         for plot, pair in zip(plots, pairs, strict=True):
-            plot.show_shares(signature.feature_names, shown, *pair)
+            plot.show_shares(task.feature_names, shown, *pair)
         agent_colour, rule_colour = policy_colours()
         self._legend.set_keys([("■", agent_colour, "agent"), ("■", rule_colour, "rule")])
-        count = len(signature.features)
+        count = len(task.features)
         cut = f"The top {len(shown)} of {count} features. Saving as CSV gives them all."
         self.note.say(self._problem or (cut if count > len(shown) else ""))
 

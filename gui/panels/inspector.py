@@ -7,8 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDockWidget, QLabel, QTabWidget, QWidget
 
-from ...engine.core.signature import Array, Signature
+from ...engine.core.arrays import Array
 from ...engine.insight.maps import disagree
+from ...engine.tasks.features import Feature
+from ...engine.tasks.outputs import Amount
+from ...engine.tasks.task import Task
 from ..model.inspector import Inspector, Reading
 from ..model.workspace import Workspace
 from ..plots.linked import HOW_TO_SELECT
@@ -103,7 +106,7 @@ class InspectorPanel(QWidget):
             Deferred(self, self._ask, _PLAYING_MS),
         )
         for signal in (
-            session.subject_changed,
+            session.loaded_changed,
             session.analysis_changed,
             session.rule_changed,
             selection.changed,
@@ -136,67 +139,70 @@ class InspectorPanel(QWidget):
             self.model.update()
 
     def _refresh(self) -> None:
-        reading, signature = self.model.reading, self._workspace.session.signature
+        reading, task = self.model.reading, self._workspace.session.task
         self.episode.setVisible(self._following and self._workspace.player.recording is not None)
         self._release.setVisible(not self._following)
-        self.caption.setText(reading.focus.caption if reading else "No state yet")
+        caption = reading.focus.caption if reading else "No state yet"
+        if reading and task and len(task.outputs) > 1:
+            caption += f" · {task.output_names[reading.output]}"
+        self.caption.setText(caption)
         explained = self._workspace.session.explanation is not None
         waiting = "" if reading else "Open an agent and extract a rule to inspect its states."
         self._hint.say((HOW_TO_SELECT if explained else waiting) if self._following else "")
-        if reading is None or signature is None:
+        if reading is None or task is None:
             for section in self._sections:
                 section.hide()
             return
-        self._show_agent(reading, signature)
-        self._show_features(reading, signature)
-        self._show_rule(reading, signature)
+        self._show_agent(reading, task)
+        self._show_features(reading, task)
+        self._show_rule(reading, task)
 
-    def _show_agent(self, reading: Reading, signature: Signature) -> None:
-        self.agent.setVisible(reading.output is not None)
-        if reading.output is None:
+    def _show_agent(self, reading: Reading, task: Task) -> None:
+        self.agent.setVisible(reading.explained is not None)
+        if reading.explained is None:
             return
-        mean, names = reading.output.mean(axis=0), signature.action_names
-        many = len(reading.output) > 1
-        if not signature.discrete:
+        output, span = task.outputs[reading.output], task.score_spans[reading.output]
+        mean, many = reading.explained[:, span].mean(axis=0), len(reading.explained) > 1
+        if isinstance(output, Amount):
             self.agent.remark.setText("mean action" if many else "action")
-            seen = self._seen(reading.output)
-            spans = [output_range(each, seen[:, i]) for i, each in enumerate(signature.actions)]
-            colour = theme().colours.text
-            bars = [
-                Bar(name, (significant(value),), float(np.interp(value, span, (-1, 1))), colour)
-                for name, value, span in zip(names, mean, spans, strict=True)
-            ]
-            self.preferences.set_bars(bars, centred=True)
+            ends = output_range(output, self._seen(reading, task)[:, reading.output])
+            length = float(np.interp(mean[0], ends, (-1, 1)))
+            bar = Bar(output.label, (significant(mean[0]),), length, theme().colours.text)
+            self.preferences.set_bars([bar], centred=True)
             return
         lengths, figures, kind = mean, list(map(percent, mean)), "mean" if many else "probabilities"
         if reading.q_values is not None:
-            lengths, kind = _above_worst(reading.q_values), "scores"
-            figures = [significant(score, 4) for score in reading.q_values]
-        self.agent.remark.setText(f"{names[mean.argmax()]} · {kind}")
+            lengths, kind = _above_worst(reading.q_values[span]), "scores"
+            figures = [significant(score, 4) for score in reading.q_values[span]]
+        self.agent.remark.setText(f"{output.text(mean.argmax())} · {kind}")
         shown = np.sort(np.argsort(-lengths, kind="stable")[:_FEW_ROWS]).tolist()
         self.preferences.set_bars(
-            [Bar(names[i], (figures[i],), lengths[i], action_mark(i).colour) for i in shown]
+            [
+                Bar(output.text(i), (figures[i],), lengths[i], action_mark(span.start + i).colour)
+                for i in shown
+            ]
         )
 
-    def _show_features(self, reading: Reading, signature: Signature) -> None:
+    def _show_features(self, reading: Reading, task: Task) -> None:
         selection, contributions = self._workspace.selection, self.model.contributions
-        values, output = reading.focus.states.mean(axis=0), selection.output
-        if signature.discrete and reading.output is not None:
-            output = int(reading.output.mean(axis=0).argmax())
+        output, span = task.outputs[reading.output], task.score_spans[reading.output]
+        values, score = list(map(_typical, task.features, reading.focus.states.T)), span.start
+        if reading.explained is not None:
+            score += int(reading.explained[:, span].mean(axis=0).argmax())
         many = len(values) > _FEW_ROWS
         shown = selection.ranking if many else range(len(values))
-        phi = np.zeros(len(values)) if contributions is None else contributions[:, output]
+        phi = np.zeros(len(values)) if contributions is None else contributions[:, score]
         if many and not self._all.isChecked():
             largest = sorted(shown, key=lambda feature: -abs(phi[feature]))[:_FEW_ROWS]
             shown = tuple(feature for feature in shown if feature in largest)
         colours, longest = theme().colours, np.abs(phi).max() or 1
-        towards = action_mark(output).colour if signature.discrete else colours.accent
+        towards = colours.accent if isinstance(output, Amount) else action_mark(score).colour
         decimals = 2 if longest < 10 else 0
         bars = [
             Bar(
-                signature.feature_names[i],
+                task.feature_names[i],
                 (
-                    significant(values[i]),
+                    values[i],
                     "" if contributions is None else number(phi[i], decimals, signed=True),
                 ),
                 phi[i] / longest,
@@ -205,9 +211,10 @@ class InspectorPanel(QWidget):
             for i in shown
         ]
         self.values.show()
-        self.features.set_bars(bars, centred=True)
+        words = [word for i in shown for word in task.features[i].values]
+        self.features.set_bars(bars, centred=True, words=words)
         value = "value" if len(reading.focus.rows) == 1 else "mean"
-        self.values.remark.setText(f"{value}, φ for {signature.action_names[output]}")
+        self.values.remark.setText(f"{value}, φ for {output.score_names[score - span.start]}")
         self._all.setVisible(many)
         self._all.setText("Show fewer" if self._all.isChecked() else f"Show all {len(values)}")
         self.note.say(reading.problem or (self._why_no_values() if contributions is None else ""))
@@ -218,42 +225,51 @@ class InspectorPanel(QWidget):
             return "Shapley values follow an extraction."
         return self.model.problem or "Computing Shapley values…"
 
-    def _show_rule(self, reading: Reading, signature: Signature) -> None:
+    def _show_rule(self, reading: Reading, task: Task) -> None:
         rule, actions, states = reading.rule, reading.actions, reading.focus.states
         self.rule.setVisible(rule is not None)
         self.margin.setVisible(rule is not None and len(states) == 1)
         if rule is None or actions is None:
             return
+        output, values = task.outputs[reading.output], actions[:, reading.output]
+        differ = np.zeros(len(states), bool)
+        if reading.explained is not None:
+            agent, seen = task.decide(reading.explained), self._seen(reading, task)
+            differ = disagree(task, agent, actions, seen)[:, reading.output]
         if len(states) > 1:
-            assert reading.output is not None
             self.rule.remark.setText("")
-            seen = self._seen(reading.output)
-            self.branch.setText(escape(summary(signature, actions, reading.output, seen)))
+            self.branch.setText(escape(summary(output, values, differ)))
             return
-        remark = action_text(signature, actions[0])
-        if reading.output is not None:
-            differs = disagree(actions, reading.output, signature, self._seen(reading.output))[0]
-            remark += " · unlike the agent" if differs else ""
-        self.rule.remark.setText(remark)
+        remark = action_text(output, values[0])
+        self.rule.remark.setText(f"{remark} · unlike the agent" if differ[0] else remark)
         colours = theme().colours
         tints = {"yes": colours.good, "no": colours.bad}
         lines = "".join(
             f'<tr><td style="color:{tints.get(sign, colours.muted)}">{sign}&nbsp;&nbsp;</td>'
             f"<td>{escape(text)}</td></tr>"
-            for sign, text in branch_lines(rule, states[0])
+            for sign, text in branch_lines(rule, reading.output, states[0])
         )
         self.branch.setText(f"<table>{lines}</table>" if lines else "It has no tests.")
         session, nearest = self._workspace.session, reading.flips[0]
         unit = "σ" if session.explanation else "units"
         distance = f"{significant(round(nearest.distance, 5), 2)} {unit} away" if nearest else ""
-        self.margin.remark.setText(distance)
-        output = self._workspace.selection.output
-        self.flip.setText(flip_text(signature, states[0], reading.flips, output))
+        bound = "at most " if nearest and not nearest.exact else ""
+        self.margin.remark.setText(bound + distance)
+        self.flip.setText(flip_text(task, output, states[0], reading.flips))
 
-    def _seen(self, output: Array) -> Array:
-        """The agent's outputs that set the range of one without bounds."""
+    def _seen(self, reading: Reading, task: Task) -> Array:
+        """The agent's actions (s, o) that set the range of an amount without bounds."""
         explanation = self._workspace.session.explanation
-        return np.concatenate([explanation.output, output]) if explanation else output
+        known = (reading.explained, explanation.output if explanation else None)
+        return task.decide(np.vstack([scores for scores in known if scores is not None]))
+
+
+def _typical(feature: Feature, values: Array) -> str:
+    """The mean of a number's values (m,), or the commonest of a category's."""
+    if not feature.is_category:
+        return significant(values.mean())
+    seen, counts = np.unique(values, return_counts=True)
+    return feature.text(seen[counts.argmax()])
 
 
 def _above_worst(scores: Array) -> Array:

@@ -1,64 +1,105 @@
-"""Agent and rule playing side by side from one seed."""
+"""Agent and rule playing from one seed: side by side, or against time if there is no picture."""
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QScrollArea, QWidget
 
-from ...engine.core.signature import Signature
-from ...engine.rollouts.playback import Track
+from ...engine.rollouts.playback import Recording, Track
+from ...engine.tasks.outputs import Amount
+from ...engine.tasks.task import Task
 from ..commands import Commands
 from ..model.workspace import Workspace
-from ..plots.marks import output_range
+from ..plots.categories import as_feature
+from ..plots.marks import action_mark
 from ..plots.plot import policy_colours
-from ..plots.traces import ActionTraces, FeatureTraces
+from ..plots.strips import Strip
+from ..plots.traces import Traces
 from ..theme import theme
 from ..widgets.containers import Card, column, equal_row
 from ..widgets.frame import FrameView
-from ..widgets.labels import ElidedLabel
-from ..widgets.lazy import Lazy
-from ..widgets.legend import Legend
+from ..widgets.labels import plain_tip
+from ..widgets.phrases import Phrase, Phrases
+from ..widgets.timeline import DISAGREEMENT
 from ..wording import decimals_for, number
 from .transport import Transport
 
-_TRACED_FEATURES = 6
+_POLICIES = ("Agent", "Rule")
+_MOST_TRACED = 24  # Features, and outputs.
+
+
+class ActionLine(Phrases):
+    """What one policy does now with every output. Without room, the outputs' names are left out.
+
+    One that stands ``alone`` also names the policy and its return. An action that the other policy
+    would not take is in the colour of disagreement.
+    """
+
+    def __init__(self, workspace: Workspace, side: int, alone: bool) -> None:
+        super().__init__(f"{_POLICIES[side]}'s action")
+        self._workspace, self._side, self._alone = workspace, side, alone
+        player = workspace.player
+        for signal in (
+            workspace.session.loaded_changed,
+            player.recording_changed,
+            player.step_changed,
+            theme().changed,
+        ):
+            signal.connect(self._refresh)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        task, track = self._workspace.session.task, self._workspace.player.track(self._side)
+        if task is None or track is None:
+            self.set_phrases([])
+            return
+        full = self._phrases_for(task, track, named=True)
+        # The longest actions decide, so that the names do not come and go during play.
+        longest = [(max(output.score_names, key=len) + "    ", "") for output in task.outputs]
+        fixed = [(name + "  ", "") for name in task.output_names] + [("0" * 24 * self._alone, "")]
+        fits = self.width_of([*longest, *fixed]) <= self.width()
+        shown = full if fits else self._phrases_for(task, track, named=False)
+        self.set_phrases(shown, "".join(text for text, _ in full))
+
+    def _phrases_for(self, task: Task, track: Track, named: bool) -> list[Phrase]:
+        player, colours = self._workspace.player, theme().colours
+        step, phrases = player.step, []
+        if self._alone:
+            phrases.append((f"━ {_POLICIES[self._side]}  ", policy_colours()[self._side]))
+            phrases.append((f"{_return_so_far(self._workspace, track)}   ", colours.muted))
+        if step >= track.length:
+            return [*phrases, ("ended", colours.muted)]
+        for index, output in enumerate(task.outputs):
+            value, first = track.actions[step, index], task.score_spans[index].start
+            if named and (len(task.outputs) > 1 or isinstance(output, Amount)):
+                phrases.append((f"{output.name} ", colours.muted))
+            if not isinstance(output, Amount):
+                mark = action_mark(first + int(value))
+                phrases.append((f"{mark.glyph} ", mark.colour))
+            differs = player.differences[self._side][step, index]
+            text = number(value) if isinstance(output, Amount) else output.text(value)
+            phrases.append((text, DISAGREEMENT if differs else colours.text))
+            phrases.append(("   ", colours.text))
+        return phrases[:-1]
 
 
 class Screen(Card):
-    """One policy's episode: its frames or, if there can be none, traces of its features."""
+    """One policy's episode in frames."""
 
     def __init__(self, workspace: Workspace, side: int) -> None:
-        title = ("Agent", "Rule")[side]
-        view, caption = FrameView(f"{title}'s episode"), ElidedLabel()
-        traces = Lazy(lambda: FeatureTraces(side))
-        super().__init__(title, view, traces, caption)
-        self.view, self.traces, self.caption = view, traces, caption
+        view, line = FrameView(f"{_POLICIES[side]}'s episode"), ActionLine(workspace, side, False)
+        super().__init__(_POLICIES[side], view, line)
+        self.view, self.line = view, line
         self._workspace, self._side = workspace, side
         player = workspace.player
-        for signal in (
-            workspace.session.subject_changed,
-            workspace.selection.changed,
-            player.recording_changed,
-            theme().changed,
-        ):
-            signal.connect(self._prepare)
+        for signal in (workspace.session.loaded_changed, player.recording_changed):
+            signal.connect(self._show_frame)
+            signal.connect(self._show_step)
         player.frames_changed.connect(self._show_frame)
         player.step_changed.connect(self._show_step)
-        self._prepare()
-
-    def _prepare(self) -> None:
-        player, signature = self._workspace.player, self._workspace.session.signature
-        track = player.track(self._side)
-        tracing = bool(track and player.no_frames)
-        self.view.setVisible(not tracing)
-        self.traces.setVisible(tracing)
-        self.caption.setVisible(tracing)
-        if tracing and track and signature and player.recording:
-            shown = sorted(self._workspace.selection.ranking[:_TRACED_FEATURES])
-            seen = np.vstack([each.states[:, shown] for each in player.recording.tracks])
-            names = [signature.features[index].name for index in shown]
-            spans = np.array([seen.min(0), seen.max(0)])
-            self.traces.content.present(track.states[:, shown], spans, names)
         self._show_frame()
-        self._show_step()
 
     def _show_frame(self) -> None:
         session, player = self._workspace.session, self._workspace.player
@@ -72,75 +113,132 @@ class Screen(Card):
             self.view.present(None, player.problem or "Loading…")
 
     def _show_step(self) -> None:
-        player, signature = self._workspace.player, self._workspace.session.signature
-        track, step = player.track(self._side), player.step
-        if track is None or signature is None or player.recording is None:
-            self.remark.setText("")
-            self.view.flag("")
-            return
-        totals = (each.return_at(each.length) for each in player.recording.tracks)
-        so_far = number(track.return_at(step), decimals_for(*totals))
-        parts = [f"return {so_far}"]
-        if step >= track.length:
-            parts.insert(0, "ended")
-        elif signature.discrete:
-            parts.insert(0, signature.actions[track.actions[step]].name)
-        self.remark.setText(" · ".join(parts))
-        self.view.flag(self._objection(track, signature) if player.differs(self._side) else "")
-        if not self.traces.isHidden():
-            self.traces.content.show_step(step)
-            self.caption.setText(self.view.flagged or player.no_frames)
+        player, task = self._workspace.player, self._workspace.session.task
+        track = player.track(self._side)
+        self.remark.setText(_return_so_far(self._workspace, track) if track else "")
+        self.view.flag("")
+        if track and task and player.differs(self._side):
+            self.view.flag(self._objection(track, task))
 
-    def _objection(self, track: Track, signature: Signature) -> str:
-        """What the other policy would do in this one's present state."""
+    def _objection(self, track: Track, task: Task) -> str:
+        """What the other policy would do in this one's present state, where it differs."""
         assert track.other_actions is not None
-        step, other = self._workspace.player.step, ("rule", "agent")[self._side]
-        theirs = track.other_actions[step]
-        if signature.discrete:
-            return f"The {other} would take {signature.actions[theirs].name}"
-        index = int(np.abs(theirs - track.actions[step]).argmax())
-        ours, name = track.actions[step][index], signature.actions[index].name
-        return f"{name} {number(ours)}; {other}: {number(theirs[index])}"
+        player, other, parts = self._workspace.player, _POLICIES[1 - self._side].lower(), []
+        for index in np.flatnonzero(player.differences[self._side][player.step]).tolist():
+            output, theirs = task.outputs[index], track.other_actions[player.step, index]
+            if isinstance(output, Amount):
+                parts.append(f"{output.name} {number(theirs)}")
+            else:
+                parts.append(f"{output.name} " * (len(task.outputs) > 1) + output.text(theirs))
+        return f"The {other} would take {', '.join(parts)}"
 
 
-class ActionsCard(Card):
-    """For continuous actions: the chosen output of both policies against time."""
+class _TracesCard(Card):
+    """Plots of both episodes against time. Their cursor follows the transport, and moves it."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        traces, legend = Lazy(ActionTraces), Legend()
-        super().__init__("Actions", traces, legend)
-        self.traces, self._legend, self._workspace = traces, legend, workspace
+    def __init__(self, title: str, workspace: Workspace) -> None:
+        traces, area = Traces(title), QScrollArea(widgetResizable=True)
+        area.setWidget(traces)
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        area.setAccessibleName(title)
+        super().__init__(title, area)
+        self.traces, self._workspace = traces, workspace
         for signal in (
-            workspace.session.subject_changed,
+            workspace.session.loaded_changed,
             workspace.selection.changed,
             workspace.player.recording_changed,
-            theme().changed,
         ):
             signal.connect(self._prepare)
         workspace.player.step_changed.connect(self._show_step)
+        traces.picked.connect(self._pick)
         self.hide()
 
+    def _strips(self, task: Task, recording: Recording) -> list[Strip]:
+        """What to plot. With nothing, the card is hidden."""
+        raise NotImplementedError
+
+    def _output_strip(self, task: Task, recording: Recording, index: int) -> Strip:
+        output, span = task.outputs[index], task.score_spans[index]
+        scores = () if isinstance(output, Amount) else range(span.start, span.stop)
+        differ = np.zeros(recording.length, bool)
+        for each in self._workspace.player.differences:
+            differ[: len(each)] |= each[:, index]
+        series = [track.actions[:, index] for track in recording.tracks]
+        return Strip(as_feature(output), series, True, tuple(map(action_mark, scores)), differ)
+
     def _prepare(self) -> None:
-        signature, recording = self._workspace.session.signature, self._workspace.player.recording
-        self.setVisible(bool(signature and recording and not signature.discrete))
-        if self.isHidden() or signature is None or recording is None:
-            return
-        index = self._workspace.selection.output
-        outputs = [track.actions[:, index] for track in recording.tracks]
-        span = output_range(signature.actions[index], np.hstack(outputs))
-        self.traces.content.present(outputs, span)
-        self.remark.setText(signature.actions[index].label)
-        keys = zip("━━", policy_colours(), ("agent", "rule"), strict=True)
-        self._legend.set_keys(list(keys)[: len(outputs)])
+        task, recording = self._workspace.session.task, self._workspace.player.recording
+        strips = self._strips(task, recording) if task and recording else []
+        self.setVisible(bool(strips))
+        self.traces.present(strips, recording.length if recording else 0)
         self._show_step()
 
     def _show_step(self) -> None:
-        if not self.isHidden():
-            self.traces.content.show_step(self._workspace.player.step)
+        self.traces.show_step(self._workspace.player.step)
+
+    def _pick(self, step: int) -> None:
+        self._workspace.player.pause()
+        self._workspace.player.seek(step)
+
+
+class ActionsCard(_TracesCard):
+    """Beside the frames: every output, the one on show first. One choice alone needs no plot."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Actions", workspace)
+
+    def _strips(self, task: Task, recording: Recording) -> list[Strip]:
+        plain = len(task.outputs) == 1 and not isinstance(task.outputs[0], Amount)
+        if plain or self._workspace.player.no_frames:
+            return []
+        first = self._workspace.selection.output
+        order = sorted(range(len(task.outputs)), key=lambda index: index != first)
+        return [self._output_strip(task, recording, index) for index in order[:_MOST_TRACED]]
+
+
+class TimeCard(_TracesCard):
+    """In place of the frames: every output, and the features that matter most to that on show."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Episodes against time", workspace)
+        self.lines = [ActionLine(workspace, side, alone=True) for side in (0, 1)]
+        self.title.hide()
+        for line in self.lines:
+            self.header.insertWidget(self.header.count() - 1, line, 1)
+        self.header.setStretchFactor(self.remark, 1)
+
+    def _strips(self, task: Task, recording: Recording) -> list[Strip]:
+        reason = self._workspace.player.no_frames
+        # A fault in rendering is news. That an environment has no picture is not.
+        self.remark.setText(reason)
+        self.remark.setVisible(recording.info.can_render)
+        self.setToolTip(plain_tip(reason))
+        if not reason:
+            return []
+        outputs = range(min(len(task.outputs), _MOST_TRACED))
+        return [self._output_strip(task, recording, index) for index in outputs] + [
+            Strip(task.features[index], [track.states[:, index] for track in recording.tracks])
+            for index in self._workspace.selection.ranking[:_MOST_TRACED]
+        ]
 
 
 class PlaybackPanel(QWidget):
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
-        screens = equal_row(Screen(workspace, 0), Screen(workspace, 1), ActionsCard(workspace))
-        self.setLayout(column(screens, Transport(workspace, commands)))
+        self._player, self._screens = workspace.player, [Screen(workspace, side) for side in (0, 1)]
+        cards = equal_row(*self._screens, ActionsCard(workspace), TimeCard(workspace))
+        layout = column(cards, Transport(workspace, commands))
+        layout.setStretchFactor(cards, 1)
+        self.setLayout(layout)
+        self._player.recording_changed.connect(self._show_screens)
+
+    def _show_screens(self) -> None:
+        for screen in self._screens:
+            screen.setHidden(bool(self._player.recording and self._player.no_frames))
+
+
+def _return_so_far(workspace: Workspace, track: Track) -> str:
+    player = workspace.player
+    assert player.recording
+    totals = (each.return_at(each.length) for each in player.recording.tracks)
+    return f"return {number(track.return_at(player.step), decimals_for(*totals))}"

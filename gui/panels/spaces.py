@@ -4,8 +4,10 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from ...engine.shapley.explanation import Explanation
+from ...engine.tasks.outputs import Amount
 from ..model.workspace import Workspace
-from ..plots.colouring import colour_range
+from ..plots.categories import value_text
+from ..plots.colouring import agent_actions, colour_range
 from ..plots.cube import ShapleyCube, StateCube
 from ..plots.linked import HOW_TO_SELECT
 from ..plots.marks import BOUNDARY, DISAGREES, action_mark, level_marks
@@ -18,7 +20,7 @@ from ..widgets.controls import Choice, link_button
 from ..widgets.deferred import Deferred
 from ..widgets.labels import ElidedLabel, plain_tip
 from ..widgets.legend import Legend
-from ..wording import counted, significant
+from ..wording import counted
 from .axes import AxesBar
 from .held import HeldSliders
 
@@ -61,7 +63,7 @@ class SpacesPanel(QWidget):
         layout.setStretchFactor(cards, 1)
         self.setLayout(layout)
         for signal in (
-            session.subject_changed,
+            session.loaded_changed,
             session.analysis_changed,
             selection.changed,
             selection.slice_changed,
@@ -108,29 +110,32 @@ class SpacesPanel(QWidget):
         if len(selection.rows):
             counts = [f"{len(selection.rows):,} of {len(explanation.states):,} selected"]
         elif analysis:
-            counts.append(counted(len(analysis.cluster_actions), "cluster"))
+            clustering = analysis.clusterings[selection.output]
+            counts.append(counted(len(clustering.cluster_actions), "cluster"))
         self._shapley.remark.setText(" · ".join(counts))
         self._state.remark.setText("" if self._flat else "drag to turn")
         self.provenance.setText(*_provenance(explanation))
         self.held.setText(*self._held())
-        self._explain_marks(explanation)
+        self._explain_marks()
 
     def _fits(self) -> bool:
         return self._flat or self._workspace.selection.depth is not None
 
     def _held(self) -> tuple[str, str]:
-        signature, selection = self._workspace.session.signature, self._workspace.selection
-        assert signature
+        task, selection = self._workspace.session.task, self._workspace.selection
+        assert task
         if isinstance(self._plot, StatePlot) and self._plot.problem:
             return self._plot.problem, ""
         held = selection.held
         values = [
-            f"{signature.features[index].name} = {significant(held[index], 2)}"
+            f"{task.features[index].name} = {value_text(task.features[index], held[index], 2)}"
             for index in self.sliders.features
         ]
         if not values:
             return "Every feature is shown", ""
-        summary = f"Held at medians: {counted(len(values), 'feature')}"
+        categories = any(task.features[index].is_category for index in self.sliders.features)
+        usual = "usual values" if categories else "medians"
+        summary = f"Held at {usual}: {counted(len(values), 'feature')}"
         if selection.moved or selection.shown:
             summary = f"Held: {', '.join(values)}"
         listed = "\n".join(values[:24]) + ("\n…" if len(values) > 24 else "")
@@ -140,23 +145,21 @@ class SpacesPanel(QWidget):
             f"which those differ may lie in another region than it seems to.\n\n{listed}",
         )
 
-    def _explain_marks(self, explanation: Explanation) -> None:
-        signature, scale = self._workspace.session.signature, None
-        selection = self._workspace.selection
-        assert signature
-        keys = []
-        if signature.discrete:
-            shown = range(len(signature.actions))
-            if len(shown) > _KEYED_ACTIONS:
-                shown = np.unique(explanation.output.argmax(axis=1)).tolist()[: 3 * _KEYED_ACTIONS]
-            for action in shown:
-                mark = action_mark(action)
-                keys.append((mark.glyph, mark.colour, signature.actions[action].name))
-        else:
+    def _explain_marks(self) -> None:
+        selection, keys, scale = self._workspace.selection, [], None
+        output = selection.on_show
+        if isinstance(output, Amount):
             low, high = colour_range(self._workspace)
-            label = signature.actions[selection.output].label
             colours = [mark.colour for mark in level_marks()]
-            scale = (f"{label}  {low:.3g}".replace(" -", " −"), colours, f"{high:.3g}")
+            scale = (f"{output.label}  {low:.3g}".replace(" -", " −"), colours, f"{high:.3g}")
+        else:
+            shown = list(range(len(output.actions)))
+            if len(shown) > _KEYED_ACTIONS:
+                taken = np.unique(agent_actions(self._workspace)[:, selection.output])
+                shown = taken.astype(int).tolist()[: 3 * _KEYED_ACTIONS]
+            for action in shown:
+                mark = action_mark(selection.span.start + action)
+                keys.append((mark.glyph, mark.colour, output.actions[action]))
         agent, rule = policy_colours()
         if self._workspace.session.analysis:
             keys.append(("●", BOUNDARY, "boundary points"))

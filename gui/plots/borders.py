@@ -29,7 +29,7 @@ class Grip:
         return Qt.CursorShape.OpenHandCursor if self.turning else Qt.CursorShape.SizeAllCursor
 
 
-def grip_at(plot: LinkedPlot, sections: list[Section], position: Array, turns: bool) -> Grip | None:
+def grip_at(plot: LinkedPlot, sections: list[Section], position: Array) -> Grip | None:
     nearest, grip = float(_REACH), None
     for section in sections:
         start, end = plot.to_pixels(section.corners)
@@ -39,7 +39,7 @@ def grip_at(plot: LinkedPlot, sections: list[Section], position: Array, turns: b
         along = np.clip((position - start) @ (end - start) / length**2, 0, 1)
         distance = float(np.hypot(*(start + along * (end - start) - position)))
         if distance < nearest:
-            shares = _HANDLES if turns and length >= _SHORTEST_TO_TURN else _HANDLES[:0]
+            shares = _HANDLES if section.turns and length >= _SHORTEST_TO_TURN else _HANDLES[:0]
             turning = bool((np.abs(shares - along) * length < 2 * _REACH).any())
             handles = plot.from_pixels(start + shares[:, None] * (end - start))
             nearest, grip = distance, Grip(section, handles, turning)
@@ -63,9 +63,9 @@ class BorderDrag:
         pixel = np.abs(self._plot.from_pixels(position + 1) - point)
         if self._grip.turning:
             pivot = section.corners.mean(axis=0)
-            rule = turned(self._original, section.border, self._plane, pivot, point, pixel)
+            rule = turned(self._original, section, self._plane, pivot, point, pixel)
         else:
-            rule = shifted(self._original, section.border, self._plane, point, pixel)
+            rule = shifted(self._original, section, point, pixel)
         if rule != self._latest:
             self._workspace.selection.keep_axes()
             session.edit_rule(rule, merge=self._edited)

@@ -1,42 +1,47 @@
 """Which states get which mark, so that both plots and their legend agree."""
 
 from ...engine.core.arrays import Array
-from ...engine.insight.maps import disagree
+from ...engine.tasks.outputs import Amount
 from ..model.workspace import Workspace
 from .marks import AGREES, BOUNDARY, DISAGREES, Mark, by_action, by_level, output_range
 
 
+def agent_actions(workspace: Workspace) -> Array:
+    """In the explained states, (m, o)."""
+    task, explanation = workspace.session.task, workspace.session.explanation
+    assert task and explanation
+    return task.decide(explanation.output)
+
+
 def colour_range(workspace: Workspace) -> tuple[float, float]:
-    """What the colour map of the chosen continuous output spans."""
-    signature, explanation = workspace.session.signature, workspace.session.explanation
-    assert signature and explanation
-    output = workspace.selection.output
-    return output_range(signature.actions[output], explanation.output[:, output])
+    """What the colour map spans, while an amount is on show."""
+    selection = workspace.selection
+    assert isinstance(selection.on_show, Amount)
+    return output_range(selection.on_show, agent_actions(workspace)[:, selection.output])
 
 
 def state_classes(workspace: Workspace, by_cluster: bool) -> dict[Mark, Array]:
-    """The explained states by the agent's action in them, or by that of their cluster."""
-    session = workspace.session
-    signature, explanation, analysis = session.signature, session.explanation, session.analysis
-    assert signature and explanation
+    """The explained states by the agent's value of the output in them, or by their cluster's."""
+    selection, analysis = workspace.selection, workspace.session.analysis
     if by_cluster and analysis:
-        actions = analysis.cluster_actions[analysis.clusters]
+        clustering = analysis.clusterings[selection.output]
+        values = clustering.cluster_actions[clustering.clusters]
     else:
-        actions = explanation.output.argmax(axis=1) if signature.discrete else explanation.output
-    if signature.discrete:
-        return by_action(actions)
-    return by_level(actions[:, workspace.selection.output], colour_range(workspace))
+        values = agent_actions(workspace)[:, selection.output]
+    if isinstance(selection.on_show, Amount):
+        return by_level(values, colour_range(workspace))
+    return by_action(values, selection.span.start)
 
 
 def boundary_class(workspace: Workspace) -> dict[Mark, Array]:
-    analysis = workspace.session.analysis
-    return {Mark(BOUNDARY): analysis.boundary} if analysis else {}
+    analysis, output = workspace.session.analysis, workspace.selection.output
+    return {Mark(BOUNDARY): analysis.clusterings[output].boundary} if analysis else {}
 
 
 def disagreement_classes(workspace: Workspace) -> tuple[dict[Mark, Array], dict[Mark, Array]]:
-    """The explained states in which the rule acts as the agent does, and the others."""
+    """The explained states in which the rule sets the output as the agent does, and the others."""
     rule, explanation = workspace.session.rule, workspace.session.explanation
     assert rule and explanation
-    output = explanation.output
-    differ = disagree(rule.act(explanation.states), output, rule.signature, output)
-    return {AGREES: ~differ}, {DISAGREES: differ}
+    differ = rule.task.disagreements(agent_actions(workspace), rule.act(explanation.states))
+    own = differ[:, workspace.selection.output]
+    return {AGREES: ~own}, {DISAGREES: own}

@@ -7,13 +7,15 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QKeyEvent
 
-from ...engine.core.signature import Array, Signature
+from ...engine.core.arrays import Array
 from ...engine.insight.slices import Section, Slice
 from ...engine.shapley.explanation import Explanation
+from ...engine.tasks.features import Feature
 from ..model.workspace import Workspace
 from ..theme import theme
 from ..widgets.deferred import Deferred
 from ..wording import significant
+from .categories import jittered, with_bands
 from .colouring import boundary_class, state_classes
 from .gestures import Gesture
 from .linked import DIRECTIONS, LinkedPlot
@@ -37,7 +39,7 @@ class Cube(LinkedPlot):
         self.angles = np.array(_HOME)
         self._low, self._high = -np.ones(3), np.ones(3)
         self._coordinates: Array = np.empty((0, 3))
-        self._names: list[str] = []
+        self._shown: list[Feature] = []
         self._box = ShapesItem()
         self.add_overlay(self._box, -1)
         # For each axis: its name, its low end and its high end.
@@ -75,13 +77,13 @@ class Cube(LinkedPlot):
         assert selection.depth is not None
         return [*selection.axes, selection.depth]
 
-    def _draw(self, signature: Signature, explanation: Explanation) -> None:
+    def _draw(self, explanation: Explanation) -> None:
         if self._workspace.selection.depth is None:
             self._blank("This task has fewer than three features, so the flat plots show them all.")
             return
-        self._names, self._coordinates = self._columns(signature, explanation)
-        boxed = self._to_enclose()
-        low, high = boxed.min(axis=0), boxed.max(axis=0)
+        self._shown, coordinates = self._columns(explanation)
+        self._coordinates = jittered(coordinates, self._shown)
+        low, high = with_bands(self._to_enclose(), self._shown)
         self._low, self._high = low - (low == high) / 2, high + (low == high) / 2
         self._drawn = explanation
         self._project_all()
@@ -128,11 +130,15 @@ class Cube(LinkedPlot):
         length = max(float(np.hypot(*along)), 1e-9)
         outward = np.array([-along[1], along[0]]) / length
         outward *= 1 if outward @ middle >= 0 else -1
-        name = self.fontMetrics().elidedText(
-            self._names[axis], Qt.TextElideMode.ElideRight, _LONGEST_NAME
-        )
+        feature, fit = self._shown[axis], self.fontMetrics().elidedText
         slope = (np.degrees(np.arctan2(along[1], along[0])) + 89) % 180 - 89
-        labels = name, significant(self._low[axis], 2), significant(self._high[axis], 2)
+        ends = [significant(end[axis], 2) for end in (self._low, self._high)]
+        if feature.is_category:
+            ends = [feature.values[0], feature.values[-1]]
+        labels = [
+            fit(feature.name, Qt.TextElideMode.ElideRight, _LONGEST_NAME),
+            *(fit(end, Qt.TextElideMode.ElideRight, _LONGEST_NAME // 2) for end in ends),
+        ]
         places = middle + np.array([(0, 0.4), (-0.49, 0.15), (0.49, 0.15)]) @ (along, outward)
         # The figures run inwards from the ends, clear of those of the next edge.
         forwards = along @ (np.cos(np.radians(slope)), np.sin(np.radians(slope))) > 0
@@ -154,9 +160,10 @@ class ShapleyCube(Cube):
     def _empty_message(self) -> str:
         return "Extract a rule to see the agent's Shapley vectors along three features."
 
-    def _columns(self, signature: Signature, explanation: Explanation) -> tuple[list[str], Array]:
-        names = [f"φ {signature.features[feature].name}" for feature in self._features]
-        return names, explanation.values[:, self._features, self._workspace.selection.output]
+    def _columns(self, explanation: Explanation) -> tuple[list[Feature], Array]:
+        selection = self._workspace.selection
+        names = [Feature(f"φ {selection.columns[axis].name}") for axis in self._features]
+        return names, explanation.values[:, self._features, selection.score]
 
 
 class StateCube(Cube):
@@ -172,26 +179,28 @@ class StateCube(Cube):
             signal.connect(self._redraw.request)
         workspace.selection.slice_changed.connect(self._cut)
 
-    def _columns(self, signature: Signature, explanation: Explanation) -> tuple[list[str], Array]:
-        names = [signature.features[feature].name for feature in self._features]
-        return names, explanation.states[:, self._features]
+    def _columns(self, explanation: Explanation) -> tuple[list[Feature], Array]:
+        features = [self._workspace.selection.columns[axis] for axis in self._features]
+        return features, explanation.states[:, self._features]
 
-    def _draw(self, signature: Signature, explanation: Explanation) -> None:
-        super()._draw(signature, explanation)
+    def _draw(self, explanation: Explanation) -> None:
+        super()._draw(explanation)
         self._cut()
 
     def _to_enclose(self) -> Array:
         shown = self._workspace.selection.shown
         return np.vstack([self._coordinates, *([shown[0][self._features]] if shown else [])])
 
-    def _place(self, states: Array) -> Array:
+    def _place(self, states: Array, actions: Array) -> Array:
         return self._project(states[:, self._features])
 
     def _cut(self) -> None:
         if self.current and self.isVisible():
-            rule = self._workspace.session.rule
-            plane = Slice(tuple(self._features), self._workspace.selection.held)
-            self.sections = plane.sections(rule, self._low, self._high) if rule else []
+            rule, selection = self._workspace.session.rule, self._workspace.selection
+            self.sections = []
+            if rule:
+                plane = Slice(rule.task, tuple(self._features), selection.held)
+                self.sections = plane.sections(rule, selection.output, self._low, self._high)
             self._draw_box()
 
     def _draw_box(self) -> None:

@@ -6,11 +6,14 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QGraphicsItem
 
-from ...engine.core.signature import Array, Signature
+from ...engine.core.arrays import Array
 from ...engine.shapley.explanation import Explanation
+from ...engine.tasks.features import Feature
 from ..model.workspace import Workspace
 from ..theme import theme
 from ..widgets.deferred import Deferred
+from .categories import as_feature
+from .colouring import agent_actions
 from .dots import Dots
 from .gestures import Gesture, Lasso, enclosed
 from .marks import Mark
@@ -59,7 +62,7 @@ class LinkedPlot(Plot):
         self._redraw = Deferred(self, self._draw_if_shown)
 
         session, selection = workspace.session, workspace.selection
-        for signal in (session.subject_changed, session.analysis_changed, selection.changed):
+        for signal in (session.loaded_changed, session.analysis_changed, selection.changed):
             signal.connect(self._redraw.request)
         session.results_changed.connect(self._reword)
         selection.states_changed.connect(self._mark_selection)
@@ -81,26 +84,20 @@ class LinkedPlot(Plot):
         return np.asarray((pixels - offset) / scale)
 
     def table(self) -> Table:
-        signature, explanation = self._workspace.session.signature, self._drawn
-        if signature is None or explanation is None:
+        explanation = self._drawn
+        if explanation is None or not self.current:
             return (), ()
-        names, coordinates = self._columns(signature, explanation)
-        if signature.discrete:
-            outputs, actions = (
-                ["action"],
-                np.take(signature.action_names, explanation.output.argmax(1)),
-            )
-        else:
-            outputs, actions = list(signature.action_names), explanation.output
-        selected = np.isin(np.arange(len(coordinates)), self._workspace.selection.rows)
-        columns = (np.arange(len(selected)) + 1, coordinates, actions, selected.astype(int))
-        rows = np.column_stack([column.astype(object) for column in columns])
-        return (
-            "state",
-            *names,
-            *(f"agent's {name}" for name in outputs),
-            "selected",
-        ), rows.tolist()
+        selection, (features, coordinates) = self._workspace.selection, self._columns(explanation)
+        values = agent_actions(self._workspace)[:, selection.output]
+        pairs = zip(
+            (*features, as_feature(selection.on_show)), (*coordinates.T, values), strict=True
+        )
+        columns = [list(map(f.text, each)) if f.is_category else each.tolist() for f, each in pairs]
+        numbers = np.arange(len(values))
+        selected = np.isin(numbers, selection.rows).astype(int).tolist()
+        names = (*(feature.label for feature in features), f"agent's {selection.on_show.name}")
+        rows = zip((numbers + 1).tolist(), *columns, selected, strict=True)
+        return ("state", *names, "selected"), list(rows)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -152,12 +149,12 @@ class LinkedPlot(Plot):
         else:
             super().keyPressEvent(event)
 
-    def _draw(self, signature: Signature, explanation: Explanation) -> None:
+    def _draw(self, explanation: Explanation) -> None:
         """Work out where the states go, and `_scatter` them."""
         raise NotImplementedError
 
-    def _columns(self, signature: Signature, explanation: Explanation) -> tuple[list[str], Array]:
-        """The names and values, (m, d), of the coordinates that are plotted."""
+    def _columns(self, explanation: Explanation) -> tuple[list[Feature], Array]:
+        """What is on each axis, and its values (m, d) before any jitter."""
         raise NotImplementedError
 
     def _empty_message(self) -> str:
@@ -188,12 +185,11 @@ class LinkedPlot(Plot):
         return self._drawn is not None and self._drawn is self._workspace.session.explanation
 
     def _draw_if_shown(self) -> None:
-        session = self._workspace.session
-        signature, explanation = session.signature, session.explanation
-        if signature is None or explanation is None or not len(explanation.states):
+        explanation = self._workspace.session.explanation
+        if explanation is None or not len(explanation.states):
             self._blank(self._empty_message())
         elif self.isVisible():
-            self._draw(signature, explanation)
+            self._draw(explanation)
 
     def _reword(self) -> None:
         if self.message:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QObject, QRectF, Qt
@@ -10,6 +11,7 @@ from PySide6.QtGui import QPainter, QPen, QTransform
 from PySide6.QtWidgets import QGraphicsPathItem, QStyleOptionGraphicsItem, QWidget
 
 from ...engine.core.arrays import Array
+from ...engine.rollouts.playback import Track
 from ..model.workspace import Workspace
 from ..theme import theme
 from .gestures import polygon
@@ -75,11 +77,11 @@ class Marker(QGraphicsPathItem):
 class LiveStates(QObject):
     """``markers`` are at the agent's playing state, the rule's, and the selection's shown state.
 
-    ``place`` maps states (m, n) to points of the plot, (m, 2).
+    ``place`` maps states (m, n), and the actions (m, o) in them, to points of the plot, (m, 2).
     """
 
     def __init__(
-        self, plot: LinkedPlot, workspace: Workspace, place: Callable[[Array], Array]
+        self, plot: LinkedPlot, workspace: Workspace, place: Callable[[Array, Array], Array]
     ) -> None:
         super().__init__(plot)
         self._plot, self._workspace, self._place = plot, workspace, place
@@ -100,15 +102,25 @@ class LiveStates(QObject):
         if not self._plot.current or not self._plot.isVisible():
             return
         player, shown = self._workspace.player, self._workspace.selection.shown
-        tracks = (player.track(side) for side in (0, 1))
-        playing = [track.state_at(player.step) if track else None for track in tracks]
-        for marker, state in zip(self.markers, [*playing, shown and shown[0]], strict=True):
-            marker.setVisible(state is not None)
-            if state is not None:
-                marker.setPos(*self._place(state[None])[0].tolist())
+        moments = [_moment(player.track(side), player.step) for side in (0, 1)]
+        moments.append((shown[0], self._action_in(shown[0])) if shown else None)
+        for marker, moment in zip(self.markers, moments, strict=True):
+            marker.setVisible(moment is not None)
+            if moment is not None:
+                marker.setPos(*self._place(moment[0][None], moment[1][None])[0].tolist())
+
+    def _action_in(self, state: Array) -> Array:
+        task, rule = self._workspace.session.task, self._workspace.session.rule
+        assert task
+        return np.asarray(rule.act(state[None])[0]) if rule else np.zeros(len(task.outputs))
 
     def _restyle(self) -> None:
         colours = theme().colours
         for marker, colour in zip(self.markers, (*policy_colours(), colours.text), strict=True):
             marker.setPen(pg.mkPen(colours.surface, width=1.5))
             marker.setBrush(pg.mkBrush(colour))
+
+
+def _moment(track: Track | None, step: int) -> tuple[Array, Array] | None:
+    """The state at a step, and the action then or last taken."""
+    return (track.state_at(step), track.actions[min(step, track.length - 1)]) if track else None

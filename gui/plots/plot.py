@@ -10,7 +10,9 @@ from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter,
 from PySide6.QtWidgets import QSizePolicy
 
 from ...engine.core.arrays import Array
+from ...engine.tasks.features import Feature
 from ..theme import theme
+from .categories import FeatureAxis
 
 Table = tuple[Sequence[str], Sequence[Sequence[object]]]
 """A header, and rows of texts and numbers. None is an empty cell."""
@@ -31,7 +33,8 @@ class Plot(pg.PlotWidget):
     """
 
     def __init__(self, name: str, interactive: bool = True) -> None:
-        super().__init__(enableMenu=False)
+        axes = {side: FeatureAxis(side) for side in ("left", "bottom")}
+        super().__init__(enableMenu=False, axisItems=axes)
         self.message = ""
         self._home: tuple[tuple[float, float], tuple[float, float]] | None = None
         self._moved = False
@@ -75,6 +78,12 @@ class Plot(pg.PlotWidget):
             if axis.labelText != escape(text):
                 axis.setLabel(escape(text), siPrefixEnableRanges=())
                 axis.resizeEvent()  # pyqtgraph centres a label only when its axis resizes.
+
+    def show_features(self, across: Feature, up: Feature) -> None:
+        """Label the axes with names and units, and a category's ticks with its values."""
+        self.label_axes(across.label, up.label)
+        self.getAxis("bottom").show_feature(across)
+        self.getAxis("left").show_feature(up)
 
     def say(self, message: str) -> None:
         """Show a message in place of the plot, or the plot again if it is empty."""

@@ -5,7 +5,9 @@ import pyqtgraph as pg
 
 from ...engine.insight.slices import Slice
 from ...engine.methods.results import Extraction
+from ...engine.tasks.features import Feature
 from ..theme import theme
+from .categories import jittered
 from .dots import Dots
 from .marks import BOUNDARY, Mark, by_action
 from .plot import Plot, Table
@@ -20,37 +22,35 @@ class ReplicatePlot(Plot):
         self._table: Table = ((), ())
         self._states = Dots(size=3.5, opacity=0.7)
         self._boundary = Dots(size=4.5, opacity=1)
-        self._lines = pg.PlotCurveItem(connect="finite", antialias=True)
+        self._lines = pg.PlotCurveItem(connect="pairs", antialias=True)
         for depth, item in enumerate((self._states, self._lines, self._boundary)):
             item.setZValue(depth)
             self.addItem(item, ignoreBounds=True)
 
     def present(self, extraction: Extraction, axes: tuple[int, int]) -> None:
         analysis, rule = extraction.analysis, extraction.rule
-        explanation, signature = analysis.explanation, rule.signature
+        explanation, task, clustering = analysis.explanation, rule.task, analysis.clusterings[0]
+        features = [task.features[axis] for axis in axes]
         if self._shapley:
-            points = explanation.values[:, list(axes), -1]
-            actions = analysis.cluster_actions[analysis.clusters]
-            labels = [f"φ {signature.features[axis].name}" for axis in axes]
+            points = explanation.values[:, list(axes), task.score_spans[0].stop - 1]
+            actions = clustering.cluster_actions[clustering.clusters]
+            features = [Feature(f"φ {feature.name}") for feature in features]
         else:
-            points, actions = explanation.states[:, list(axes)], analysis.actions
-            labels = [signature.features[axis].name for axis in axes]
+            points, actions = explanation.states[:, list(axes)], analysis.actions[:, 0]
         self.say("")
-        self.label_axes(*labels)
+        self.show_features(*features)
+        names, boundary = map(task.outputs[0].text, actions), clustering.boundary
+        rows = zip(*points.T.tolist(), names, boundary.astype(int).tolist(), strict=True)
+        self._table = ((*(f.name for f in features), "action", "boundary point"), list(rows))
+        points = jittered(points, features)
         self._states.set_points(points, by_action(actions))
-        self._boundary.set_points(points, {Mark(BOUNDARY): analysis.boundary})
+        self._boundary.set_points(points, {Mark(BOUNDARY): boundary})
         self.frame(points, afresh=True)
-        names = np.array(signature.action_names)[actions].tolist()
-        rows = zip(*points.T.tolist(), names, analysis.boundary.astype(int).tolist(), strict=True)
-        self._table = ((*labels, "action", "boundary point"), list(rows))
         if not self._shapley:
-            # The window is wider than the view, so that only borders between regions show.
-            middle, reach = points.mean(axis=0), 2 * np.ptp(points, axis=0)
-            window = middle + reach * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-            regions = Slice(axes, np.median(explanation.states, axis=0)).regions(rule, window)
-            gap = np.full((1, 2), np.nan)
-            outlines = np.vstack([np.vstack([r.corners, r.corners[:1], gap]) for r in regions])
-            self._lines.setData(*outlines.T, pen=pg.mkPen(theme().colours.text, width=1.3))
+            plane = Slice(task, axes, np.median(explanation.states, axis=0))
+            sections = plane.sections(rule, 0, *np.array(self.viewRange()).T)
+            ends = np.reshape([section.corners for section in sections], (-1, 2))
+            self._lines.setData(*ends.T, pen=pg.mkPen(theme().colours.text, width=1.3))
 
     def table(self) -> Table:
         return self._table

@@ -9,10 +9,10 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
-from ...engine.agents.agent import Agent
-from ...engine.core.signature import Array, Policy, Signature
+from ...engine.core.arrays import Array
 from ...engine.insight.maps import disagree, grid, remoteness
 from ...engine.insight.slices import Slice
+from ...engine.tasks.policy import Policy
 from ..model.follower import Follower
 from ..model.workspace import Workspace
 from .marks import COLOUR_MAP, DISAGREES, action_mark
@@ -77,34 +77,35 @@ class Layer(pg.ImageItem):
             self.show()
 
 
-def action_picture(canvas: Canvas, policy: Policy, count: int) -> Picture:
-    """Each of ``count`` discrete actions in its own colour."""
-    palette = np.array([_rgba(action_mark(action).colour, TINT) for action in range(count)])
-    return lambda: palette[policy.act(canvas.states())]
+def action_picture(canvas: Canvas, policy: Policy, output: int) -> Picture:
+    """Each action of a choice in its own colour."""
+    span = canvas.plane.task.score_spans[output]
+    palette = np.array([_rgba(action_mark(i).colour, TINT) for i in range(span.start, span.stop)])
+    return lambda: palette[policy.act(canvas.states())[:, output].astype(int)]
 
 
 def output_picture(
     canvas: Canvas, policy: Policy, output: int, span: tuple[float, float]
 ) -> Picture:
-    """A continuous output on the colour map."""
+    """An amount on the colour map."""
     palette = COLOUR_MAP.getLookupTable(nPts=256, alpha=True)
     palette[:, 3] = 115
 
     def picture() -> Array:
         values = policy.act(canvas.states())[:, output]
-        return np.asarray(palette[np.interp(values, span, (0, 255)).astype(int)])
+        return np.asarray(palette[np.interp(np.nan_to_num(values), span, (0, 255)).astype(int)])
 
     return picture
 
 
 def disagreement_picture(
-    canvas: Canvas, agent: Agent, rule: Policy, signature: Signature, seen: Array
+    canvas: Canvas, agent: Policy, rule: Policy, output: int, seen: Array
 ) -> Picture:
     palette = np.array([_rgba(DISAGREES.colour, opacity) for opacity in (0, 1.5 * TINT)])
 
     def picture() -> Array:
         states = canvas.states()
-        differ = disagree(rule.act(states), agent.output(states), signature, seen)
+        differ = disagree(rule.task, agent.act(states), rule.act(states), seen)[:, output]
         return np.asarray(palette[differ.astype(int)])
 
     return picture

@@ -2,21 +2,24 @@
 
 import numpy as np
 
-from ...engine.core.signature import Array, Signature
+from ...engine.core.arrays import Array
 from ...engine.shapley.explanation import Explanation
+from ...engine.tasks.features import Feature
 from ..model.follower import Follower
 from ..model.workspace import Workspace
+from .categories import jittered, with_bands
 from .colouring import boundary_class, state_classes
 from .linked import LinkedPlot
 
-Projection = tuple[Explanation, Array, Array]
+Projection = tuple[Explanation, int, Array, Array]
+"""Of one output: `principal_components` of its values."""
 
 
 class ShapleyPlot(LinkedPlot):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Shapley space", workspace)
         self._view: object = None
-        self._labels = ["", ""]
+        self._shown: tuple[list[Feature], Array] = ([], self.points)
         self._projected: Projection | None = None
         self._projector = Follower(workspace, "components", self._take_projection)
         self._draw_if_shown()
@@ -30,35 +33,37 @@ class ShapleyPlot(LinkedPlot):
         self._projected = self._view = None
         super()._blank(message)
 
-    def _draw(self, signature: Signature, explanation: Explanation) -> None:
+    def _draw(self, explanation: Explanation) -> None:
         selection = self._workspace.selection
+        output, axes = selection.output, list(selection.axes)
         if not selection.components:
-            labels = [f"φ {signature.features[feature].name}" for feature in selection.axes]
-            points = explanation.values[:, list(selection.axes), selection.output]
-            self._show(points, labels, (selection.axes, selection.output))
-        elif self._projected and self._projected[0] is explanation:
-            _, points, shares = self._projected
-            labels = [f"Component {i} ({share:.0%})" for i, share in enumerate(shares, 1)]
-            self._show(points, labels, "components")
+            features = [Feature(f"φ {selection.columns[axis].name}") for axis in axes]
+            points = explanation.values[:, axes, selection.score]
+            if axes[0] == axes[1]:  # A lone feature's Shapley value goes against its own.
+                features[0], points[:, 0] = selection.columns[0], explanation.states[:, 0]
+            self._show(features, points, (axes, selection.score))
+        elif self._projected and self._projected[:2] == (explanation, output):
+            points, shares = self._projected[2:]
+            features = [Feature(f"Component {i} ({s:.0%})") for i, s in enumerate(shares, 1)]
+            self._show(features, points, output)
         else:
-            self._projector.request(
-                lambda: (explanation, *principal_components(explanation.values))
-            )
+            values = explanation.only(selection.span).values
+            self._projector.request(lambda: (explanation, output, *principal_components(values)))
 
-    def _columns(self, signature: Signature, explanation: Explanation) -> tuple[list[str], Array]:
-        return self._labels, self.points
+    def _columns(self, explanation: Explanation) -> tuple[list[Feature], Array]:
+        return self._shown
 
     def _take_projection(self, projected: Projection) -> None:
         self._projected = projected
         if projected[0] is self._workspace.session.explanation:
             self._draw_if_shown()
 
-    def _show(self, points: Array, labels: list[str], view: object) -> None:
-        self.label_axes(*labels)
+    def _show(self, features: list[Feature], points: Array, view: object) -> None:
+        self.show_features(*features)
         classes = state_classes(self._workspace, by_cluster=True)
-        self._scatter(points, classes, boundary_class(self._workspace))
-        self.frame(points, afresh=view != self._view)
-        self._view, self._labels = view, labels
+        self._scatter(jittered(points, features), classes, boundary_class(self._workspace))
+        self.frame(with_bands(self.points, features), afresh=view != self._view)
+        self._view, self._shown = view, (features, points)
 
 
 def principal_components(values: Array) -> tuple[Array, Array]:

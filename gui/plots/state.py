@@ -4,26 +4,38 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 
-from ...engine.core.signature import Array, Policy, Signature
-from ...engine.insight.slices import Section, Slice
-from ...engine.rules.model import Action
+from ...engine.core.arrays import Array
+from ...engine.insight.slices import Section, Slice, levels
 from ...engine.shapley.explanation import Explanation
+from ...engine.tasks.features import Feature
+from ...engine.tasks.outputs import Amount
+from ...engine.tasks.policy import Policy
 from ..model.workspace import Workspace
 from ..theme import theme
 from ..widgets.deferred import Deferred
 from . import shading
 from .borders import BorderDrag, Grip, grip_at
-from .colouring import boundary_class, colour_range, disagreement_classes, state_classes
+from .categories import as_feature, jittered, with_bands
+from .colouring import (
+    agent_actions,
+    boundary_class,
+    colour_range,
+    disagreement_classes,
+    state_classes,
+)
 from .gestures import Gesture
 from .linked import LinkedPlot
-from .marks import action_mark
 from .overlays import LiveStates, Shape, ShapesItem
 
-_DRAG_TIP = "Drag this boundary to move it, or one of its handles to turn it. That edits the rule."
+_MOST_BANDS = 40
+_DRAG_TIP = "Drag this boundary to move it, or any handle on it to turn it. That edits the rule."
 
 
 class StatePlot(LinkedPlot):
-    """``problem`` says why the regions that were asked for cannot be shown."""
+    """``problem`` says why the regions that were asked for cannot be shown.
+
+    A task with one feature has the agent's action on the vertical axis.
+    """
 
     problem_changed = Signal()
 
@@ -31,17 +43,17 @@ class StatePlot(LinkedPlot):
         super().__init__("State space", workspace)
         self.problem = ""
         self.sections: list[Section] = []
-        self._axes: tuple[int, int] | None = None
+        self._view: object = None
         self._comparing = False
         self._grip: Grip | None = None
         self.picture = shading.Layer(workspace, "regions", self._set_problem)
         self.veil = shading.Layer(workspace, "fading", self._set_problem)
-        self.regions, self.borders = ShapesItem(), ShapesItem()
+        self._bands, self.borders = ShapesItem(), ShapesItem()
         self._highlight, self._handles = pg.PlotCurveItem(antialias=True), pg.ScatterPlotItem()
         for depth, item in (
             (-3, self.picture),
-            (-2, self.regions),
-            (-1, self.veil),
+            (-2, self.veil),
+            (-1, self._bands),
             (3.5, self.borders),
             (7, self._highlight),
             (8, self._handles),
@@ -59,36 +71,51 @@ class StatePlot(LinkedPlot):
         self._draw_if_shown()
 
     def _blank(self, message: str) -> None:
-        self._axes, self.sections = None, []
+        self._view, self.sections = None, []
         self.picture.erase()
         self.veil.erase()
         super()._blank(message)
 
-    def _draw(self, signature: Signature, explanation: Explanation) -> None:
-        workspace, axes = self._workspace, self._workspace.selection.axes
-        self.label_axes(*(signature.features[feature].label for feature in axes))
+    def _draw(self, explanation: Explanation) -> None:
+        workspace, (features, points) = self._workspace, self._columns(explanation)
+        self.show_features(*features)
         self._comparing = self._should_compare()
         if self._comparing:
             classes = disagreement_classes(workspace)
         else:
             classes = state_classes(workspace, by_cluster=False), boundary_class(workspace)
-        self._scatter(self._place(explanation.states), *classes)
-        self._frame(afresh=axes != self._axes)
-        self._axes = axes
+        self._scatter(jittered(points, features), *classes)
+        self._frame(afresh=self._wanted != self._view)
+        self._view = self._wanted
         self._draw_slice()
         self.live.move()
 
-    def _columns(self, signature: Signature, explanation: Explanation) -> tuple[list[str], Array]:
-        axes = self._workspace.selection.axes
-        return [signature.features[feature].label for feature in axes], self.points
+    @property
+    def _wanted(self) -> object:
+        return self._workspace.selection.axes, self._workspace.selection.output
 
-    def _place(self, states: Array) -> Array:
-        return states[:, list(self._workspace.selection.axes)]
+    @property
+    def _features(self) -> list[Feature]:
+        selection = self._workspace.selection
+        across, up = selection.axes
+        second = as_feature(selection.on_show) if up == across else selection.columns[up]
+        return [selection.columns[across], second]
+
+    def _columns(self, explanation: Explanation) -> tuple[list[Feature], Array]:
+        return self._features, self._place(explanation.states, agent_actions(self._workspace))
+
+    def _place(self, states: Array, actions: Array) -> Array:
+        selection = self._workspace.selection
+        across, up = selection.axes
+        second = actions[:, selection.output] if up == across else states[:, up]
+        return np.column_stack([states[:, across], second])
 
     def _frame(self, afresh: bool) -> None:
-        shown = self._workspace.selection.shown
-        extra = [self._place(shown[0][None])] if shown else []
-        self.frame(np.concatenate([self.points, *extra]), afresh)
+        shown, points = self._workspace.selection.shown, self.points
+        if shown:
+            actions = agent_actions(self._workspace)[:1]
+            points = np.vstack([points, self._place(shown[0][None], actions)])
+        self.frame(with_bands(points, self._features), afresh)
 
     def _frame_shown(self) -> None:
         if self.current:
@@ -107,66 +134,52 @@ class StatePlot(LinkedPlot):
         (self._redraw if self._comparing != self._should_compare() else self._reslice).request()
 
     def _plane(self) -> Slice:
-        return Slice(self._workspace.selection.axes, self._workspace.selection.held)
+        task, selection = self._workspace.session.task, self._workspace.selection
+        assert task
+        return Slice(task, selection.axes, selection.held)
 
     def _draw_slice(self) -> None:
         self._reslice.stop()
         self._show_grip(None)
         session, selection = self._workspace.session, self._workspace.selection
-        if not (self.current and self.isVisible() and selection.axes == self._axes):
+        if not (self.current and self.isVisible() and self._wanted == self._view):
             return
         assert session.explanation
         low, high = np.array(self.getViewBox().viewRange()).T
         canvas, rule = shading.Canvas(self._plane(), low, high), session.rule
-        self.sections = canvas.plane.sections(rule, low, high) if rule else []
+        self.sections = canvas.plane.sections(rule, selection.output, low, high) if rule else []
         line = (theme().colours.text, 0.85)
         lines = [Shape(section.corners, outline=line) for section in self.sections]
         self.borders.set_shapes(lines, canvas.rectangle)
 
-        window = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
-        regions = canvas.plane.regions(rule, window) if rule and selection.shading == "rule" else []
-        tints = [
-            Shape(region.corners, (action_mark(region.leaf.action).colour, shading.TINT))
-            for region in regions
-            if isinstance(region.leaf, Action)
-        ]
-        self.regions.set_shapes(tints, canvas.rectangle)
+        self._bands.set_shapes(_band_edges(self._features, low, high), canvas.rectangle)
 
         self._set_problem("")
-        kind = (selection.axes, selection.shading, selection.output)
         if picture := self._picture(canvas):
-            self.picture.draw(kind, canvas, picture)
-        else:
-            self.picture.erase()
-        if picture or tints:
+            self.picture.draw((self._view, selection.shading), canvas, picture)
             surface = theme().colours.surface
             veil = shading.veil_picture(canvas, session.explanation.states, surface)
             self.veil.draw((selection.axes, surface), canvas, veil)
         else:
+            self.picture.erase()
             self.veil.erase()
 
     def _picture(self, canvas: shading.Canvas) -> shading.Picture | None:
         session, selection = self._workspace.session, self._workspace.selection
-        assert session.subject and session.explanation
-        agent, rule, signature = session.subject.agent, session.rule, session.subject.signature
-        policy: Policy | None = rule
-        if selection.shading == "rule":
-            if signature.discrete:  # Its regions are polygons, and drawn exactly.
-                return None
-        elif session.unconfirmed_code:
+        assert session.loaded
+        agent, rule, output = session.loaded.agent, session.rule, selection.output
+        if selection.shading != "rule" and session.unconfirmed_code:
             self._set_problem("This needs the agent, whose code has not been allowed to run.")
             return None
-        elif selection.shading == "agent":
-            policy = agent
-        elif rule:
-            seen = session.explanation.output
-            return shading.disagreement_picture(canvas, agent, rule, signature, seen)
+        policy: Policy | None = agent if selection.shading == "agent" else rule
         if policy is None:
             return None
-        if signature.discrete:
-            return shading.action_picture(canvas, policy, len(signature.actions))
-        span = colour_range(self._workspace)
-        return shading.output_picture(canvas, policy, selection.output, span)
+        if selection.shading == "disagreement":
+            seen = agent_actions(self._workspace)
+            return shading.disagreement_picture(canvas, agent, policy, output, seen)
+        if isinstance(selection.on_show, Amount):
+            return shading.output_picture(canvas, policy, output, colour_range(self._workspace))
+        return shading.action_picture(canvas, policy, output)
 
     def _set_problem(self, problem: str) -> None:
         if problem:
@@ -179,7 +192,7 @@ class StatePlot(LinkedPlot):
         session, selection = self._workspace.session, self._workspace.selection
         if not (session.editable and session.rule) or selection.lasso:
             return None
-        return grip_at(self, self.sections, position, turns=len(set(selection.axes)) > 1)
+        return grip_at(self, self.sections, position)
 
     def _point_at(self, position: Array | None) -> None:
         super()._point_at(position)
@@ -202,3 +215,14 @@ class StatePlot(LinkedPlot):
             self._highlight.setData(*grip.section.corners.T, pen=pen)
             x, y = grip.handles.T
             self._handles.setData(x=x, y=y, size=10, pen=pen, brush=colours.surface)
+
+
+def _band_edges(features: list[Feature], low: Array, high: Array) -> list[Shape]:
+    """Gaps between the bands of each category, if few are in view."""
+    edges = []
+    for axis, feature in enumerate(features):
+        inside = [code - 0.5 for code in levels(feature)[1:] if low[axis] < code - 0.5 < high[axis]]
+        for place in inside if len(inside) < _MOST_BANDS else ():
+            ends = np.where(np.arange(2) == axis, place, [low, high])
+            edges.append(Shape(ends, outline=(theme().colours.surface, 1), width=2.5))
+    return edges

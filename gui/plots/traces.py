@@ -1,77 +1,131 @@
-"""Playback as lines against time: features where there is no picture, and continuous actions."""
+"""Whole episodes against time, as a grid of small plots with one cursor.
 
-import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import Qt
+They are painted here, since a dozen of pyqtgraph's would not keep up with playback.
+"""
 
-from ...engine.core.arrays import Array
-from .plot import Plot, policy_colours
+from itertools import zip_longest
+from math import ceil
 
-_WINDOW_STEPS = 200
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QHelpEvent,
+    QMouseEvent,
+    QPaintEngine,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from ..theme import theme
+from ..widgets.labels import plain_tip
+from .plot import Table
+from .strips import Cell, Strip
+
+_NARROWEST = 30  # Characters.
+_FEWEST_LINES, _MOST_LINES = 3, 8  # For the vertical axis.
+_GAPS = (16, 3)
+_POLICIES = ("agent", "rule")
 
 
-class Traces(Plot):
-    """Lines that grow as the episode plays. A long episode scrolls."""
+class Traces(QWidget):
+    """It is as high as its rows need, so it goes in a scroll area. A click picks a step."""
+
+    picked = Signal(int)
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, interactive=False)
-        self._series: list[Array] = []
-        self._curves: list[pg.PlotCurveItem] = []
-        self._heads = pg.ScatterPlotItem(size=7, pen=None)
-        self._brushes: list[object] = []
-        self.addItem(self._heads, ignoreBounds=True)
+        super().__init__()
+        self.cells: list[Cell] = []
+        self.step = self._length = 0
+        self._strips: list[Strip] = []
+        self._still: QPixmap | None = None
+        small = self.font()
+        small.setPointSizeF(small.pointSizeF() * 0.85)
+        self.setFont(small)
+        self.setAccessibleName(name)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        theme().changed.connect(self._arrange)
 
-    def set_series(self, series: list[Array], colours: list[str]) -> None:
-        while len(self._curves) < len(series):
-            self._curves.append(pg.PlotCurveItem(antialias=True))
-            self.addItem(self._curves[-1], ignoreBounds=True)
-        for index, curve in enumerate(self._curves):
-            curve.setVisible(index < len(series))
-        for curve, colour in zip(self._curves, colours, strict=False):
-            curve.setPen(pg.mkPen(colour, width=1))  # Wider pens are many times slower in Qt.
-        self._series, self._brushes = series, [pg.mkBrush(colour) for colour in colours]
+    def present(self, strips: list[Strip], length: int) -> None:
+        self._strips, self._length = strips, length
+        self._arrange()
 
     def show_step(self, step: int) -> None:
-        if not self._series:
-            return
-        longest = max(map(len, self._series))
-        now = min(step, longest - 1)
-        first = max(0, now - _WINDOW_STEPS * 19 // 20)
-        heads = []
-        for curve, values in zip(self._curves, self._series, strict=False):
-            last = min(now, len(values) - 1)
-            curve.setData(np.arange(first, last + 1), values[first : last + 1])
-            heads.append((last, values[last]))
-        self._heads.setData(pos=heads, brush=self._brushes)
-        self.setXRange(first, first + min(longest, _WINDOW_STEPS), padding=0.02)
+        self.step = step
+        self.update()
 
+    def table(self) -> Table:
+        header, columns = ["step"], []
+        for strip in self._strips:
+            feature = strip.feature
+            for policy, values in zip(_POLICIES, strip.series, strict=False):
+                header.append(f"{policy}'s {feature.label}")
+                columns.append(map(feature.text, values) if feature.values else values.tolist())
+        return header, [(step, *row) for step, row in enumerate(zip_longest(*columns))]
 
-class FeatureTraces(Traces):
-    """Each feature in a lane of its own, scaled to its range."""
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
 
-    def __init__(self, side: int) -> None:
-        super().__init__("Feature traces")
-        self._side = side
-        self.getAxis("left").setStyle(hideOverlappingLabels=False)
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() & Qt.MouseButton.LeftButton and (cell := self._at(event.position())):
+            self.picked.emit(cell.step_at(event.position().x()))
 
-    def present(self, states: Array, spans: Array, names: list[str]) -> None:
-        """states: (t, f). spans: (2, f), the lowest and the highest value of each."""
-        low, high = spans
-        shares = np.where(high > low, (states - low) / np.maximum(high - low, 1e-300), 0.5)
-        lanes = [0.8 * (shares[:, lane] - 0.5) - lane for lane in range(len(names))]
-        self.set_series(lanes, [policy_colours()[self._side]] * len(lanes))
-        fit = self.fontMetrics().elidedText
-        labels = [fit(name, Qt.TextElideMode.ElideMiddle, 110) for name in names]
-        self.getAxis("left").setTicks([[(-lane, label) for lane, label in enumerate(labels)]])
-        self.setYRange(0.5 - len(names), 0.5, padding=0)
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
 
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (cell := self._at(QPointF(event.pos()))):
+            pairs = zip(_POLICIES, cell.readings(self.step), strict=False)
+            lines = [cell.strip.feature.label, *(f"{who}: {text}" for who, text in pairs if text)]
+            QToolTip.showText(event.globalPos(), plain_tip("\n".join(lines)), self)
+            return True
+        return super().event(event)
 
-class ActionTraces(Traces):
-    """One continuous output of each policy."""
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            on_screen = painter.paintEngine().type() == QPaintEngine.Type.Raster
+            if on_screen and painter.deviceTransform().m11() == self.devicePixelRatioF():
+                painter.drawPixmap(0, 0, self._episodes())
+            else:  # It is being saved.
+                self._paint_episodes(painter)
+            for cell in self.cells:
+                if cell.box.intersects(QRectF(event.rect())):
+                    cell.paint_moment(painter, self.step)
 
-    def __init__(self) -> None:
-        super().__init__("Action traces")
+    def _episodes(self) -> QPixmap:
+        ratio = self.devicePixelRatioF()
+        if self._still is None or self._still.devicePixelRatio() != ratio:
+            self._still = QPixmap(self.size() * ratio)
+            self._still.setDevicePixelRatio(ratio)
+            self._still.fill(theme().colours.surface)
+            with QPainter(self._still) as painter:
+                self._paint_episodes(painter)
+        return self._still
 
-    def present(self, outputs: list[Array], span: tuple[float, float]) -> None:
-        self.set_series(outputs, list(policy_colours()[: len(outputs)]))
-        self.setYRange(*span, padding=0.06)
+    def _paint_episodes(self, painter: QPainter) -> None:
+        painter.setFont(self.font())
+        for cell in self.cells:
+            cell.paint_episodes(painter)
+
+    def _at(self, position: QPointF) -> Cell | None:
+        return next((cell for cell in self.cells if cell.box.contains(position)), None)
+
+    def _arrange(self) -> None:
+        metrics, strips, (across, down) = self.fontMetrics(), self._strips, _GAPS
+        fit = max(1, (self.width() + across) // (_NARROWEST * metrics.horizontalAdvance("0")))
+        count = max(1, ceil(len(strips) / fit))
+        columns = max(1, ceil(len(strips) / count))
+        rows = [strips[start : start + columns] for start in range(0, len(strips), columns)]
+        lines = [min(max(_FEWEST_LINES, *(len(s.codes) for s in row)), _MOST_LINES) for row in rows]
+        needs = [ceil((2 + 0.85 * each) * metrics.height()) + 4 + down for each in lines]
+        self.setMinimumHeight(sum(needs))
+        width, top = (self.width() + across) / columns, 0.0
+        self.cells, self._still = [], None
+        for row, need in zip(rows, needs, strict=True):
+            height = need * max(1, self.height() / sum(needs))
+            for place, strip in enumerate(row):
+                box = QRectF(round(place * width), round(top), width - across, height - down)
+                self.cells.append(Cell(strip, box, self._length, metrics))
+            top += height
+        self.update()

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from ..theme import theme
 from .labels import plain_tip
 
-_NAME_SHARE, _GAP = 0.42, 6
+_NAME_SHARE, _WORD_SHARE, _GAP = 0.42, 0.3, 6
 _MOST_IN_TIP = 24
 
 
@@ -29,10 +29,14 @@ class Bars(QWidget):
         super().__init__()
         self.bars: Sequence[Bar] = ()
         self._centred = False
+        self._words: Sequence[str] = ()
         self.setAccessibleName(name)
 
-    def set_bars(self, bars: Sequence[Bar], centred: bool = False) -> None:
-        self.bars, self._centred = bars, centred
+    def set_bars(
+        self, bars: Sequence[Bar], centred: bool = False, words: Sequence[str] = ()
+    ) -> None:
+        """``words`` are whatever may stand in the first column in place of a number."""
+        self.bars, self._centred, self._words = bars, centred, words
         lines = [f"{bar.name}: {', '.join(filter(None, bar.figures))}" for bar in bars]
         self.setAccessibleDescription("; ".join(lines))
         self.setToolTip(plain_tip("\n".join(lines[:_MOST_IN_TIP])))
@@ -51,6 +55,8 @@ class Bars(QWidget):
         names = min(widest, int(_NAME_SHARE * self.width()))
         # Columns keep their width as the figures change, so that playback does not shake them.
         cells = [metrics.horizontalAdvance(text) + _GAP for text in ("−0.00000", "−0.00")]
+        word = max(map(metrics.horizontalAdvance, self._words), default=0) + _GAP + 1
+        cells[0] = max(cells[0], min(word, int(_WORD_SHARE * self.width())))
         cells = cells[: len(self.bars[0].figures)]
         left = names + sum(cells) + _GAP
         reach = (self.width() - left) / (1 + self._centred)
@@ -65,6 +71,10 @@ class Bars(QWidget):
                 painter.setPen(QColor(colours.text))
                 for figure, width in zip(bar.figures, cells, strict=True):
                     flags = middle | Qt.AlignmentFlag.AlignRight | Qt.TextFlag.TextDontClip
+                    if figure in self._words:
+                        figure = metrics.elidedText(
+                            figure, Qt.TextElideMode.ElideRight, width - _GAP
+                        )
                     painter.drawText(QRectF(x, top, width, line), flags, figure)
                     x += width
                 shape = QRectF(origin, top + 4, bar.length * reach, line - 8).normalized()

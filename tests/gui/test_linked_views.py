@@ -6,12 +6,11 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QMouseEvent
 from PySide6.QtWidgets import QApplication
 
-from shapline.engine.agents.agent import Agent, Subject
-from shapline.engine.agents.opening import open_subject
-from shapline.engine.boundaries.analysis import Analysis
+from shapline.engine.agents.agent import Agent, LoadedAgent
+from shapline.engine.agents.opening import open_agent
+from shapline.engine.boundaries.analysis import Analysis, Clustering
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.core.job import Job
-from shapline.engine.core.signature import Signature
 from shapline.engine.core.workers import WorkerPool
 from shapline.engine.methods.extract import extract
 from shapline.engine.methods.results import Settings
@@ -19,11 +18,16 @@ from shapline.engine.projects.project import Project, Result
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.rules.text import format_rule
 from shapline.engine.shapley.explanation import Explanation
-from shapline.gui.panels.axes import AxesBar
+from shapline.engine.tasks.codec import Codec, Part
+from shapline.engine.tasks.features import Feature
+from shapline.engine.tasks.outputs import Amount, Choice
+from shapline.engine.tasks.task import Task
+from shapline.gui.panels.axes import AxesBar, OutputChooser
 from shapline.gui.panels.importance import ImportancePanel
 from shapline.gui.panels.inspector import InspectorPanel
 from shapline.gui.panels.rule import RulePanel
 from shapline.gui.panels.spaces import SpacesPanel
+from shapline.gui.panels.states import StatesPanel
 from shapline.gui.plots.cube import ShapleyCube, StateCube
 from shapline.gui.plots.marks import DISAGREES, action_mark
 from shapline.gui.plots.shapley import ShapleyPlot
@@ -36,53 +40,108 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 SLANTED = "if 0.5*s0 + s1 + 0.3*s2 > 0.1:\n  a1\nelse:\n  a0"
 
 
-class Threshold(Agent):
-    """Reads only the first feature: a1 if it is positive, or else that feature as its output."""
+class Scripted(Agent):
+    """Its scores are a function's."""
 
-    def __init__(self, n_features, discrete):
-        self.kind = "value" if discrete else "continuous"
-        self.n_features, self.n_outputs = n_features, 1 + discrete
+    def __init__(self, task, function):
+        self.task, self.function = task, function
         self.calls, self.broken = 0, False
+
+    def with_task(self, task):
+        return Scripted(task, self.function)
 
     def scores(self, states):
         self.calls += 1
         if self.broken:
             raise ShaplineError("The agent broke.")
-        return np.c_[-states[:, 0], states[:, 0]][:, -self.n_outputs :]
+        return self.function(states)
 
 
 @pytest.fixture(scope="module")
 def cart_pole():
     with WorkerPool(0) as pool:
-        subject = open_subject("example:ppo-CartPole-v1", pool)
-        found = extract(subject, Settings("paper", states=500, episodes=2), pool, Job())
-    return Project(subject, (Result(found, found.rule, found.scorecard),), 0)
+        loaded = open_agent("example:ppo-CartPole-v1", pool)
+        settings = Settings("paper", states=500, episodes=2)
+        found = extract(loaded.agent, loaded.environment, settings, pool, Job())
+    return Project(loaded, (Result(found, found.rule, found.scorecard),), 0)
 
 
 @pytest.fixture
-def load(user, cart_pole, monkeypatch):
-    """Opens a `Threshold` on Gaussian states, in which the second feature follows the first."""
+def present(user, cart_pole, monkeypatch):
+    """Opens an agent as if it had been explained on these states, with these Shapley values."""
     # Such an agent has no stored form for the recovery file.
     monkeypatch.setattr("shapline.engine.projects.archive.save_project", lambda project, path: None)
 
-    def load(text=SLANTED, n=4, discrete=True, code=()):
-        agent, states = Threshold(n, discrete), np.random.default_rng(0).normal(size=(400, n))
-        states[:, 1:2] += states[:, :1]
-        output, signature = agent.output(states), Signature.unnamed(n, agent.n_outputs, discrete)
-        values = states[:, :, None] / (1 + np.arange(n))[:, None] ** 2 * np.ones(agent.n_outputs)
+    def present(agent, states, values, text, code=()):
+        output, actions = agent.explained(states), agent.act(states)
         explanation = Explanation(states, values, output.mean(axis=0), output)
-        clusters = (states[:, 0] > 0).astype(int)
-        usual = np.arange(2) if discrete else np.array([[-1.0], [1]])
-        analysis = Analysis(
-            explanation, agent.act(states), clusters, usual, abs(states[:, 0]) < 0.02
-        )
+        clusterings = []
+        for column in actions.T:
+            usual, clusters = np.unique(column.round().clip(-1, 2), return_inverse=True)
+            clusterings.append(Clustering(clusters, usual, np.arange(len(states)) < 5))
+        analysis = Analysis(explanation, actions, tuple(clusterings))
         found = replace(cart_pole.results[0].extraction, analysis=analysis)
-        result, agent.calls = Result(found, parse_rule(text, signature), None), 0
-        user.session.load(Project(Subject("made", agent, None, signature), (result,), 0), code)
+        result, agent.calls = Result(found, parse_rule(text, agent.task), None), 0
+        user.session.load(Project(LoadedAgent("made", agent, None), (result,), 0), code)
         rest(user)
         return states
 
+    return present
+
+
+@pytest.fixture
+def load(present):
+    """Gaussian states, in which the second feature follows the first.
+
+    The agent reads only the first: a1 if it is positive, or else that feature as its output.
+    """
+
+    def load(text=SLANTED, n=4, discrete=True, code=()):
+        task = Task.flat(n, [Choice("action", ("a0", "a1")) if discrete else Amount("a0")])
+        agent = Scripted(task, lambda rows: np.c_[-rows[:, 0], rows[:, 0]][:, -task.n_scores :])
+        states = np.random.default_rng(0).normal(size=(400, n))
+        states[:, 1:2] += states[:, :1]
+        values = states[:, :, None] / (1 + np.arange(n))[:, None] ** 2 * np.ones(task.n_scores)
+        return present(agent, states, values, text, code)
+
     return load
+
+
+@pytest.fixture
+def boiler(present):
+    """Three outputs. The burner follows the water and the mode, and the others wind and lid."""
+    features = [
+        Feature("water", "°C", 0, 100),
+        Feature("mode", "", 0, 2, ("eco", "away", "boost")),
+        Feature("wind", "m/s", 0, 20),
+        Feature("lid", "", 0, 1, ("shut", "open")),
+    ]
+    outputs = [Choice("burner", ("off", "on")), Choice("fan", ("still", "spin")), Amount("valve")]
+
+    def scores(rows):
+        burner, fan = (rows[:, 0] < 50) & (rows[:, 1] != 1), rows[:, 2] < 10
+        return np.c_[~burner, burner, ~fan, fan, rows[:, 2] / 10 - 1]
+
+    random = np.random.default_rng(0)
+    states = random.uniform((20, 0, 0, 0), (80, 3, 20, 2), (600, 4))
+    states[:, 1::2] //= 1
+    values = random.normal(size=(600, 4, 5)) * np.repeat(
+        [[3, 1], [2, 1], [1, 3], [1, 2]], [2, 3], 1
+    )
+    text = """let shortfall = 60 - water
+burner:
+    if shortfall > 5 and mode in (eco, boost):
+        on
+    else:
+        off
+fan:
+    if wind < 10:
+        spin
+    else:
+        still
+valve = 0.1*wind - 1
+"""
+    return present(Scripted(Task.flat(features, outputs), scores), states, values, text)
 
 
 def rest(user):
@@ -203,7 +262,7 @@ def test_the_inspector_follows_playback_and_shows_any_state(user, cart_pole, loa
     user.wait(lambda: panel.caption.text() == "Step 7")
     rest(user)
     state = user.workspace.player.track(0).states[7]
-    output = cart_pole.subject.agent.output(state[None])[0]
+    output = cart_pole.loaded.agent.explained(state[None])[0]
     assert [bar.length for bar in panel.preferences.bars] == pytest.approx(output)
     base = user.session.explanation.output.mean(axis=0)
     assert panel.model.contributions.sum(axis=0) == pytest.approx(output - base, abs=1e-4)
@@ -266,7 +325,7 @@ def test_regions_of_rule_agent_and_disagreement_fade_far_from_the_states(user, l
     rest(user)
     assert user.pixels(space, DISAGREES.colour) == 0
 
-    user.session.subject.agent.broken = True
+    user.session.loaded.agent.broken = True
     user.qtbot.keyClick(space, Qt.Key.Key_Minus)
     rest(user)
     assert user.find(SpacesPanel).held.text() == "The agent broke."
@@ -282,7 +341,7 @@ def test_importance_tells_what_is_used_from_what_is_informative(user, load):
     assert panel.informative.shares[1][0] > 0.15
     assert user.pixels(panel.used, theme().colours.accent) > 1000
     assert panel.used.table()[1][1][::2] == ("s1", 1)
-    user.session.edit_rule(parse_rule("if s0 > 0:\n  a1\nelse:\n  a0", user.session.signature))
+    user.session.edit_rule(parse_rule("if s0 > 0:\n  a1\nelse:\n  a0", user.session.task))
     rest(user)
     assert panel.used.shares[1].tolist() == [1, 0, 0, 0]
 
@@ -343,4 +402,115 @@ def test_an_agent_whose_code_is_not_allowed_never_runs(user, load):
     rest(user)
     assert user.find(InspectorPanel).rule.remark.text() == "a1"
     assert user.find(ImportancePanel).used.shares[0] is None
-    assert user.session.subject.agent.calls == 0
+    assert user.session.loaded.agent.calls == 0
+
+
+def pick(user, choice, text):
+    """Open a drop-down and click an entry."""
+    user.qtbot.mouseClick(choice, LEFT)
+    view = choice.view()
+    place = view.visualRect(view.model().index(choice.findText(text), 0)).center()
+    user.qtbot.mouseClick(view.viewport(), LEFT, pos=place)
+    if view.isVisible():  # The list ignores a release that comes as quickly as a double click.
+        user.qtbot.keyClick(view, Qt.Key.Key_Return)
+    assert choice.currentText() == text
+    rest(user)
+
+
+def tick_texts(plot, side):
+    axis = plot.getAxis(side)
+    ((_, values),) = axis.tickValues(*axis.range, 300)
+    return axis.tickStrings(values, 1, 1)
+
+
+def test_every_view_follows_the_chosen_output(user, boiler, load):
+    vectors, space, panel = map(user.find, (ShapleyPlot, StatePlot, InspectorPanel))
+    chooser, legend = user.find(OutputChooser), user.find(SpacesPanel).legend
+    marks = [action_mark(score) for score in range(4)]
+    assert len({mark.colour for mark in marks}) == len({mark.symbol for mark in marks}) == 4
+    assert [user.pixels(vectors, mark.colour) > 30 for mark in marks] == [True, True, False, False]
+
+    pick(user, chooser.choice, "fan")
+    assert space.table()[0][1:4] == ("wind (m/s)", "lid", "agent's fan")
+    for plot in (vectors, space):
+        assert [user.pixels(plot, mark.colour) > 30 for mark in marks] == [False, False, True, True]
+    assert "spin" in legend.text() and "off" not in legend.text()
+    pick(user, user.find(AxesBar).score, "still")
+    assert (vectors.points == user.session.explanation.values[:, 2:, 2]).all()
+    row = int(boiler[:, 2].argmin())
+    drag(space, space.to_pixels(space.points[row]))
+    rest(user)
+    assert panel.caption.text().endswith("fan") and panel.rule.remark.text() == "spin"
+    assert [bar.name for bar in panel.preferences.bars] == ["still", "spin"]
+    assert panel.features.bars[1].figures[0] == ("eco", "away", "boost")[int(boiler[row, 1])]
+
+    user.click("Importance")
+    for output, shares in (("valve", [0, 0, 1, 0]), ("burner", [0.6, 0.4, 0, 0])):
+        pick(user, chooser.choice, output)
+        for found in user.find(ImportancePanel).used.shares:
+            assert found == pytest.approx(shares, abs=0.15)
+    assert "shortfall = " in panel.branch.text() and "mode is " in panel.branch.text()
+    load()
+    assert not chooser.isVisible() and user.workspace.selection.output == 0
+
+
+def test_a_category_has_named_bands_and_a_list(user, boiler):
+    space, panel = user.find(StatePlot), user.find(SpacesPanel)
+    assert tick_texts(space, "left") == ["eco", "away", "boost"]
+    offsets = space.points[:, 1] - boiler[:, 1]
+    assert offsets.std() > 0.1 and np.abs(offsets).max() < 0.5
+    assert {row[2] for row in space.table()[1]} == {"eco", "away", "boost"}
+    tints = ["#" + bytes(picture_at(space, (30, y))[:3]).hex() for y in (0.4, 0.6, 1.4, 1.6)]
+    assert tints == [action_mark(action).colour for action in (1, 0, 0, 1)]
+    drag(space, *pixels_of(space, (55, 2), (50, 2)))
+    assert "if shortfall > 10 and" in format_rule(user.session.rule)
+
+    pick(user, user.find(AxesBar).up, "wind")
+    user.click("Sliders")
+    rest(user)
+    assert sorted(panel.sliders.lists) == [1, 3] and not panel.sliders.sliders
+    for mode, borders in (("away", 0), ("boost", 1)):
+        pick(user, panel.sliders.lists[1], mode)
+        assert len(space.sections) == borders and f"mode = {mode}" in panel.held.text()
+
+
+def test_a_small_discrete_task_has_a_table_linked_to_the_selection(user, present, load, tmp_path):
+    cells = Task.flat([Feature.category("state", 12)], [Choice("action", ("left", "right"))])
+    task = replace(cells, observation=Codec((Part.discrete(12),)))
+    agent = Scripted(task, lambda rows: np.c_[rows < 6, rows >= 6].astype(float))
+    states = np.arange(100.0)[:, None] % 10
+    text = "if state in (5, 6, 7, 8, 9, 10):\n  right\nelse:\n  left"
+    present(agent, states, np.ones((100, 1, 2)) * states[:, None], text)
+    space, selection = user.find(StatePlot), user.workspace.selection
+    assert tick_texts(space, "left") == ["left", "right"]
+    drag(space, *pixels_of(space, (6.5, 0.55), (8.5, 1.4)), keys=CONTROL)
+
+    user.click("Table")
+    rest(user)
+    panel = user.find(StatesPanel)
+    view, (header, rows) = panel.view, panel.view.table()
+    assert header == ["state", "visits", "agent", "rule", "differ"] and len(rows) == 12
+    assert [row for row in rows if row[-1]] == [
+        ("5", "10", "left", "right", "≠"),
+        ("11", "", "right", "left", "≠"),
+    ]
+    assert [index.row() for index in view.selectionModel().selectedRows()] == [7, 8]
+    assert user.pixels(view, action_mark(0).colour) > 50
+
+    user.qtbot.mouseClick(panel.differing, LEFT, pos=QPoint(8, panel.differing.height() // 2))
+    user.qtbot.mouseClick(
+        view.viewport(), LEFT, pos=view.visualRect(view.rows.index(1, 0)).center()
+    )
+    rest(user)
+    assert selection.state.tolist() == [11]
+    inspector = user.find(InspectorPanel)
+    assert inspector.rule.remark.text() == "left · unlike the agent"
+    assert inspector.flip.text() == "right, if\n    state  11 → 5"
+    user.qtbot.keyClick(view, Qt.Key.Key_Up, SHIFT)
+    assert selection.rows.tolist() == list(range(5, 100, 10))
+    user.session.edit_rule(parse_rule(text.replace("5, 6", "11, 6"), task))
+    rest(user)
+    assert view.table()[1] == [] and panel.card.remark.text().startswith("They differ in 0 of 12")
+
+    load()
+    assert not panel.isVisible() and space.isVisible()

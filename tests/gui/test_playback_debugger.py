@@ -6,9 +6,9 @@ from PIL import Image
 from PySide6.QtCore import QPoint, Qt
 
 from shapline.engine.rules.parse import parse_rule
-from shapline.gui.panels.playback import ActionsCard, Screen
+from shapline.gui.panels.playback import ActionsCard, Screen, TimeCard
 from shapline.gui.panels.scorecard import ScorecardPanel
-from shapline.gui.plots.marks import level_marks
+from shapline.gui.plots.marks import action_mark, level_marks
 from shapline.gui.plots.plot import policy_colours
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.widgets.timeline import DISAGREEMENT, Timeline
@@ -17,7 +17,7 @@ LEFT = Qt.MouseButton.LeftButton
 
 
 def give_rule(user, text):
-    user.session.edit_rule(parse_rule(text, user.session.signature))
+    user.session.edit_rule(parse_rule(text, user.session.task))
     user.wait(lambda: not user.workspace.scorer.busy)
     user.settle()
 
@@ -41,8 +41,10 @@ def test_worst_episode_timeline_and_gif(user, qtbot, tmp_path):
 
     agent, rule = player.recording.tracks
     differs = np.zeros((2, 500), bool)
-    differs[0] = agent.actions != (agent.states[:-1, 2] > 0)
-    differs[1, : rule.length] = rule.actions != user.session.subject.agent.act(rule.states[:-1])
+    differs[0] = agent.actions[:, 0] != (agent.states[:-1, 2] > 0)
+    differs[1, : rule.length] = (rule.actions != user.session.loaded.agent.act(rule.states[:-1]))[
+        :, 0
+    ]
     starts = [t for t in range(1, 500) if (differs[:, t] & ~differs[:, t - 1]).any()]
     assert user.pixels(timeline, DISAGREEMENT) > 50
     user.click("Restart")
@@ -51,6 +53,9 @@ def test_worst_episode_timeline_and_gif(user, qtbot, tmp_path):
         assert player.step == start
         flagged = [bool(screen.view.flagged) for screen in user.window.findChildren(Screen)]
         assert flagged == differs[:, start].tolist()
+        assert (
+            user.find(Screen).line.text().endswith(("left", "right")[int(agent.actions[start, 0])])
+        )
     user.click("Previous disagreement")
     assert player.step == starts[1]
 
@@ -89,7 +94,43 @@ def test_a_continuous_agent_has_a_colour_map_and_action_traces(user, qtbot):
     assert user.session.baseline is user.session.extraction.scorecard.agent
 
     qtbot.keyClick(user.find(Timeline), Qt.Key.Key_End)
-    traces = user.find(ActionsCard).traces.content
+    traces = user.find(ActionsCard).traces
     assert all(user.pixels(traces, colour) > 5 for colour in policy_colours())
     user.click("Step back")
-    assert "rule: 2.00" in user.find(Screen).view.flagged
+    assert "rule would take torque 2.00" in user.find(Screen).view.flagged
+
+
+def test_without_a_picture_both_episodes_are_plotted_against_time(user, qtbot, tmp_path):
+    user.open_plant()
+    give_rule(user, "a0:\n  a2\na1:\n  if door == 0 and wind_mps < 10: a1 else: a0")
+    card, player = user.find(TimeCard), user.workspace.player
+    traces, (agent, rule) = card.traces, player.recording.tracks
+    assert card.isVisible() and not user.find(Screen).isVisible()
+    task, strips = user.session.task, [cell.strip for cell in traces.cells]
+    assert [strip.feature.name for strip in strips[:2]] == list(task.output_names)
+    assert {strip.feature for strip in strips[2:]} == set(task.features)
+    assert strips[0].differ.tolist() == (agent.actions[:, 0] != 2).tolist()
+    assert not strips[1].differ.any()
+    assert all(user.pixels(traces, colour) > 100 for colour in policy_colours())
+    assert all(user.pixels(traces, action_mark(score).colour) > 5 for score in range(5))
+
+    cell, before = traces.cells[0], traces.grab().toImage()
+    qtbot.mouseClick(
+        traces, LEFT, pos=QPoint(round(cell.x_of(12.5)), round(cell.area.center().y()))
+    )
+    assert player.step == 12 and traces.grab().toImage() != before
+    user.click("Step back")
+    assert traces.step == 11
+    for line, track in zip(card.lines, (agent, rule), strict=True):
+        for output, span, value in zip(
+            task.outputs, task.score_spans, track.actions[11], strict=True
+        ):
+            assert (
+                f"{action_mark(span.start + int(value)).glyph} {output.text(value)}" in line.text()
+            )
+
+    for name in ("time.csv", "time.svg"):
+        user.choose("File", "Save plot", "Episodes against time…")
+        user.give_file(tmp_path / name)
+    assert len((tmp_path / "time.csv").read_text("utf-8").splitlines()) == 22
+    assert "<polyline" in (tmp_path / "time.svg").read_text("utf-8")
