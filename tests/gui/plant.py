@@ -25,8 +25,7 @@ class Plant(gym.Env):
         return self._draw(), {}
 
     def step(self, action):
-        state = np.hstack(list(self.state.values()))
-        reward = float((agent(state[None])[0] == action).sum())
+        reward = float((agent(self.state)[0] == action).sum())
         self.steps += 1
         return self._draw(), reward, False, self.steps >= 20, {}
 
@@ -43,6 +42,6 @@ class Plant(gym.Env):
 
 def agent(states):
     """It earns 40, the most that there is."""
-    door, mode, water, wind = states.T
+    door, mode, water, wind = (np.ravel(states[key]) for key in sorted(states))
     heat = np.where(mode == 1, 0, np.where(water < 50, 2, 1))
     return np.column_stack([heat, (door == 0) & (wind < 10)]).astype(int)
