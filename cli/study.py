@@ -8,11 +8,11 @@ from typer import Argument, Exit, Option
 
 from ..engine.core.errors import ShaplineError
 from ..engine.core.progress import watched_job
-from .options import AsJson, Setup, Workers
+from .options import AsJson, Workers
 from .output import print_json, print_table, tell, warn
 
 if TYPE_CHECKING:
-    from ..engine.studies.crews import Crew
+    from ..engine.studies.executors import Executor
     from ..engine.studies.grid import Grid
 
 CELLS_FAILED = 1
@@ -43,14 +43,14 @@ def study(
     from ..engine.studies.study_file import read_study
     from ..engine.studies.summary import summarise
     from ..engine.studies.tables import readable, record
-    from .opening import check_trust
+    from .opening import check_code
 
     if table_only and rerun:
         raise ShaplineError("--table-only runs nothing, so leave out --rerun.")
     if scheduler is not None and workers:
         raise ShaplineError("A cluster has its own workers. Give --scheduler or --workers.")
     design = read_study(file)
-    check_trust(str(file), design.named_code, Setup(trust=trust))
+    check_code(str(file), design.named_code, trust)
     make_folder(output)
     for table in table_paths(design, output):
         check_writable(table, [file])
@@ -59,8 +59,8 @@ def study(
         _tell_start(grid)
         try:
             if rerun or (grid.pending and not table_only):
-                with closing(_crew(workers, scheduler)) as crew:
-                    _run(grid, crew, rerun)
+                with closing(_executor(workers, scheduler)) as executor:
+                    _run(grid, executor, rerun)
         finally:  # An interrupted study has its table too.
             rows = summarise(design, grid.outcomes)
             tables = publish(design, rows, output)
@@ -87,14 +87,14 @@ def study(
             raise Exit(CELLS_FAILED)
 
 
-def _crew(workers: int | None, scheduler: str | None) -> "Crew":
+def _executor(workers: int | None, scheduler: str | None) -> "Executor":
     if scheduler is None:
-        from ..engine.studies.crews import LocalCrew
+        from ..engine.studies.executors import LocalExecutor
 
-        return LocalCrew(workers)
-    from ..engine.studies.cluster import DaskCrew
+        return LocalExecutor(workers)
+    from ..engine.studies.cluster import DaskExecutor
 
-    return DaskCrew(scheduler)
+    return DaskExecutor(scheduler)
 
 
 def _tell_start(grid: "Grid") -> None:
@@ -105,9 +105,9 @@ def _tell_start(grid: "Grid") -> None:
         tell(f"{len(grid.outcomes)} of {len(grid.places)} cells are already finished.")
 
 
-def _run(grid: "Grid", crew: "Crew", afresh: bool) -> None:
+def _run(grid: "Grid", executor: "Executor", afresh: bool) -> None:
     settled = len(grid.failures) + (0 if afresh else len(grid.outcomes))
-    for count, place in enumerate(grid.run(crew, afresh), settled + 1):
+    for count, place in enumerate(grid.run(executor, afresh), settled + 1):
         if outcome := grid.outcomes.get(place):
             news = f"return {outcome.mean:.1f} with {outcome.terms} terms"
             news += f" ({outcome.cpu_seconds:.0f} s of CPU)"

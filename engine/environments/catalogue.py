@@ -54,7 +54,10 @@ SHAPES = {
     **{f"{t}-v5": Shape(n, k, False) for t, (_, n, k) in _MUJOCO.items()},
 }
 
-_TASKS = sorted({name.rpartition("-")[0] for name in SHAPES}, key=len, reverse=True)
+# Entry point and time limit.
+BUNDLED = {"PumpStation-v0": ("shapline.assets.pump_station:PumpStation", 48)}
+
+_TASKS = sorted({name.rpartition("-")[0] for name in (*SHAPES, *BUNDLED)}, key=len, reverse=True)
 _IN_NAME = re.compile(
     rf"(?<![a-z])({'|'.join(_TASKS)})(?:[-_ ]?v(\d{{1,2}})(?!\d)|(?![a-z]))", re.I
 )
@@ -69,9 +72,19 @@ def id_in_name(text: str) -> str | None:
     return f"{task}-v{found[2]}" if found[2] else max(_versions(task))
 
 
+def register_bundled() -> None:
+    """Make Shapline's own example tasks known to Gymnasium."""
+    import gymnasium as gym
+
+    for name, (entry_point, steps) in BUNDLED.items():
+        if name not in gym.registry:
+            gym.register(name, entry_point, max_episode_steps=steps)
+
+
 def is_registered(name: str) -> bool:
     import gymnasium as gym
 
+    register_bundled()
     return name in gym.registry
 
 
@@ -111,4 +124,4 @@ def up_to_date(spec: EnvSpec) -> EnvSpec:
 
 
 def _versions(task: str) -> list[str]:
-    return [name for name in SHAPES if name.rpartition("-")[0] == task]
+    return [name for name in (*SHAPES, *BUNDLED) if name.rpartition("-")[0] == task]

@@ -15,6 +15,7 @@ from gymnasium.envs.registration import load_env_creator
 from ..core.errors import ShaplineError, missing_extra
 from ..core.user_code import load_callable, split_reference, user_failure
 from ..core.workers import WorkerPool
+from .catalogue import register_bundled
 from .decoding import decoded_task
 from .metadata import with_metadata_names
 from .names import with_known_names
@@ -31,6 +32,7 @@ def make_environment(spec: EnvSpec, render: bool = False) -> gym.Env[Any, Any]:
     for variable in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(variable, "dummy")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    register_bundled()
     kwargs = spec.kwargs | ({"render_mode": "rgb_array"} if render else {})
     try:
         with warnings.catch_warnings():

@@ -2,39 +2,36 @@
 
 import numpy as np
 
-from ..agents.agent import Subject
-from ..core.arrays import Array
+from ..core.arrays import Array, some_rows
 from ..core.job import Job
 from ..core.workers import WorkerPool
+from ..environments.spec import EnvSpec
 from ..rollouts.episodes import run_episodes
 from ..rollouts.seeds import fitting_seeds
-from ..scores.scoring import environment_of
 from ..shapley.estimate import on_manifold
 from ..shapley.explanation import Explanation
+from ..tasks.policy import Oracle
 
 AGENT_EPISODES = 100
 WATCHING = "Running the agent"
 
 
-def some_rows(array: Array, count: int, random: np.random.Generator) -> Array:
-    """At most ``count`` rows, in random order."""
-    return array[random.permutation(len(array))[:count]]
-
-
-def explain_subject(
-    subject: Subject,
+def explain_agent(
+    agent: Oracle,
+    spec: EnvSpec | None,
     pool: WorkerPool,
     job: Job,
     states: Array | None = None,
     count: int = 4000,
     seed: int = 0,
 ) -> Explanation:
-    """Explain the given states among themselves, or ``count`` of those that the agent visits."""
+    """Explain the given states among themselves, or ``count`` that the agent visits in ``spec``."""
+    visited = None
     with job:
-        if states is not None:
-            return on_manifold(subject.agent.output, states, seed=seed)
-        random = np.random.default_rng(seed)
-        seeds = fitting_seeds(random, AGENT_EPISODES)
-        spec = environment_of(subject)
-        visited = run_episodes(spec, subject.agent, seeds, pool, job, True, WATCHING).states
-        return on_manifold(subject.agent.output, some_rows(visited, count, random), visited, seed)
+        if states is None:
+            assert spec
+            random = np.random.default_rng(seed)
+            seeds = fitting_seeds(random, AGENT_EPISODES)
+            visited = run_episodes(spec, agent, seeds, pool, job, True, WATCHING).states
+            states = some_rows(visited, count, random)
+        return on_manifold(agent.explained, states, visited, seed, categories=agent.task.unordered)

@@ -1,107 +1,115 @@
-"""From an agent to a scored rule, by any of the three methods."""
+"""From an agent to a scored rule, by any method."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import get_args
 
-from ..agents.agent import Subject
-from ..boundaries.analysis import Analysis
-from ..boundaries.clusters import MOST_BINNED_OUTPUTS, analyse
+import numpy as np
+
+from ..boundaries.clusters import analyse
 from ..boundaries.planes import BoundaryFit
+from ..core.arrays import Array, some_rows
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
+from ..environments.spec import EnvSpec
 from ..rollouts.episodes import BLOCK
 from ..rollouts.seeds import report_seeds
 from ..scores.scoring import score_rule
 from ..shapley.estimate import on_manifold
-from .explain import some_rows
-from .faithful import Imitator
-from .guidance import Guidance, from_shapley
-from .ledger import Entry, Ledger
-from .paper import paper_tree
+from ..tasks.policy import Oracle
+from ..tasks.task import Task
+from .dataset import Dataset, usual_max_terms
+from .evaluator import Evaluator, OutOfSteps
+from .paper import paper_rule
+from .registry import Method, find_method
 from .remarks import remarks_on
-from .results import Extraction, Method, Settings, TradeOff
-from .run import Run
-from .tuned import Tuner
+from .results import Extraction, Settings
+from .validation import finish
+
+# With more outputs the paper's rule is long, and slow to fit for a mere comparison.
+_MOST_COMPARED_OUTPUTS = 3
 
 
-def extract(subject: Subject, settings: Settings, pool: WorkerPool, job: Job) -> Extraction:
-    """Run a method, then score its default rule on the report seeds.
+def extract(
+    agent: Oracle, spec: EnvSpec, settings: Settings, pool: WorkerPool, job: Job
+) -> Extraction:
+    """Run a method, then score the rule that `select` picks on the report seeds.
 
     The job gets a growing `Explanation`, then the `Analysis`, then each new `TradeOff`.
     """
-    _check(subject, settings)
+    method, allowed = find_method(settings.method), _check(agent.task, settings)
+    budget, most = settings.budget or method.default_budget, settings.max_terms
+    most = usual_max_terms(agent.task, allowed) if most is None else most
     with job:
-        run = Run(subject, settings, pool, job)
-        analysis = analyse_agent(run)
-        remarks = remarks_on(run, analysis)
-        ledger = Ledger(run)
-        paper = _paper(run, analysis, ledger) if _has_paper_rule(subject) else None
-        if paper and settings.method == "paper":
-            trade_off = TradeOff((only := ledger.candidate(paper),), 0, ledger.agent_estimate, only)
-        else:
-            starts = (paper.root,) if paper else ()
-            trade_off = search(run, ledger, from_shapley(analysis, starts, settings.seed))
-        job.publish(trade_off)
+        filled = replace(settings, budget=budget, max_terms=most)
+        evaluator = Evaluator(spec, agent, filled, pool, job)
+        dataset = _analysed(agent, allowed, evaluator)
+        remarks = remarks_on(dataset, agent, evaluator)
+        if method.name == "paper" or len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS:
+            _try_paper_rule(dataset, evaluator)
+        _search(method, dataset, agent, evaluator)
+        job.publish(trade_off := evaluator.trade_off())
         rule = trade_off.candidates[trade_off.default].rule
-        if settings.max_terms is not None and rule.terms > settings.max_terms:
-            remarks.append(
-                f"The paper's method cannot keep to {settings.max_terms} terms. Use faithful."
-            )
-        if job.stopping and settings.method != "paper":
+        if settings.max_terms is not None and rule.terms > most:
+            remarks.append(f"The {method.name} method cannot keep to {most} terms. Use faithful.")
+        if job.stopping and method.name != "paper":
             remarks.append("The search was stopped early. This is the best rule up to then.")
-        scorecard = score_rule(subject, rule, report_seeds(settings.episodes), pool, job)
-    return Extraction(settings, analysis, trade_off, scorecard, run.steps, tuple(remarks))
+        scorecard = score_rule(spec, agent, rule, report_seeds(settings.episodes), pool, job)
+    steps = evaluator.steps
+    return Extraction(settings, dataset.analysis, trade_off, scorecard, steps, tuple(remarks))
 
 
-def analyse_agent(run: Run) -> Analysis:
-    """Steps 2 to 5 of the paper, on the states that the run's agent visited."""
-    states, seed = some_rows(run.visits.states, run.settings.states, run.random), run.settings.seed
-    explanation = on_manifold(run.agent.output, states, run.visits.states, seed, run.job)
-    run.job.progress("Clusters and boundaries")
-    analysis = analyse(explanation, run.agent.act(states), seed)
-    run.job.publish(analysis)
-    return analysis
+def _analysed(agent: Oracle, allowed: Array, evaluator: Evaluator) -> Dataset:
+    """Steps 2 to 5 of the paper, on the states that the agent visited."""
+    task, visits, job, settings = agent.task, evaluator.visits, evaluator.job, evaluator.settings
+    states = some_rows(visits.states, settings.states, evaluator.random)
+    explanation = on_manifold(
+        agent.explained, states, visits.states, settings.seed, job, categories=task.unordered
+    )
+    job.progress("Clusters and boundaries")
+    job.publish(analysis := analyse(task, explanation, agent.act(states), settings.seed))
+    return Dataset(task, visits.states, visits.actions, visits.lengths, allowed, analysis)
 
 
-def search(run: Run, ledger: Ledger, guidance: Guidance) -> TradeOff:
-    """The faithful method, and if asked the tuned one after it."""
-    tuning = run.settings.method == "tuned"
-    if tuning:
-        run.limit = min(run.budget, run.steps + max(run.budget // 16, 4 * run.longest))
-        Imitator(run, ledger, guidance).imitate(rounds=3)
-    else:
-        Imitator(run, ledger, guidance).faithful()
-    if not ledger.entries:
+def _try_paper_rule(dataset: Dataset, evaluator: Evaluator) -> None:
+    """Every method shows it for comparison."""
+    rounding = paper_rule(dataset, evaluator.settings.boundary_fit)
+    trial = evaluator.trial(rounding(0.001), rounding)
+    evaluator.begin("Trying the paper's rule")
+    share = evaluator.left // (1 if evaluator.settings.method == "paper" else 20)
+    episodes = min(2 * BLOCK, len(evaluator.visits.seeds), max(1, share // evaluator.longest))
+    evaluator.extend(trial, episodes)
+    evaluator.paper = trial
+
+
+def _search(method: Method, dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> None:
+    """Leave the evaluator with validated candidates. If none keeps to the limit, the last."""
+    paper, last = evaluator.paper, None
+    with suppress(OutOfSteps):
+        for rule in method.fit(dataset, agent, evaluator):
+            trial = paper if paper and rule is paper.rule else evaluator.trial(rule)
+            episodes = min(BLOCK, max(1, evaluator.left // evaluator.longest // 10))
+            evaluator.validate([trial], len(trial.returns) or episodes)
+            last = trial
+    if not evaluator.candidates:
+        if last is None or evaluator.left < evaluator.longest:
+            raise ShaplineError(
+                f"The budget of {evaluator.budget:,} steps ran out before any rule could be "
+                f"tried. Give at least {10 * evaluator.longest:,}."
+            )
+        evaluator.candidates.append(last)
+    if len(evaluator.candidates) > 1:
+        evaluator.begin("Choosing a rule")
+        finish(evaluator)
+
+
+def _check(task: Task, settings: Settings) -> Array:
+    """Refuse wrong settings. Returns the features that the rule may read, (n,)."""
+    if settings.boundary_fit not in (fits := get_args(BoundaryFit)):
         raise ShaplineError(
-            f"The budget of {run.budget:,} steps ran out before any rule could be tried. "
-            f"Give at least {10 * run.longest:,}."
+            f"There is no boundary fit {settings.boundary_fit!r}. Choose from {', '.join(fits)}."
         )
-    if tuning:
-        Tuner(run, ledger).tune()
-    run.begin("Choosing a rule")
-    ledger.finish()
-    return ledger.trade_off()
-
-
-def _paper(run: Run, analysis: Analysis, ledger: Ledger) -> Entry:
-    """The paper's rule, which every method shows for comparison."""
-    root = paper_tree(analysis, run.allowed, run.settings.boundary_fit)
-    entry = ledger.entry(root, analysis.explanation.states, tolerance=0.001)
-    run.begin("Trying the paper's rule")
-    share = run.left if run.settings.method == "paper" else run.left // 20
-    episodes = min(2 * BLOCK, len(ledger.seeds), max(1, share // run.longest))
-    ledger.paper = entry
-    ledger.validate([entry], episodes)
-    return entry
-
-
-def _check(subject: Subject, settings: Settings) -> None:
-    for name, value, choices in (
-        ("method", settings.method, get_args(Method)),
-        ("boundary fit", settings.boundary_fit, get_args(BoundaryFit)),
-    ):
-        if value not in choices:
-            raise ShaplineError(f"There is no {name} {value!r}. Choose from {', '.join(choices)}.")
     for name, number, least in (
         ("seed", settings.seed, 0),
         ("most terms", settings.max_terms, 0),
@@ -111,17 +119,7 @@ def _check(subject: Subject, settings: Settings) -> None:
     ):
         if number is not None and number < least:
             raise ShaplineError(f"The {name} must be {least} or more, not {number}.")
-    n, outputs = len(subject.signature.features), len(subject.signature.actions)
-    if settings.features is not None and not (
-        settings.features and set(settings.features) <= set(range(n))
-    ):
+    n, chosen = len(task.features), settings.features
+    if chosen is not None and not (chosen and set(chosen) <= set(range(n))):
         raise ShaplineError(f"Choose at least one of the {n} features, numbered 0 to {n - 1}.")
-    if settings.method == "paper" and not _has_paper_rule(subject):
-        raise ShaplineError(
-            f"The paper's method bins at most {MOST_BINNED_OUTPUTS} continuous outputs, and this "
-            f"agent has {outputs}. Use the faithful method."
-        )
-
-
-def _has_paper_rule(subject: Subject) -> bool:
-    return subject.signature.discrete or len(subject.signature.actions) <= MOST_BINNED_OUTPUTS
+    return np.ones(n, bool) if chosen is None else np.isin(np.arange(n), chosen)

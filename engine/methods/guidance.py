@@ -1,14 +1,16 @@
 """What the search takes from the Shapley analysis, and what stands in for it in the ablation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..boundaries.analysis import Analysis
 from ..boundaries.kmeans import k_means
 from ..core.arrays import Array
 from ..rules.model import Node
+from .dataset import Dataset, groups_of
 from .imitation.growing import Hints
+from .paper import paper_tree
+from .results import Settings
 
 _REGIONS = 8
 _LANDMARKS = 1000
@@ -35,16 +37,26 @@ class Guidance:
         return Hints(self.importance, self.regions[nearest])
 
 
-def from_shapley(analysis: Analysis, starts: tuple[Node, ...], seed: int) -> Guidance:
-    """Finer clusters than the paper's: states where the agent acts for the same reasons."""
-    explanation = analysis.explanation
-    vectors = explanation.values[:_LANDMARKS].reshape(-1, explanation.values[0].size)
-    regions = k_means(vectors, _REGIONS, seed, starts=1)
-    return Guidance(starts, explanation.importance, explanation.states[:_LANDMARKS], regions)
+def from_shapley(dataset: Dataset, settings: Settings) -> list[Guidance]:
+    """For each tree, finer clusters than the paper's: where the agent acts for the same reasons."""
+    task, whole, guidance = dataset.task, dataset.analysis.explanation, []
+    for group in groups_of(task):
+        columns = np.r_[tuple(task.score_spans[output] for output in group)]
+        explanation = replace(whole, values=whole.values[:, :, columns])
+        vectors = explanation.values[:_LANDMARKS].reshape(-1, explanation.values[0].size)
+        regions = k_means(vectors, _REGIONS, settings.seed, starts=1)
+        # The search takes a category whole, where the paper's planes weigh each of its values.
+        is_linear = len(group) == 1 and not (dataset.allowed & task.unordered).any()
+        starts = (paper_tree(dataset, group[0], settings.boundary_fit),) if is_linear else ()
+        guidance.append(
+            Guidance(starts, explanation.importance, whole.states[:_LANDMARKS], regions)
+        )
+    return guidance
 
 
-def unguided(states: Array, seed: int) -> Guidance:
+def from_states(dataset: Dataset, settings: Settings) -> list[Guidance]:
     """No start, all features alike, and regions that are clusters of the states themselves."""
-    states, n = states[:_LANDMARKS], states.shape[1]
-    regions = k_means(states / np.maximum(states.std(axis=0), 1e-12), _REGIONS, seed, starts=1)
-    return Guidance((), np.full(n, 1 / n), states, regions)
+    states, n = dataset.analysis.explanation.states[:_LANDMARKS], len(dataset.allowed)
+    scaled = states / np.maximum(states.std(axis=0), 1e-12)
+    regions = k_means(scaled, _REGIONS, settings.seed, starts=1)
+    return [Guidance((), np.full(n, 1 / n), states, regions) for _ in groups_of(dataset.task)]

@@ -1,69 +1,76 @@
 """Plain words on what is unusual about an agent or its states."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..boundaries.analysis import Analysis
-from ..core.signature import Array, Signature
-from .run import Run
+from ..core.arrays import Array
+from ..tasks.outputs import Choice
+from ..tasks.policy import Oracle, Policy
+from ..tasks.task import Task
+from .dataset import Dataset
+from .evaluator import Evaluator
 
 
-def remarks_on(run: Run, analysis: Analysis) -> list[str]:
-    return [*_on_actions(run, analysis), *_on_features(run)]
+def remarks_on(dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> list[str]:
+    return [*_on_actions(dataset), *_on_skill(dataset, agent, evaluator), *_on_features(dataset)]
 
 
-def _on_actions(run: Run, analysis: Analysis) -> list[str]:
-    actions, names = run.visits.actions, run.signature.action_names
-    remarks = []
+def _on_actions(dataset: Dataset) -> Iterator[str]:
+    outputs, actions = dataset.task.outputs, dataset.actions
     if (actions == actions[0]).all():
-        action = names[actions[0]] if run.signature.discrete else "the same action"
-        remarks.append(f"The agent always takes {action}, so there is nothing to explain.")
-    elif run.signature.discrete and (unused := sorted(set(range(len(names))) - set(actions))):
-        remarks.append(f"The agent never takes {_listed([names[i] for i in unused])}.")
-    output = analysis.explanation.output
-    undecided = run.agent.kind == "stochastic" and np.ptp(output, axis=1).mean() < 0.05
-    if undecided or _no_better_than_chance(run):
+        action = dataset.task.action_text(actions[0])
+        yield f"The agent always takes {action}, so there is nothing to explain."
+        return
+    for output, taken in zip(outputs, actions.T, strict=True):
+        names = output.actions if isinstance(output, Choice) else ()
+        if unused := [name for i, name in enumerate(names) if i not in taken]:
+            where = f" for {output.name}" if outputs[1:] else ""
+            yield f"The agent never takes {_listed(unused)}{where}."
+
+
+def _on_skill(dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> Iterator[str]:
+    parts = dataset.task.by_output(dataset.analysis.explanation.output)
+    odds = [own for output, own in parts if agent.stochastic and isinstance(output, Choice)]
+    undecided = bool(odds) and all(np.ptp(own, axis=1).mean() < 0.05 for own in odds)
+    if undecided or _no_better_than_chance(dataset.task, evaluator):
         sign = "hardly prefers any action" if undecided else "scores no better than random actions"
-        remarks.append(
+        yield (
             f"The agent {sign}. It may be untrained, or lack its normalisation. "
             "A rule that agrees with it will be no better."
         )
-    return remarks
 
 
 @dataclass(frozen=True)
-class _Chance:
+class _Chance(Policy):
     """Actions that look random, yet are a function of the state, so that a seed repeats."""
 
-    signature: Signature
+    task: Task
 
     def act(self, states: Array) -> Array:
-        k = len(self.signature.actions)
+        k = self.task.n_scores
         phases = np.outer(states.sum(axis=1), np.arange(1, k + 1))
         draws = np.sin(12_345.678 * phases + np.arange(k)) * 43_758.5 % 1
-        if self.signature.discrete:
-            return draws.argmax(axis=1)
-        low, high = np.nan_to_num(self.signature.action_bounds, posinf=1, neginf=-1)
-        return low + draws * (high - low)
+        return np.column_stack([o.from_uniform(own) for o, own in self.task.by_output(draws)])
 
 
-def _no_better_than_chance(run: Run) -> bool:
-    seeds = run.visits.seeds[:5].tolist()
-    if len(seeds) * run.longest > run.budget // 20:
+def _no_better_than_chance(task: Task, evaluator: Evaluator) -> bool:
+    seeds = evaluator.visits.seeds[:5].tolist()
+    if len(seeds) * evaluator.longest > evaluator.budget // 20:
         return False
-    (chance,) = run.play([(_Chance(run.signature), seeds)])
-    return bool(run.visits.returns.mean() <= np.median(chance.returns))
+    (chance,) = evaluator.play([(_Chance(task), seeds)])
+    return bool(evaluator.visits.returns.mean() <= np.median(chance.returns))
 
 
-def _on_features(run: Run) -> list[str]:
-    names = run.signature.feature_names
-    constant = np.ptp(run.visits.states, axis=0) == 0
+def _on_features(dataset: Dataset) -> list[str]:
+    names = dataset.task.feature_names
+    constant = np.ptp(dataset.states, axis=0) == 0
     remarks = []
     if constant.any():
         listed = _listed([names[i] for i in np.flatnonzero(constant)])
         remarks.append(f"Constant in the agent's episodes, and so left out of the rule: {listed}.")
-    copies = [f"{names[j]} duplicates {names[i]}" for j, i in run.duplicates.items()]
+    copies = [f"{names[j]} duplicates {names[i]}" for j, i in dataset.duplicates.items()]
     if copies:
         remarks.append(f"In the agent's episodes {_listed(copies)}. A rule needs only one of each.")
     return remarks

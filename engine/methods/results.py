@@ -1,16 +1,11 @@
 """What an extraction is asked, and what it gives."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from ..boundaries.analysis import Analysis
 from ..boundaries.planes import BoundaryFit as BoundaryFit
 from ..rules.model import Rule
 from ..scores.scorecard import Scorecard
-
-Method = Literal["paper", "faithful", "tuned"]
-
-DEFAULT_BUDGETS: dict[Method, int] = {"paper": 1_000_000, "faithful": 1_000_000, "tuned": 8_000_000}
 
 
 @dataclass(frozen=True)
@@ -21,7 +16,7 @@ class Settings:
     read. states: how many get a Shapley vector. episodes: how many the final report runs.
     """
 
-    method: Method = "faithful"
+    method: str = "faithful"
     seed: int = 0
     max_terms: int | None = None
     budget: int | None = None
@@ -53,13 +48,14 @@ class Candidate:
 class TradeOff:
     """The best rule at each size, smallest first, beside the agent and the paper's rule.
 
-    ``default`` is the index of the one that the method picks.
+    ``default`` is the index of the one that `select` picks, and ``reason`` says why.
     """
 
     candidates: tuple[Candidate, ...]
     default: int
     agent: Estimate
     paper: Candidate | None = None
+    reason: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,15 @@
 """Making a fitted tree readable: one weight of 1 in each test, and few digits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from math import floor, log10
 
 import numpy as np
 
-from ..core.signature import Array, Signature
-from ..rules.model import Branch, Highest, Inequality, Node, Rule
+from ..core.arrays import Array
+from ..rules.formulas import Inequality
+from ..rules.model import Branch, Highest, Node, Rule, Tree, values_over
+from ..tasks.outputs import Output, limited
 from .trees import linear, matrix_of, simplified, walk, with_matrix
 
 _MOST_DIGITS = 12
@@ -14,7 +17,23 @@ _MOST_DIGITS = 12
 _IDLE = 1e-6
 
 
-def rounded(root: Node, signature: Signature, states: Array, tolerance: float) -> Node:
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A rule in the scores form with all its digits, and the states that it was fitted on."""
+
+    rule: Rule
+    states: Array
+
+    def __call__(self, tolerance: float) -> Rule:
+        """The rule, `rounded`."""
+        trees, outputs = [], self.rule.task.outputs
+        for tree in self.rule.trees:
+            own = [outputs[i] for i in tree.outputs]
+            trees.append(Tree(tree.outputs, rounded(tree.root, own, self.states, tolerance)))
+        return replace(self.rule, trees=tuple(trees))
+
+
+def rounded(root: Node, outputs: Sequence[Output], states: Array, tolerance: float) -> Node:
     """Each number with as few digits as change at most ``tolerance`` of the actions on states.
 
     For continuous actions it is the share of their variance. Each node is also held to four
@@ -23,7 +42,9 @@ def rounded(root: Node, signature: Signature, states: Array, tolerance: float) -
     root = _normalised(simplified(root, states), states)
     matrix = matrix_of(root, states.shape[1])
     places = [entry for entry in walk(root, states) if matrix[entry[2]].any()]
-    spread = np.maximum(Rule(root, signature).act(states).var(axis=0), 1e-12)
+    spread = np.maximum(
+        limited(outputs, values_over(root, states, len(outputs))).var(axis=0), 1e-12
+    )
     inputs = np.column_stack([states, np.ones(len(states))])
     for _, node, rows, reaching in places:
         allowed = tolerance * min(len(states) / max(len(reaching), 1) / len(places), 4)
@@ -41,7 +62,7 @@ def rounded(root: Node, signature: Signature, states: Array, tolerance: float) -
             for shorter in _shorter(number, idle):
                 block[row, column] = shorter
                 current[row] = block[row] @ seen.T
-                if _change(node, signature, exact, current, spread) <= allowed:
+                if _change(node, outputs, exact, current, spread) <= allowed:
                     break
     return _without_residue(simplified(with_matrix(root, matrix), states), matrix)
 
@@ -64,13 +85,14 @@ def _without_residue(root: Node, before: Array) -> Node:
     return with_matrix(root, matrix)
 
 
-def _change(node: Node, signature: Signature, exact: Array, new: Array, spread: Array) -> float:
+def _change(
+    node: Node, outputs: Sequence[Output], exact: Array, new: Array, spread: Array
+) -> float:
     if isinstance(node, Branch):
         return float(np.mean((exact > 0) != (new > 0)))
     if isinstance(node, Highest):
         return float(np.mean(exact.argmax(axis=0) != new.argmax(axis=0)))
-    bounds = signature.action_bounds
-    return float(np.mean((exact.T.clip(*bounds) - new.T.clip(*bounds)) ** 2 / spread))
+    return float(np.mean((limited(outputs, exact.T) - limited(outputs, new.T)) ** 2 / spread))
 
 
 def _normalised(node: Node, states: Array) -> Node:
@@ -80,8 +102,10 @@ def _normalised(node: Node, states: Array) -> Node:
         return with_matrix(node, matrix / abs(_main_weight(matrix, states)))
     if not isinstance(node, Branch):
         return node
-    weight = _main_weight(matrix[:1], states)
     then, otherwise = _normalised(node.then, states), _normalised(node.otherwise, states)
+    if not isinstance(node.test, Inequality):
+        return Branch(node.test, then, otherwise)
+    weight = _main_weight(matrix[:1], states)
     holds_above = (weight > 0) == (">" in node.test.relation)
     # The deeper side goes last, where it prints as an elif.
     if isinstance(then, Branch) and not isinstance(otherwise, Branch):

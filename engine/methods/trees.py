@@ -1,53 +1,79 @@
-"""A rule's tree as a matrix of numbers, and edits at a place in it."""
+"""A tree in the scores form as a matrix of numbers, and edits at a place in it.
 
-from collections.abc import Iterator
+Its sums weigh features only. A test on a category has no numbers, and so no row.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..rules.model import Action, Branch, Formulas, Highest, Inequality, Linear, Node, forms
+from ..rules.formulas import Inequality, Part, Sum
+from ..rules.model import Action, Branch, Formulas, Highest, Node
 
 Place = tuple[bool, ...]
 """The outcomes of the tests on the way from the root to a node."""
 
 
-def linear(row: Array) -> Linear:
+def linear(row: Array) -> Sum:
     """The form with these weights and then this constant."""
     *weights, constant = (row + 0.0).tolist()
-    return Linear(tuple(weights), constant)
+    return Sum(tuple((i, weight) for i, weight in enumerate(weights) if weight), constant)
+
+
+def own_forms(node: Node) -> tuple[Sum, ...]:
+    """The rows of the matrix that belong to the node itself."""
+    match node:
+        case Branch(Inequality(form)):
+            return (form,)
+        case Highest(_, sums) | Formulas(sums):
+            return sums
+    return ()
+
+
+def forms(node: Node) -> Iterator[Sum]:
+    """Every row, in printed order."""
+    yield from own_forms(node)
+    if isinstance(node, Branch):
+        yield from forms(node.then)
+        yield from forms(node.otherwise)
 
 
 def matrix_of(node: Node, n_features: int) -> Array:
-    """One row per form in printed order, with the constant last: (f, n + 1)."""
-    rows = [(*form.weights, form.constant) for form in forms(node)]
-    return np.array(rows, float).reshape(-1, n_features + 1)
+    """One row per form, with the constant last: (f, n + 1)."""
+    sums = list(forms(node))
+    matrix = np.zeros((len(sums), n_features + 1))
+    for row, form in zip(matrix, sums, strict=True):
+        row[-1] = form.constant
+        for column, weight in form.parts:
+            row[column] = weight
+    return matrix
 
 
 def with_matrix(node: Node, matrix: Array) -> Node:
     """The same shape with other numbers."""
-    rows = (linear(row) for row in matrix)
-
-    def rebuilt(node: Node) -> Node:
-        match node:
-            case Branch(test, then, otherwise):
-                test = Inequality(next(rows), test.relation)
-                return Branch(test, rebuilt(then), rebuilt(otherwise))
-            case Highest(actions, _):
-                return Highest(actions, tuple(next(rows) for _ in actions))
-            case Formulas(outputs):
-                return Formulas(tuple(next(rows) for _ in outputs))
-        return node
-
-    return rebuilt(node)
+    rows = iter(matrix)
+    return _with_forms(node, lambda _: linear(next(rows)))
 
 
-def terms(node: Node) -> int:
-    return sum(form.terms for form in forms(node))
+def with_parts(node: Node, parts: Sequence[Part]) -> Node:
+    """A tree over inputs of its own, with what each input stands for in its place."""
+    named: dict[Part, Part] = dict(enumerate(parts))
+    return _with_forms(node, lambda f: Sum.of(((named[i], w) for i, w in f.parts), f.constant))
 
 
-def own_rows(node: Node) -> int:
-    """How many rows of the matrix belong to the node itself."""
-    return 1 if isinstance(node, Branch) else sum(1 for _ in forms(node))
+def _with_forms(node: Node, new: Callable[[Sum], Sum]) -> Node:
+    match node:
+        case Branch(test, then, otherwise):
+            test = (
+                Inequality(new(test.form), test.relation) if isinstance(test, Inequality) else test
+            )
+            return Branch(test, _with_forms(then, new), _with_forms(otherwise, new))
+        case Highest(actions, scores):
+            return Highest(actions, tuple(map(new, scores)))
+        case Formulas(outputs):
+            return Formulas(tuple(map(new, outputs)))
+    return node
 
 
 def walk(node: Node, states: Array) -> Iterator[tuple[Place, Node, slice, Array]]:
@@ -56,8 +82,8 @@ def walk(node: Node, states: Array) -> Iterator[tuple[Place, Node, slice, Array]
     stack: list[tuple[Place, Node, Array]] = [((), node, np.arange(len(states)))]
     while stack:
         place, node, reaching = stack.pop()
-        yield place, node, slice(row, row + own_rows(node)), reaching
-        row += own_rows(node)
+        yield place, node, slice(row, row + len(own_forms(node))), reaching
+        row += len(own_forms(node))
         if isinstance(node, Branch):
             holds = node.test.over(states[reaching])
             stack.append(((*place, False), node.otherwise, reaching[~holds]))

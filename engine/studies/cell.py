@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..agents.agent import Subject
+from ..agents.agent import LoadedAgent
 from ..agents.storage import named_code, pack_agent
 from ..core.child import heartbeat
 from ..core.job import Job
@@ -17,17 +17,11 @@ from ..core.log import shapline_version
 from ..core.reading import read_bytes
 from ..core.user_code import split_reference
 from ..core.workers import WorkerPool, hang_seconds
-from ..methods.explain import some_rows
-from ..methods.extract import extract, search
-from ..methods.guidance import unguided
-from ..methods.ledger import Ledger
-from ..methods.results import DEFAULT_BUDGETS, Candidate, Settings, TradeOff
-from ..methods.run import Run
-from ..rollouts.seeds import report_seeds
+from ..methods.extract import extract
+from ..methods.registry import find_method
+from ..methods.results import Candidate, Settings
 from ..rules.names import feature_indices
 from ..rules.text import format_rule
-from ..scores.scoring import environment_of, score_rule
-from .design import TREES
 from .outcome import Outcome, Point
 
 # A whole cell also fits and clusters, which is silent for longer than an environment's step.
@@ -35,23 +29,23 @@ _PATIENCE = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Specimen:
-    """A subject, with the content of each Python file that it names."""
+class PortableAgent:
+    """An agent, with the content of each Python file that it names."""
 
-    subject: Subject
+    loaded: LoadedAgent
     code: dict[Path, bytes]
 
     @classmethod
-    def of(cls, subject: Subject) -> "Specimen":
-        paths = [found[0] for name in named_code(subject) if (found := split_reference(name))]
-        return cls(subject, {path: read_bytes(path, MAX_AGENT_BYTES) for path in paths})
+    def of(cls, loaded: LoadedAgent) -> "PortableAgent":
+        paths = [found[0] for name in named_code(loaded) if (found := split_reference(name))]
+        return cls(loaded, {path: read_bytes(path, MAX_AGENT_BYTES) for path in paths})
 
     @cached_property
     def digest(self) -> str:
         """Of all that decides how it acts, and of nothing that says where its files are."""
-        record, arrays = pack_agent(self.subject.agent)
+        record, arrays = pack_agent(self.loaded.agent)
         record.pop("path", None)
-        spec = environment_of(self.subject)
+        spec = self.loaded.required_environment()
         if factory := split_reference(spec.name):
             spec = replace(spec, name=f":{factory[1]}")
         contents = [*(arrays[name].tobytes() for name in sorted(arrays)), *self.code.values()]
@@ -60,31 +54,30 @@ class Specimen:
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """All that a worker needs. For a baseline, ``settings.method`` is faithful."""
+    """All that a worker needs."""
 
-    specimen: Specimen
-    method: str
+    agent: PortableAgent
     settings: Settings
 
     @classmethod
-    def of(cls, specimen: Specimen, method: str, seed: int, chosen: dict[str, Any]) -> "Cell":
+    def of(cls, agent: PortableAgent, method: str, seed: int, chosen: dict[str, Any]) -> "Cell":
         """Defaults are filled in, so that a study which spells them out has the same cells."""
-        settings = Settings(seed=seed, **chosen)
-        for own in DEFAULT_BUDGETS:
-            if method == own:
-                settings = replace(settings, method=own)
-        settings = replace(settings, budget=settings.budget or DEFAULT_BUDGETS[settings.method])
+        settings = Settings(method, seed, **chosen)
+        settings = replace(settings, budget=settings.budget or find_method(method).default_budget)
         if features := chosen.get("features"):
-            names = specimen.subject.signature.feature_names
-            settings = replace(settings, features=feature_indices(features, names))
-        return cls(specimen, method, settings)
+            settings = replace(settings, features=feature_indices(features, agent.loaded.task))
+        return cls(agent, settings)
+
+    @property
+    def method(self) -> str:
+        return self.settings.method
 
     @property
     def recipe(self) -> dict[str, Any]:
-        subject = self.specimen.subject
+        loaded = self.agent.loaded
         return {
-            "agent": subject.name,
-            "environment": asdict(environment_of(subject)),
+            "agent": loaded.name,
+            "environment": asdict(loaded.required_environment()),
             "method": self.method,
             "settings": asdict(self.settings),
             "shapline": shapline_version(),
@@ -93,9 +86,7 @@ class Cell:
     @cached_property
     def key(self) -> str:
         """The same for any two cells that must give the same outcome."""
-        return _digest(
-            [shapline_version(), self.specimen.digest, self.method, asdict(self.settings)]
-        )
+        return _digest([shapline_version(), self.agent.digest, asdict(self.settings)])
 
 
 def _digest(content: object) -> str:
@@ -109,40 +100,23 @@ def run_cell(cell: Cell, pool: WorkerPool) -> Outcome:
 
 def _run_here(cell: Cell) -> Outcome:
     started = time.process_time()
-    subject, settings = cell.specimen.subject, cell.settings
+    loaded = cell.agent.loaded
     with WorkerPool(0) as pool, Job(lambda *_: heartbeat()) as job:
-        if cell.method == settings.method:
-            found = extract(subject, settings, pool, job)
-            trade_off, scorecard = found.trade_off, found.scorecard
-            steps, remarks = found.env_steps, found.remarks
-        else:
-            run = Run(subject, settings, pool, job)
-            trade_off = _baseline(cell.method, run)
-            rule = trade_off.candidates[trade_off.default].rule
-            scorecard = score_rule(subject, rule, report_seeds(settings.episodes), pool, job)
-            steps, remarks = run.steps, ()
+        found = extract(loaded.agent, loaded.required_environment(), cell.settings, pool, job)
+    trade_off, scorecard = found.trade_off, found.scorecard
     points = tuple(_point(candidate) for candidate in trade_off.candidates)
     return Outcome(
         rule=points[trade_off.default].rule,
         terms=points[trade_off.default].terms,
         agreement=scorecard.agreement,
         agreement_on_rule_states=scorecard.agreement_on_rule_states,
-        env_steps=steps,
+        env_steps=found.env_steps,
         agent_returns=tuple(scorecard.agent.returns.tolist()),
         rule_returns=tuple(scorecard.rule.returns.tolist()),
         candidates=points,
-        remarks=remarks,
+        remarks=found.remarks,
         cpu_seconds=time.process_time() - started,
     )
-
-
-def _baseline(method: str, run: Run) -> TradeOff:
-    if method in TREES:
-        from .viper import viper  # scikit-learn's trees take a while to import.
-
-        return viper(run, differences=method == "viper-differences")
-    states = some_rows(run.visits.states, run.settings.states, run.random)
-    return search(run, Ledger(run), unguided(states, run.settings.seed))
 
 
 def _point(candidate: Candidate) -> Point:

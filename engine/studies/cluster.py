@@ -12,9 +12,8 @@ from ..agents.function import FunctionAgent
 from ..core.errors import Cancelled, ShaplineError, missing_extra
 from ..core.log import shapline_version
 from ..core.user_code import split_reference
-from ..scores.scoring import environment_of
-from .cell import Cell, Specimen
-from .crews import LocalCrew
+from .cell import Cell, PortableAgent
+from .executors import LocalExecutor
 from .outcome import Outcome
 
 try:
@@ -26,7 +25,7 @@ CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5
 
 
-class DaskCrew:
+class DaskExecutor:
     """One cell per thread of each worker. Dask gives a lost worker's cells to another."""
 
     def __init__(self, address: str) -> None:
@@ -98,33 +97,36 @@ def _run_on_worker(version: str, pickled: bytes) -> Outcome:
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     cell: Cell = pickle.loads(pickled)
-    with tempfile.TemporaryDirectory(prefix="shapline-") as folder, closing(LocalCrew(1)) as crew:
-        specimen = with_local_code(cell.specimen, Path(folder))
-        future = crew.submit(replace(cell, specimen=specimen))
+    with (
+        tempfile.TemporaryDirectory(prefix="shapline-") as folder,
+        closing(LocalExecutor(1)) as executor,
+    ):
+        portable = with_local_code(cell.agent, Path(folder))
+        future = executor.submit(replace(cell, agent=portable))
         while not wait([future], _POLL_SECONDS).done:
             if task.state == "cancelled":  # The study has ended, and Dask cannot stop a thread.
                 raise Cancelled
-    here, there = (environment_of(each.subject).name for each in (specimen, cell.specimen))
+    here, there = (each.loaded.required_environment().name for each in (portable, cell.agent))
     outcome = future.result()
     points = tuple(replace(p, rule=p.rule.replace(here, there)) for p in outcome.candidates)
     return replace(outcome, rule=outcome.rule.replace(here, there), candidates=points)
 
 
-def with_local_code(specimen: Specimen, folder: Path) -> Specimen:
+def with_local_code(portable: PortableAgent, folder: Path) -> PortableAgent:
     """Each Python file that this machine lacks, or has another version of, goes in ``folder``."""
 
     def local(path: Path) -> Path:
         with suppress(OSError):
-            if path.read_bytes() == specimen.code[path]:
+            if path.read_bytes() == portable.code[path]:
                 return path
-        copy = folder / str(list(specimen.code).index(path)) / path.name
+        copy = folder / str(list(portable.code).index(path)) / path.name
         copy.parent.mkdir(exist_ok=True)
-        copy.write_bytes(specimen.code[path])
+        copy.write_bytes(portable.code[path])
         return copy
 
-    agent, spec = specimen.subject.agent, environment_of(specimen.subject)
+    agent, spec = portable.loaded.agent, portable.loaded.required_environment()
     if isinstance(agent, FunctionAgent):
         agent = replace(agent, path=local(agent.path))
     if factory := split_reference(spec.name):
         spec = replace(spec, name=f"{local(factory[0])}:{factory[1]}")
-    return Specimen.of(replace(specimen.subject, agent=agent, environment=spec))
+    return PortableAgent.of(replace(portable.loaded, agent=agent, environment=spec))

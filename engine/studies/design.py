@@ -3,19 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from ..core.user_code import split_reference
 from ..environments.spec import EnvSpec
-from ..methods.results import Method
-
-TREES = ("viper", "viper-differences")
-METHODS = (*get_args(Method), *TREES, "unguided")
 
 
 @dataclass(frozen=True)
 class StudyAgent:
-    """What `open_subject` takes, under the name that the table shows."""
+    """What `open_agent` takes, under the name that the table shows."""
 
     name: str
     source: str
@@ -27,7 +23,7 @@ class StudyAgent:
 
 @dataclass(frozen=True)
 class StudyMethod:
-    """One of `METHODS`, under the label that the table shows.
+    """A registered method, under the label that the table shows.
 
     ``terms_of`` is the label of the method whose rule, for the same agent and seed, sets this
     one's most terms. ``reference`` is that of the method which the table compares it with.

@@ -10,14 +10,14 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from ..agents.opening import AmbiguousOutput, open_subject
+from ..agents.opening import AmbiguousOutput, open_agent
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.log import log_unexpected
 from ..core.workers import WorkerPool
-from .cell import Cell, Specimen
-from .crews import Crew
+from .cell import Cell, PortableAgent
 from .design import Study, StudyAgent
+from .executors import Executor
 from .outcome import CellFolder, Outcome
 
 _POLL_SECONDS = 0.2
@@ -68,7 +68,7 @@ class Grid:
             for seed, agent, method in product(study.seeds, self._agents, self._methods)
         ]
         self._folder = CellFolder(output)
-        self._specimens: dict[str, Specimen] = {}
+        self._agents: dict[str, PortableAgent] = {}
         self._loaded_keys: list[str] = []
         self._open_agents()
         self._load()
@@ -88,7 +88,7 @@ class Grid:
                     self.outcomes[place] = outcome
                     self._loaded_keys.append(cell.key)
 
-    def run(self, crew: Crew, afresh: bool = False) -> Iterator[Place]:
+    def run(self, executor: Executor, afresh: bool = False) -> Iterator[Place]:
         """Run the pending cells, and yield each place as it finishes or fails.
 
         A cell that another study has finished meanwhile is not run. With ``afresh``, all are run.
@@ -102,14 +102,14 @@ class Grid:
         finished: dict[str, Outcome] = {}
         reported = {*self.outcomes, *self.failures}
         while self.pending:
-            room = crew.capacity()
+            room = executor.capacity()
             for place, cell in self._ready() if len(running) < room else ():
                 if any(cell.key == other.key for _, other in running.values()):
                     continue
                 if known := finished.get(cell.key) or (not afresh and self._folder.load(cell.key)):
                     self.outcomes[place] = known
                     continue
-                running[crew.submit(cell)] = place, cell
+                running[executor.submit(cell)] = place, cell
                 if len(running) >= room:
                     break
             stage = "Running cells" if room else "Waiting for a worker to join the cluster"
@@ -141,7 +141,7 @@ class Grid:
                     continue
                 settings["max_terms"] = self.outcomes[source].terms
             try:
-                cell = Cell.of(self._specimens[place.agent], method.method, place.seed, settings)
+                cell = Cell.of(self._agents[place.agent], method.method, place.seed, settings)
             except ShaplineError as error:
                 self.failures[place] = Failure.of(error)
             else:
@@ -153,32 +153,32 @@ class Grid:
             for done, agent in enumerate(self.study.agents):
                 self._job.progress("Opening agents", done, len(self.study.agents))
                 try:
-                    specimen = self._specimens[agent.name] = _open(agent, pool)
+                    portable = self._agents[agent.name] = _open(agent, pool)
                 except ShaplineError as error:
                     own = (place for place in self.places if place.agent == agent.name)
                     self.failures |= dict.fromkeys(own, Failure.of(error))
                 else:
-                    self.warnings += [f"{agent.name}: {text}" for text in specimen.subject.warnings]
-        if not self._specimens:
+                    self.warnings += [f"{agent.name}: {text}" for text in portable.loaded.warnings]
+        if not self._agents:
             place, failure = next(iter(self.failures.items()))
             reason = f"No agent of the study opens. {place.agent}: {failure.message}"
             raise ShaplineError(reason, failure.details)
 
 
-def _open(agent: StudyAgent, pool: WorkerPool) -> Specimen:
+def _open(agent: StudyAgent, pool: WorkerPool) -> PortableAgent:
     try:
-        subject = open_subject(
+        loaded = open_agent(
             agent.source, pool, env=agent.env, normalize=agent.normalize, output=agent.onnx_output
         )
     except AmbiguousOutput as error:
         choices = ", ".join(error.choices)
         reason = f"It has several outputs ({choices}). Choose one with onnx_output."
         raise ShaplineError(reason) from error
-    with closing(subject.agent):
-        if subject.environment is None:
-            choices = ", ".join(subject.environment_choices)
+    with closing(loaded.agent):
+        if loaded.environment is None:
+            choices = ", ".join(loaded.environment_choices)
             raise ShaplineError(
                 'It does not name its environment. Add env = "ID" to its table.'
                 + (f" These fit: {choices}." if choices else "")
             )
-        return Specimen.of(subject)
+        return PortableAgent.of(loaded)

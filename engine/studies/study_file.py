@@ -16,8 +16,9 @@ from ..core.limits import MEGABYTE
 from ..core.reading import decode_text, read_bytes
 from ..core.user_code import split_reference
 from ..environments.spec import EnvSpec
+from ..methods.registry import METHODS
 from ..methods.results import BoundaryFit
-from .design import METHODS, TREES, Study, StudyAgent, StudyMethod
+from .design import Study, StudyAgent, StudyMethod
 
 MAX_STUDY_BYTES = MEGABYTE
 MAX_CELLS = 100_000
@@ -195,11 +196,9 @@ def _environment(table: _Table, folder: Path) -> EnvSpec | None:
 
 def _method(table: _Table) -> StudyMethod:
     method = table.required("method", "faithful")
-    table.check_choice("method", method, METHODS)
-    unused = ("boundary_fit", "states") if method in TREES else ("boundary_fit",)
-    for key in unused if method in (*TREES, "unguided") else ():
-        if key in table.values:
-            table.refuse(f"{method} has no use for {key}. Leave it out.")
+    table.check_choice("method", method, tuple(METHODS))
+    if METHODS[method].baseline and "boundary_fit" in table.values:
+        table.refuse(f"{method} has no use for boundary_fit. Leave it out.")
     terms_of = None
     if isinstance(limit := table.values.get("max_terms"), str) and limit != NO_LIMIT:
         terms_of = table.text("max_terms")

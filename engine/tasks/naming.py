@@ -20,14 +20,12 @@ Named = TypeVar("Named", Feature, Output)
 _SMALLEST_IMAGE = 257
 
 # How a key may end, and how that is shown. Case matters: mW is not MW.
+_AS_WRITTEN = (
+    "K W kW MW Wh kWh MWh J kJ V mV kV A mA Ah mAh Hz kHz N kN Pa hPa kPa MPa bar mbar psi "
+    "m mm cm km s ms h kg g mg L l mL rad rpm ppm ppb dB dBm lux lx ohm pu mol kph mph"
+)
 _UNITS = {
-    **{
-        unit: unit
-        for unit in (
-            "K W kW MW Wh kWh MWh J kJ V mV kV A mA Ah mAh Hz kHz N kN Pa hPa kPa MPa bar mbar psi "
-            "m mm cm km s ms h kg g mg L l mL rad rpm ppm ppb dB dBm lux lx ohm pu mol kph mph"
-        ).split()
-    },
+    **{unit: unit for unit in _AS_WRITTEN.split()},
     **dict.fromkeys(["C", "degC", "celsius"], "°C"),
     **dict.fromkeys(["F", "degF"], "°F"),
     **dict.fromkeys(["deg", "degrees"], "°"),

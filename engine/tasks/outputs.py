@@ -5,6 +5,7 @@ Its scores are (m, `n_scores`): one for each action, or again the number itself.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -132,10 +133,16 @@ class Amount:
 
     def from_uniform(self, draws: Array) -> Array:
         low, high = np.nan_to_num([self.low, self.high], posinf=1, neginf=-1)
-        return self.decide(low + draws * (high - low))
+        return self.limited(low + draws[:, 0] * (high - low))
 
 
 Output = Choice | Amount
+
+
+def limited(outputs: Sequence[Output], values: Array) -> Array:
+    """Values (m, outputs), with each amount as near as it can be."""
+    pairs = zip(outputs, values.T, strict=True)
+    return np.column_stack([o.limited(own) if isinstance(o, Amount) else own for o, own in pairs])
 
 
 def differs(output: Output, first: Array, second: Array) -> Array:

@@ -14,7 +14,7 @@ from shapline.cli.app import run
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.core.job import Job
 from shapline.engine.studies import cell
-from shapline.engine.studies.crews import LocalCrew
+from shapline.engine.studies.executors import LocalExecutor
 from shapline.engine.studies.grid import Grid
 from shapline.engine.studies.publishing import publish
 from shapline.engine.studies.study_file import read_study
@@ -37,8 +37,8 @@ def study(capsys, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def crew():
-    with closing(LocalCrew(1)) as workers:
+def executor():
+    with closing(LocalExecutor(1)) as workers:
         yield workers
 
 
@@ -67,22 +67,22 @@ def caught(trap):
     return tuple(map(int, trap.with_suffix(".caught").read_text().split()))
 
 
-def test_cells_run_seed_by_seed_and_wait_for_their_terms(write_study, crew, tmp_path):
+def test_cells_run_seed_by_seed_and_wait_for_their_terms(write_study, executor, tmp_path):
     grid = open_grid(write_study(f"seeds = [4, 2]\n{TREE_FIRST}", "ab"), tmp_path)
-    order = list(grid.run(crew))
+    order = list(grid.run(executor))
     assert order == [(a, m, seed) for seed in (4, 2) for a in "ab" for m in ("paper", "viper")]
     records = [json.loads(file.read_bytes()) for file in (tmp_path / "cells").iterdir()]
     limits = [r["settings"]["max_terms"] for r in records if r["method"] == "viper"]
     assert sorted(limits) == sorted(grid.outcomes[place].terms for place in order[::2])
 
 
-def test_an_edit_reruns_only_what_changed(write_study, crew, tmp_path):
+def test_an_edit_reruns_only_what_changed(write_study, executor, tmp_path):
     def pending(text):
         grid = open_grid(write_study(text, name="other"), tmp_path)
         return [(place.method, place.seed) for place in grid.pending]
 
     path = write_study('methods = ["paper"]')
-    list(open_grid(path, tmp_path).run(crew))
+    list(open_grid(path, tmp_path).run(executor))
     renamed = '{method = "paper", label = "same", boundary_fit = "tls"}'
     changed = '{method = "paper", label = "new", boundary_fit = "ols"}'
     waiting = pending(f"seeds = [0, 1]\nmethods = [{renamed}, {changed}]")
@@ -120,11 +120,11 @@ def test_failed_cells_leave_the_rest_and_are_retried(write_study, study, tmp_pat
     assert not (tmp_path / "out/small-failures.txt").exists()
 
 
-def test_a_hung_cell_is_ended(write_study, crew, tmp_path, monkeypatch):
+def test_a_hung_cell_is_ended(write_study, executor, tmp_path, monkeypatch):
     grid = open_grid(write_study('methods = ["paper"]'), tmp_path)
     (tmp_path / "a.trap").write_text("hang")
     monkeypatch.setattr(cell, "hang_seconds", lambda: 0.1)
-    [place] = grid.run(crew)
+    [place] = grid.run(executor)
     assert "did not answer" in grid.failures[place].message
 
 
@@ -224,15 +224,17 @@ def test_dask_gives_the_local_table_though_a_worker_is_killed(
 
 
 @posix_only
-def test_dask_workers_need_no_files_and_stop_with_the_study(write_study, cluster, crew, tmp_path):
-    from shapline.engine.studies.cluster import DaskCrew
+def test_dask_workers_need_no_files_and_stop_with_the_study(
+    write_study, cluster, executor, tmp_path
+):
+    from shapline.engine.studies.cluster import DaskExecutor
 
     address, scheduler, worker = cluster
     path, trap = write_study('methods = ["paper"]'), tmp_path / "a.trap"
     local, remote, lost = (open_grid(path, tmp_path / name) for name in ("local", "dask", "lost"))
-    [place] = local.run(crew)
+    [place] = local.run(executor)
     path.with_name("task.py").unlink()
-    with worker(), closing(DaskCrew(address)) as dask:
+    with worker(), closing(DaskExecutor(address)) as dask:
         assert list(remote.run(dask)) == [place]
         assert remote.outcomes[place].candidates == local.outcomes[place].candidates
         for grid, name in ((local, "local"), (remote, "dask")):
@@ -240,7 +242,7 @@ def test_dask_workers_need_no_files_and_stop_with_the_study(write_study, cluster
         assert written(tmp_path / "dask") == written(tmp_path / "local")
 
         trap.write_text("hang")
-        with closing(DaskCrew(address)) as abandoned:
+        with closing(DaskExecutor(address)) as abandoned:
             abandoned.submit(next(lost._ready())[1])
             hung, _ = caught(trap)
         eventually(lambda: not is_alive(hung))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.job import Job
 from shapline.engine.core.signature import Signature
 from shapline.engine.environments.spec import EnvSpec
@@ -12,7 +12,7 @@ from shapline.engine.methods.results import Settings
 from shapline.engine.methods.run import Run
 from shapline.engine.rules.model import Rule
 from shapline.engine.studies.cart import directions, fit_cart
-from shapline.engine.studies.cell import Cell, Specimen, run_cell
+from shapline.engine.studies.cell import Cell, PortableAgent, run_cell
 from shapline.engine.studies.viper import importance, viper
 
 TASK = Path(__file__).with_name("trapped_task.py")
@@ -73,10 +73,10 @@ def test_a_state_counts_by_its_gap_among_the_actions_that_are_open():
 def test_viper_counts_every_step_and_never_meets_a_report_seed(pool, inline, tmp_path, budget):
     log = tmp_path / "seeds"
     spec = EnvSpec(f"{TASK}:Task", {"log": str(log)}, max_steps=20)
-    subject = open_subject(f"{TASK}:larger", pool, env=spec)
-    run = Run(subject, Settings(max_terms=4, budget=budget), inline, Job())
+    loaded = open_agent(f"{TASK}:larger", pool, env=spec)
+    run = Run(loaded, Settings(max_terms=4, budget=budget), inline, Job())
     trade_off = viper(run, differences=False)
-    subject.agent.close()
+    loaded.agent.close()
     seeds = np.loadtxt(log)
     assert run.steps == 20 * len(seeds) <= budget
     assert seeds.min() >= 10**9
@@ -85,10 +85,10 @@ def test_viper_counts_every_step_and_never_meets_a_report_seed(pool, inline, tmp
 
 def test_a_difference_finds_the_slanted_boundary_that_a_plain_tree_cannot(pool):
     spec = EnvSpec(f"{TASK}:Task", max_steps=20)
-    specimen = Specimen.of(open_subject(f"{TASK}:larger", pool, env=spec))
+    portable = PortableAgent.of(open_agent(f"{TASK}:larger", pool, env=spec))
     chosen = {"max_terms": 3, "budget": 5000, "episodes": 20, "states": 300}
     plain, slanted, unguided = (
-        run_cell(Cell.of(specimen, method, 0, chosen), pool)
+        run_cell(Cell.of(portable, method, 0, chosen), pool)
         for method in ("viper", "viper-differences", "unguided")
     )
     assert (slanted.terms, slanted.mean, slanted.agreement) == (3, 20, 1)

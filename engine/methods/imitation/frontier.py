@@ -5,12 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...core.workers import WorkerPool
-from ...rules.model import Node
-from ..trees import simplified, terms
+from ...rules.model import Node, terms
+from ..cart import pruning_path, splits_of
+from ..dagger import improving
+from ..trees import simplified
 from .growing import Hints, leading_inputs, leaf_for, with_more_terms, with_new_part
-from .lessons import Lessons
 from .pruning import pruned
-from .soft import SoftTree, mistakes
+from .soft import SoftTree
+from .training_set import TrainingSet
 
 Scored = tuple[float, Node]
 
@@ -19,10 +21,10 @@ _BATCH = 4
 
 
 class Frontier:
-    """Trees of at most ``most`` terms for one set of lessons."""
+    """Trees of at most ``most`` terms for one training set."""
 
-    def __init__(self, lessons: Lessons, hints: Hints, most: int, pool: WorkerPool) -> None:
-        self.lessons, self.hints, self.most, self.pool = lessons, hints, most, pool
+    def __init__(self, training: TrainingSet, hints: Hints, most: int, pool: WorkerPool) -> None:
+        self.training, self.hints, self.most, self.pool = training, hints, most, pool
         self._best: dict[int, Scored] = {}
         self.gain = 0.0
         """By how much exploring has lowered the mistakes, on average over sizes."""
@@ -32,36 +34,43 @@ class Frontier:
 
         `linear` is then the largest version of the first that is within the limit.
         """
-        linear_rule = leaf_for(self.lessons, leading_inputs(self.lessons, self.hints))
-        tasks = [(root, self.lessons, self.most) for root in (linear_rule, *roots)]
+        linear_rule = leaf_for(self.training, leading_inputs(self.training, self.hints))
+        tasks = [(root, self.training, self.most) for root in (linear_rule, *roots)]
         paths = self.pool.map(_from_scratch, tasks)
         self.linear = paths[0][0][1]
         self._enter(paths)
 
+    def start_from_categories(self, random: np.random.Generator) -> None:
+        """Enter CART's trees, if there are categories: a smooth fit cannot find tests on them."""
+        training = self.training
+        if (training.allowed & training.task.unordered).any():
+            seeds = random.integers(2**31, size=_BATCH).tolist()
+            self._enter(self.pool.map(_from_cart, [(training, self.most, seed) for seed in seeds]))
+
     def refit(self, roots: list[Node]) -> None:
         """Enter these trees, fitted again."""
-        tasks = [(roots[i::_BATCH], self.lessons) for i in range(_BATCH)]
+        tasks = [(roots[i::_BATCH], self.training) for i in range(_BATCH)]
         self._enter(self.pool.map(_refitted, tasks))
 
     def explore(self, random: np.random.Generator) -> None:
         """Grow a few trees on the frontier, and prune each back to below where it began."""
         parents = self.steps(0.02)
         tasks = [
-            (parents[random.integers(len(parents))], self.lessons, self.hints, self.most, seed)
+            (parents[random.integers(len(parents))], self.training, self.hints, self.most, seed)
             for seed in random.integers(2**32, size=_BATCH)
         ]
         before = self._area()
         self._enter(self.pool.map(_regrown, tasks))
         self.gain += before - self._area()
 
+    @property
+    def scored(self) -> list[Scored]:
+        """The best tree at each size with its mistakes, smallest first."""
+        return [scored for _, scored in sorted(self._best.items())]
+
     def steps(self, gain: float = 0.0) -> list[Node]:
         """Smallest first, each with at least this share fewer mistakes than the one before."""
-        chosen, bar = [], np.inf
-        for _, (loss, root) in sorted(self._best.items()):
-            if loss < bar:
-                chosen.append(root)
-                bar = loss * (1 - gain) - 0.02 * gain
-        return chosen
+        return improving(self.scored, gain)
 
     def _area(self) -> float:
         """The least mistakes within each size, averaged over sizes."""
@@ -75,26 +84,35 @@ class Frontier:
                 self._best[size] = loss, root
 
 
-def _scored(roots: Iterable[Node], lessons: Lessons) -> list[Scored]:
-    return [(mistakes(root, lessons), root) for root in roots]
+def _scored(roots: Iterable[Node], training: TrainingSet) -> list[Scored]:
+    return [(training.mistakes(training.act(root)), root) for root in roots]
 
 
-def _from_scratch(root: Node, lessons: Lessons, most: int) -> list[Scored]:
-    return _scored(pruned(SoftTree.of(root, lessons).fitted(30).root, lessons, most), lessons)
+def _from_scratch(root: Node, training: TrainingSet, most: int) -> list[Scored]:
+    return _scored(pruned(SoftTree.of(root, training).fitted(30).root, training, most), training)
 
 
-def _refitted(roots: list[Node], lessons: Lessons) -> list[Scored]:
-    fitted = (SoftTree.of(root, lessons).fitted(8).root for root in roots)
-    return _scored((simplified(root, lessons.states) for root in fitted), lessons)
+def _from_cart(training: TrainingSet, most: int, seed: int) -> list[Scored]:
+    """Uneven weights make each tree another, and a greedy tree is often far from the smallest."""
+    task, group, states = training.task, training.group, training.states
+    weights = training.weights * np.random.default_rng(seed).lognormal(0, 0.5, len(states))
+    splits = splits_of(task, training.allowed)
+    path = pruning_path(task, group, states, training.actions, splits, most, seed, weights)
+    return _scored((pruning.root for pruning in path), training)
 
 
-def _regrown(root: Node, lessons: Lessons, hints: Hints, most: int, seed: int) -> list[Scored]:
+def _refitted(roots: list[Node], training: TrainingSet) -> list[Scored]:
+    fitted = (SoftTree.of(root, training).fitted(8).root for root in roots)
+    return _scored((simplified(root, training.states) for root in fitted), training)
+
+
+def _regrown(root: Node, training: TrainingSet, hints: Hints, most: int, seed: int) -> list[Scored]:
     random, size = np.random.default_rng(seed), terms(root)
     grown = root
     if random.random() < 0.25:
-        grown = with_more_terms(root, lessons, 2 + size // 4)
+        grown = with_more_terms(root, training, 2 + size // 4)
     if terms(grown) <= size:
-        grown = with_new_part(root, lessons, hints, random)
+        grown = with_new_part(root, training, hints, random)
         if random.random() < 0.3:
-            grown = with_new_part(grown, lessons, hints, random)
-    return _scored(pruned(grown, lessons, most, least=size - 2 - size // 6), lessons)
+            grown = with_new_part(grown, training, hints, random)
+    return _scored(pruned(grown, training, most, least=size - 2 - size // 6), training)

@@ -6,18 +6,18 @@ import numpy as np
 
 from ...core.child import heartbeat
 from ...core.job import current_job
-from ...rules.model import Branch, Highest, Node
-from ..trees import choice, matrix_of, replaced, simplified, terms, walk
-from .lessons import Lessons
+from ...rules.model import Branch, Highest, Node, terms
+from ..trees import choice, matrix_of, replaced, simplified, walk
 from .soft import SoftTree
+from .training_set import TrainingSet
 
 _SHORTLIST = 4
 
 
-def pruned(root: Node, lessons: Lessons, most: int, least: int = 0) -> Iterator[Node]:
+def pruned(root: Node, training: TrainingSet, most: int, least: int = 0) -> Iterator[Node]:
     """Ever smaller trees, each refitted, from ``most`` terms down to ``least``."""
     while True:
-        root = simplified(root, lessons.states)
+        root = simplified(root, training.states)
         size = terms(root)
         if size <= most:
             yield root
@@ -26,15 +26,15 @@ def pruned(root: Node, lessons: Lessons, most: int, least: int = 0) -> Iterator[
         heartbeat()
         current_job().check()
         count = max(1, (size - most) // 3, size // 16)
-        root = smaller(SoftTree.of(root, lessons), count)[0].fitted(5).root
+        root = smaller(SoftTree.of(root, training), count)[0].fitted(5).root
 
 
 def smaller(tree: SoftTree, count: int) -> list[SoftTree]:
     """Ways to drop ``count`` terms or a whole part, by rising loss per term saved."""
-    options = [*_without_terms(tree, count), *_without_parts(tree.root, tree.lessons)]
+    options = [*_without_terms(tree, count), *_without_parts(tree.root, tree.training)]
 
     def cost(option: SoftTree) -> float:
-        saved = int(np.count_nonzero(tree.matrix) - np.count_nonzero(option.matrix))
+        saved = tree.terms - option.terms
         return (option.loss - tree.loss) / max(saved, 0.5)
 
     return sorted(options, key=cost)
@@ -63,10 +63,10 @@ def _without_terms(tree: SoftTree, count: int) -> Iterator[SoftTree]:
             yield tree.moved(free, weights * kept - weights)
 
 
-def _without_parts(root: Node, lessons: Lessons) -> Iterator[SoftTree]:
+def _without_parts(root: Node, training: TrainingSet) -> Iterator[SoftTree]:
     """A test replaced by its busier branch, or a choice without its rarest action."""
-    for place, node, _, reaching in walk(root, lessons.states):
-        states = lessons.states[reaching]
+    for place, node, _, reaching in walk(root, training.states):
+        states = training.states[reaching]
         if isinstance(node, Branch):
             kept = node.then if node.test.over(states).mean() > 0.5 else node.otherwise
         elif isinstance(node, Highest):
@@ -76,4 +76,4 @@ def _without_parts(root: Node, lessons: Lessons) -> Iterator[SoftTree]:
             kept = choice([node.actions[i] for i in common], scores)
         else:
             continue
-        yield SoftTree.of(replaced(root, place, kept), lessons)
+        yield SoftTree.of(replaced(root, place, kept), training)

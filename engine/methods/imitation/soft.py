@@ -2,7 +2,7 @@
 
 A test sends a state to its first branch with probability sigmoid(form), and scores are turned
 into a softmax, so the scale of a form says how sure it is. The loss is −log(credit + floor).
-A weight of zero stays zero.
+A weight of zero stays zero, and a test on a category stays sharp.
 """
 
 from dataclasses import dataclass
@@ -11,21 +11,13 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Array
-from ...rules.model import Action, Branch, Highest, Node, Rule
+from ...rules.formulas import Inequality, Sum
+from ...rules.model import Action, Branch, Highest, Node, lines
 from ..trees import matrix_of, walk, with_matrix
-from .lessons import Lessons
+from .training_set import TrainingSet
 
 # Keeps the tests from growing so sharp that no state is near enough to move them.
 _RIDGE = 1e-6
-
-
-def mistakes(root: Node, lessons: Lessons) -> float:
-    """The real rule's loss: its weighted share of wrong actions, or a bounded squared error."""
-    credit = lessons.credit(Rule(root, lessons.signature).act(lessons.states))
-    if lessons.signature.discrete:
-        return float(1 - lessons.weights @ credit)
-    floor = lessons.floor
-    return float(lessons.weights @ np.log((credit + floor) / (1 + floor)) / np.log(floor))
 
 
 @dataclass(eq=False)
@@ -34,34 +26,39 @@ class SoftTree:
 
     shape: Node
     matrix: Array
-    lessons: Lessons
+    training: TrainingSet
 
     def __post_init__(self) -> None:
-        self._forms = self.matrix @ self.lessons.inputs
+        self._forms = self.matrix @ self.training.inputs
         # For each node with forms: its rows, its chance of being reached, the derivative of its
         # credit by its forms, and for formulas the Gauss–Newton curvature.
         self._parts: list[tuple[slice, Array | float, Array, Array | None]] = []
         self._row = 0
-        self._credit = self._visit(self.shape, 1.0) + self.lessons.floor
+        self._credit = self._visit(self.shape, 1.0) + self.training.floor
         penalty = 0.5 * float((self._ridge * self.matrix**2).sum())
-        self.loss = float(-self.lessons.weights @ np.log(self._credit)) + penalty
+        self.loss = float(-self.training.weights @ np.log(self._credit)) + penalty
 
     @classmethod
-    def of(cls, root: Node, lessons: Lessons) -> "SoftTree":
-        return cls(root, matrix_of(root, lessons.states.shape[1]), lessons)
+    def of(cls, root: Node, training: TrainingSet) -> "SoftTree":
+        return cls(root, matrix_of(root, training.states.shape[1]), training)
 
     @classmethod
-    def softened(cls, root: Node, lessons: Lessons) -> "SoftTree":
+    def softened(cls, root: Node, training: TrainingSet) -> "SoftTree":
         """For a tree that was not fitted here, whose tests and scores may have any scale."""
-        matrix = matrix_of(root, lessons.states.shape[1])
-        for _, node, rows, reaching in walk(root, lessons.states):
-            if isinstance(node, Branch | Highest) and len(reaching):
-                matrix[rows] *= 30 / ((matrix[rows] @ lessons.inputs[:, reaching]).std() or 30)
-        return cls(root, matrix, lessons)
+        matrix = matrix_of(root, training.states.shape[1])
+        for _, node, rows, reaching in walk(root, training.states):
+            if isinstance(node, Branch | Highest) and len(reaching) and len(matrix[rows]):
+                matrix[rows] *= 30 / ((matrix[rows] @ training.inputs[:, reaching]).std() or 30)
+        return cls(root, matrix, training)
 
     @property
     def root(self) -> Node:
         return with_matrix(self.shape, self.matrix)
+
+    @property
+    def terms(self) -> int:
+        fixed = (x.terms for x in lines(self.shape) if not isinstance(x, Inequality | Sum))
+        return int(np.count_nonzero(self.matrix)) + sum(fixed)
 
     def _take(self, count: int) -> slice:
         self._row += count
@@ -69,9 +66,13 @@ class SoftTree:
 
     def _visit(self, node: Node, reach: Array | float) -> Array:
         """The credit that a node earns at each state, (m,)."""
-        targets = self.lessons.targets
+        targets = self.training.targets
         if isinstance(node, Action):
             return targets[node.action]
+        if isinstance(node, Branch) and not isinstance(node.test, Inequality):
+            holds = node.test.over(self.training.states)
+            then = self._visit(node.then, reach * holds)
+            return np.where(holds, then, self._visit(node.otherwise, reach * ~holds))
         if isinstance(node, Branch):
             rows = self._take(1)
             gate = 1 / (1 + np.exp(-self._forms[rows.start].clip(-30, 30)))
@@ -90,10 +91,10 @@ class SoftTree:
             self._parts.append((rows, reach, earned - odds * credit, None))
             return credit
         rows = self._take(len(node.outputs))
-        errors, slopes = self.lessons.errors(self._forms[rows])
-        pulls = self.lessons.precision * errors
+        errors, slopes = self.training.errors(self._forms[rows])
+        pulls = self.training.precision * errors
         credit = np.exp(-0.5 * np.minimum((pulls * errors).sum(axis=0), 60))
-        slopes, bends = credit * slopes, self.lessons.precision * slopes
+        slopes, bends = credit * slopes, self.training.precision * slopes
         self._parts.append((rows, reach, -pulls * slopes, bends * slopes))
         return credit
 
@@ -102,8 +103,8 @@ class SoftTree:
         ridge = np.full((len(self.matrix), 1), _RIDGE)
         for rows, _, _, bends in self._parts:
             if bends is not None:
-                ridge[rows] *= 10 * self.lessons.precision
-        return ridge * self.lessons.spreads**2
+                ridge[rows] *= 10 * self.training.precision
+        return ridge * self.training.spreads**2
 
     def derivatives(self, free: Array) -> tuple[Array, Array]:
         """The gradient (p,) and a positive curvature (p, p) in the entries that ``free`` marks.
@@ -111,7 +112,7 @@ class SoftTree:
         The curvature is the outer product of each state's gradient. For continuous actions each
         form is taken alone, and a formula has its Gauss–Newton curvature.
         """
-        inputs, weights = self.lessons.inputs, self.lessons.weights
+        inputs, weights = self.training.inputs, self.training.weights
         slopes, roots = np.empty_like(self._forms), np.empty_like(self._forms)
         for rows, reach, slope, bends in self._parts:
             share = reach / self._credit
@@ -121,7 +122,7 @@ class SoftTree:
         row, column = np.nonzero(free)
         jacobian = inputs[column]
         jacobian *= (roots * np.sqrt(weights))[row]
-        if self.lessons.signature.discrete:
+        if self.training.is_choice:
             curvature = jacobian @ jacobian.T
         else:
             curvature = np.zeros((len(row), len(row)))
@@ -135,7 +136,7 @@ class SoftTree:
     def moved(self, free: Array, step: Array) -> "SoftTree":
         matrix = self.matrix.copy()
         matrix[free] += step
-        return SoftTree(self.shape, matrix, self.lessons)
+        return SoftTree(self.shape, matrix, self.training)
 
     def fitted(self, steps: int, free: Array | None = None) -> "SoftTree":
         """Newton steps with a line search, on the non-zero entries or on ``free``."""

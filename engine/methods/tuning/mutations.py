@@ -3,9 +3,10 @@
 import numpy as np
 
 from ...core.arrays import Array
-from ...rules.model import Action, Branch, Formulas, Highest, Inequality, Node
-from ..imitation.lessons import Lessons
-from ..trees import choice, linear, matrix_of, replaced, simplified, terms, walk, with_matrix
+from ...rules.formulas import Inequality
+from ...rules.model import Action, Branch, Formulas, Highest, Node, terms
+from ..imitation.training_set import TrainingSet
+from ..trees import choice, linear, matrix_of, replaced, simplified, walk, with_matrix
 from .scales import spreads_among
 
 # The share of the states in which an action that is brought back wins.
@@ -13,23 +14,23 @@ _REVIVED = 0.1
 
 
 def with_exception(
-    root: Node, lessons: Lessons, anchor: Array, random: np.random.Generator
+    root: Node, training: TrainingSet, anchor: Array, random: np.random.Generator
 ) -> Node:
     """The tree, but acting otherwise in a corner of the states that holds the state ``anchor``."""
     path = [
         (place, node, reaching[1:] - 1)
-        for place, node, _, reaching in walk(root, np.vstack([anchor, lessons.states]))
+        for place, node, _, reaching in walk(root, np.vstack([anchor, training.states]))
         if len(reaching) > 10 and reaching[0] == 0
     ]
-    if not path or not lessons.usable[:-1].any():
+    if not path or not training.usable[:-1].any():
         return root
     place, node, reaching = path[-1 if random.random() < 0.7 else random.integers(len(path))]
-    states, usable = lessons.states[reaching], lessons.usable[:-1]
-    test, exception = _corner(states, anchor, usable, random), _other_leaf(node, lessons, random)
+    states, usable = training.states[reaching], training.usable[:-1]
+    test, exception = _corner(states, anchor, usable, random), _other_leaf(node, training, random)
     inside = states[test.over(states)]
     if len(inside) > 0.1 * len(states) and terms(node) <= 2 and random.random() < 0.5:
         exception = Branch(_corner(inside, anchor, usable, random), exception, node)
-    return simplified(replaced(root, place, Branch(test, exception, node)), lessons.states)
+    return simplified(replaced(root, place, Branch(test, exception, node)), training.states)
 
 
 def _corner(states: Array, anchor: Array, usable: Array, random: np.random.Generator) -> Inequality:
@@ -57,21 +58,21 @@ def _corner(states: Array, anchor: Array, usable: Array, random: np.random.Gener
 
 
 def with_other_numbers(
-    root: Node, lessons: Lessons, most: int, random: np.random.Generator
+    root: Node, training: TrainingSet, most: int, random: np.random.Generator
 ) -> Node:
     """One or two numbers of one form changed, brought in or taken out."""
-    matrix = matrix_of(root, lessons.states.shape[1])
-    nodes = [e for e in walk(root, lessons.states) if e[2].stop > e[2].start and len(e[3]) > 3]
+    matrix = matrix_of(root, training.states.shape[1])
+    nodes = [e for e in walk(root, training.states) if e[2].stop > e[2].start and len(e[3]) > 3]
     if not nodes:
         return root
     _, node, rows, reaching = nodes[random.integers(len(nodes))]
-    inputs, row = lessons.inputs[:, reaching], matrix[random.integers(rows.start, rows.stop)]
-    spreads = np.append(spreads_among(lessons.states[reaching], lessons.states), 1)
+    inputs, row = training.inputs[:, reaching], matrix[random.integers(rows.start, rows.stop)]
+    spreads = np.append(spreads_among(training.states[reaching], training.states), 1)
     size = np.linalg.norm((matrix[rows] * spreads)[:, :-1], axis=1).mean()
     if isinstance(node, Formulas):
-        size = max(size, 0.3 * float(lessons.targets.std()))
+        size = max(size, 0.3 * float(training.targets.std()))
     for _ in range(random.choice([1, 1, 2])):
-        odds = np.where(row != 0, 1.0, 0.4 * lessons.usable * (np.count_nonzero(matrix) < most))
+        odds = np.where(row != 0, 1.0, 0.4 * training.usable * (np.count_nonzero(matrix) < most))
         if not odds.any():
             break
         column = random.choice(len(odds), p=odds / odds.sum())
@@ -84,13 +85,13 @@ def with_other_numbers(
             nearest = np.argsort(np.abs(row @ inputs), kind="stable")[: 1 + len(reaching) // 30]
             row[-1] -= change * inputs[column, nearest].mean()
         row[column] += change
-    return simplified(with_matrix(root, matrix), lessons.states)
+    return simplified(with_matrix(root, matrix), training.states)
 
 
-def without_a_test(root: Node, lessons: Lessons, random: np.random.Generator) -> Node:
+def without_a_test(root: Node, training: TrainingSet, random: np.random.Generator) -> Node:
     """One test replaced by one of its branches."""
     tests = [
-        (p, node) for p, node, _, _ in walk(root, lessons.states[:0]) if isinstance(node, Branch)
+        (p, node) for p, node, _, _ in walk(root, training.states[:0]) if isinstance(node, Branch)
     ]
     if not tests:
         return root
@@ -98,12 +99,12 @@ def without_a_test(root: Node, lessons: Lessons, random: np.random.Generator) ->
     return replaced(root, place, node.otherwise if random.random() < 0.7 else node.then)
 
 
-def _other_leaf(node: Node, lessons: Lessons, random: np.random.Generator) -> Node:
-    signature, n = lessons.signature, lessons.states.shape[1]
-    if signature.discrete:
-        others = [a for a in range(len(signature.actions)) if node != Action(a)]
+def _other_leaf(node: Node, training: TrainingSet, random: np.random.Generator) -> Node:
+    n = training.states.shape[1]
+    if training.is_choice:
+        others = [a for a in range(len(training.targets)) if node != Action(a)]
         return Action(int(random.choice(others or [0])))
-    low, high = np.nan_to_num(signature.action_bounds, posinf=1, neginf=-1)
+    low, high = np.nan_to_num(training.bounds[..., 0], posinf=1, neginf=-1)
     matrix = np.zeros((len(low), n + 1))
     matrix[:, -1] = np.choose(random.integers(3, size=len(low)), [low, (low + high) / 2, high])
     if isinstance(node, Formulas) and terms(node) <= 4 and random.random() < 0.5:
@@ -111,34 +112,36 @@ def _other_leaf(node: Node, lessons: Lessons, random: np.random.Generator) -> No
     return Formulas(tuple(map(linear, matrix)))
 
 
-def with_spare_terms(root: Node, lessons: Lessons, most: int, random: np.random.Generator) -> Node:
+def with_spare_terms(
+    root: Node, training: TrainingSet, most: int, random: np.random.Generator
+) -> Node:
     """The same actions, with absent terms set just off zero, up to ``most`` terms in all."""
-    matrix = matrix_of(root, lessons.states.shape[1])
-    absent = (matrix == 0) & lessons.usable
-    for _, node, rows, _ in walk(root, lessons.states[:1]):
+    matrix = matrix_of(root, training.states.shape[1])
+    absent = (matrix == 0) & training.usable
+    for _, node, rows, _ in walk(root, training.states[:1]):
         if not isinstance(node, Branch | Formulas) and absent[rows].size:
             # Only differences between scores count, so one of them can do without each input.
             block = absent[rows]
             block[block.argmax(axis=0), np.arange(block.shape[1])] = False
     chosen = random.permutation(np.flatnonzero(absent))[: max(0, most - terms(root))]
-    size = np.sqrt((lessons.inputs**2).mean(axis=1))
+    size = np.sqrt((training.inputs**2).mean(axis=1))
     matrix.flat[chosen] = 1e-9 / size[chosen % len(size)]
     return with_matrix(root, matrix)
 
 
-def with_every_action(root: Node, lessons: Lessons, most: int) -> Node:
+def with_every_action(root: Node, training: TrainingSet, most: int) -> Node:
     """A choice among scores, in which each action that never wins now just wins in a few states.
 
     No small step changes anything for such an action, so a climb cannot bring it back by itself.
     """
-    root = simplified(root, lessons.states)
+    root = simplified(root, training.states)
     if not isinstance(root, Highest):
         return root
-    actions, scores = list(root.actions), matrix_of(root, lessons.states.shape[1])
-    for action in range(len(lessons.signature.actions)):
+    actions, scores = list(root.actions), matrix_of(root, training.states.shape[1])
+    for action in range(len(training.targets)):
         if action not in actions:
             row = scores.mean(axis=0)
-            row[-1] += np.quantile(((scores - row) @ lessons.inputs).max(axis=0), _REVIVED)
+            row[-1] += np.quantile(((scores - row) @ training.inputs).max(axis=0), _REVIVED)
             if np.count_nonzero(row) + np.count_nonzero(scores) <= most:
                 actions, scores = [*actions, action], np.vstack([scores, row])
     order = np.argsort(actions)

@@ -1,15 +1,18 @@
 """How far each number of a tree must move to make a difference."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ...core.signature import Array, Signature
+from ...core.arrays import Array
 from ...rules.model import Branch, Formulas, Highest, Node
-from ..trees import matrix_of, walk
+from ...tasks.outputs import Amount
+from ..trees import matrix_of, own_forms, walk
 
 _FEWEST_STATES = 20
 
 
-def unit_changes(root: Node, signature: Signature, states: Array) -> Array:
+def unit_changes(root: Node, amounts: Sequence[Amount], states: Array) -> Array:
     """(f, n + 1, n + 1): for each number of each form, a bold change to that form.
 
     It moves that number. For a feature that is far from zero wherever the form decides, it also
@@ -26,9 +29,7 @@ def unit_changes(root: Node, signature: Signature, states: Array) -> Array:
         pivot = _pivot(node, forms, seen, spreads)
         if isinstance(node, Formulas):
             counts = np.maximum(np.count_nonzero(forms, axis=1), 1)
-            sizes = np.maximum(_sizes(forms, spreads), output_spans(signature) / 2) / np.sqrt(
-                counts
-            )
+            sizes = np.maximum(_sizes(forms, spreads), output_spans(amounts) / 2) / np.sqrt(counts)
             units = sizes[:, None] / np.append(spreads, 1.0)
         else:
             forms = forms - forms.mean(axis=0) if isinstance(node, Highest) else forms
@@ -39,10 +40,9 @@ def unit_changes(root: Node, signature: Signature, states: Array) -> Array:
     return changes
 
 
-def output_spans(signature: Signature) -> Array:
+def output_spans(amounts: Sequence[Amount]) -> Array:
     """The range of each continuous output, (k,). An unbounded one's is 2."""
-    low, high = signature.action_bounds
-    return np.where(np.isfinite(high - low), high - low, 2.0)
+    return np.array([a.high - a.low if a.is_bounded else 2.0 for a in amounts])
 
 
 def spreads_among(seen: Array, states: Array) -> Array:
@@ -59,7 +59,8 @@ def _sizes(forms: Array, spreads: Array) -> Array:
 def _pivot(node: Node, forms: Array, states: Array, spreads: Array) -> Array:
     """The usual value of each feature that is far from zero where the node decides, else 0."""
     if isinstance(node, Branch):
-        states = states[np.argsort(np.abs(node.test.form.over(states)))[: 1 + len(states) // 10]]
+        distances = np.abs(own_forms(node)[0].over(states))
+        states = states[np.argsort(distances)[: 1 + len(states) // 10]]
     middle = states.mean(axis=0)
     return np.where(np.abs(middle) > 1.5 * spreads, middle, 0.0) * forms[:, -1].any()
 

@@ -1,18 +1,18 @@
-"""An evolution strategy on the numbers of one tree, for where return changes smoothly with them.
+"""An evolution strategy on the numbers of one rule, for where return changes smoothly with them.
 
 It is a separable natural evolution strategy (Schaul et al. 2011) with mirrored candidates. The
 width of the search follows a schedule. CMA-ES, which learns it, cannot tell a narrow top from
 the noise of a few episodes, and wanders.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ...core.arrays import Array
-from ...rules.model import Node
-from ..run import Run
-from ..trees import matrix_of, with_matrix
-from .racing import SLACK, Heats
-from .scales import unit_changes
+from ..core.arrays import Array
+from ..rules.model import Rule
+from .evaluator import Evaluator
+from .racing import SLACK, Race
 
 _PAIRS = 12
 # The schedule ends after this many generations, or after this share of the budget.
@@ -29,44 +29,42 @@ _SCALES = (0.1, 2.5)
 _MOVED = 0.17
 
 
-class Climber:
-    """Moves the tree's non-zero numbers. ``reach`` scales the width of the search.
+class EvolutionStrategy:
+    """Moves a point of this ``size`` from 0. A unit along any axis is a bold change to its rule.
 
     ``progress`` runs from 0, for a wide and fast search, to 1 for a fine one.
     """
 
     def __init__(
-        self, run: Run, root: Node, states: Array, reach: float = 1.0, progress: float = 0.0
+        self,
+        evaluator: Evaluator,
+        rule_at: Callable[[Array], Rule],
+        size: int,
+        budget: float,
+        progress: float = 0.0,
     ) -> None:
-        self._run, self._shape, self.progress = run, root, progress
-        self._heats = Heats(run)
-        self._start = matrix_of(root, states.shape[1])
-        row, column = np.nonzero(self._start)
-        changes = unit_changes(root, run.signature, states)[row, column]
-        self._basis = reach * np.where(row[:, None] == row, changes[:, column], 0.0)
-        self._scales = np.ones(len(self._basis))
+        self._evaluator, self._at, self._budget = evaluator, rule_at, budget
+        self.progress = progress
+        self._race = Race(evaluator)
+        self._scales = np.ones(size)
         self._spread = 0.0
-        self._centres = [np.zeros(len(self._basis))]
+        self._centres = [np.zeros(size)]
 
     @property
-    def root(self) -> Node:
+    def rule(self) -> Rule:
         """The mean of the latest fifth of the search's centres, which averages out its noise."""
         return self._at(np.mean(self._centres[-(1 + len(self._centres) // 5) :], axis=0))
 
-    def _at(self, point: Array) -> Node:
-        matrix = self._start.copy()
-        matrix[matrix != 0] += point @ self._basis
-        return with_matrix(self._shape, matrix)
-
-    def climb(self, steps: float) -> None:
-        """Run generations for about this many steps, or until they cannot tell rules apart."""
-        run, flat = self._run, 0
-        end = run.steps + steps
-        while run.steps < end and flat < 3 and len(self._basis):
-            before = run.steps
+    def run(self, steps: float) -> None:
+        """Generations for about this many steps, or until they cannot tell rules apart."""
+        evaluator, flat = self._evaluator, 0
+        end = evaluator.steps + steps
+        while evaluator.steps < end and flat < 3 and len(self._scales):
+            before = evaluator.steps
             flat = 0 if self._generation() else flat + 1
-            self.progress += max(1 / _GENERATIONS, (run.steps - before) / (_SHARE * run.budget))
-        if not len(self._basis):
+            share = (evaluator.steps - before) / self._budget
+            self.progress += max(1 / _GENERATIONS, share / _SHARE)
+        if not len(self._scales):
             self.progress = 1.0
 
     def _generation(self) -> bool:
@@ -74,8 +72,8 @@ class Climber:
         schedules = (_WIDTHS, _RATES, _LOUDEST, _SLACKS)
         width, rate, loudest, slack = (a * (b / a) ** min(self.progress, 1) for a, b in schedules)
         centre, moves = self._centres[-1], self._moves()
-        roots = [self._at(centre + width * self._scales * move) for move in moves]
-        advantages = self._heats.advantages(roots, loudest, slack)
+        rules = [self._at(centre + width * self._scales * move) for move in moves]
+        advantages = self._race.advantages(rules, loudest, slack)
         if not advantages.any():
             return False
         # Scaled by its own spread alone, a generation with a failure would count no more for it.
@@ -96,7 +94,7 @@ class Climber:
         Each moves only some of the numbers. A controller is often touchy in a few and far from
         its best in others, and moving all at once hides the gains behind the failures.
         """
-        random, shape = self._run.random, (_PAIRS, len(self._basis))
+        random, shape = self._evaluator.random, (_PAIRS, len(self._scales))
         share = min(1.0, max(_MOVED, 2 / shape[1]))
         moves = random.choice([-1, 1], shape) * random.uniform(0.5, 1.4, shape)
         moves *= (random.random(shape) < share) / np.sqrt(share)

@@ -6,12 +6,11 @@ candidate moves all the numbers, and only the better half of the directions is f
 
 import numpy as np
 
-from ...core.arrays import Array
-from ...rules.model import Formulas
-from ..explain import some_rows
-from ..run import Run
+from ...core.arrays import Array, some_rows
+from ...rules.model import Formulas, Rule
 from ..trees import linear, matrix_of
 from .scales import output_spans, spreads_among
+from .tree_search import TreeSearch
 
 _PAIRS = 14
 # The schedule ends after this share of the budget.
@@ -29,17 +28,20 @@ _EPISODES = 3
 _RIDGE = 0.03
 
 
-def gentle_start(run: Run) -> Formulas:
+def gentle_start(search: TreeSearch) -> Formulas:
     """A linear imitation of the agent with small weights: the best of a few rounds of DAgger.
 
     The closest imitation has large weights that cancel on the agent's states. It is thrown by
     any other state, and a search from it finds only how to stand still.
     """
-    states = some_rows(run.visits.states, 3000, run.random)
+    evaluator, usable = search.evaluator, search.dataset.searchable & ~search.dataset.task.unordered
+    states = some_rows(search.dataset.states, 3000, evaluator.random)
     returns: dict[Formulas, float] = {}
     for _ in range(_ROUNDS):
-        root = _ridge_fit(states, run.agent.act(states), run.searchable, run.max_terms)
-        (played,) = run.play([(run.rule(root), run.seeds(_EPISODES))], record=True)
+        root = _ridge_fit(
+            states, search.oracle.act(states)[:, search.group], usable, search.max_terms
+        )
+        (played,) = evaluator.play([(search.rule(root), evaluator.seeds(_EPISODES))], record=True)
         returns[root] = float(played.returns.mean())
         episodes = np.split(played.states, np.cumsum(played.lengths)[:-1])
         states = np.vstack([states, *(episode[:300] for episode in episodes)])
@@ -65,32 +67,33 @@ def _ridge_fit(states: Array, actions: Array, allowed: Array, most: int) -> Form
     return _formulas(fitted(present))
 
 
-class Strider:
-    """Moves the formulas' non-zero numbers. It is driven as a `Climber` is."""
+class RandomSearch:
+    """Moves the formulas' non-zero numbers. It is driven as an `EvolutionStrategy` is."""
 
-    def __init__(self, run: Run, root: Formulas, states: Array) -> None:
-        self._run, self.progress = run, 0.0
+    def __init__(self, search: TreeSearch, root: Formulas, states: Array) -> None:
+        self._search, self._evaluator, self.progress = search, search.evaluator, 0.0
+        self._visited = search.dataset.states
         self._centres = [matrix_of(root, states.shape[1])]
         self._present = self._centres[0] != 0
-        self._middle, self._spreads = states.mean(axis=0), spreads_among(states, run.visits.states)
-        self._endless, self._idle_reward = True, _idle_reward(run)
+        self._middle, self._spreads = states.mean(axis=0), spreads_among(states, self._visited)
+        self._endless, self._idle_reward = True, _idle_reward(search)
         # A candidate whose states run away must not set the size of later steps.
-        middle, reach = run.visits.states.mean(axis=0), 100 * run.visits.states.std(axis=0)
+        middle, reach = self._visited.mean(axis=0), 100 * self._visited.std(axis=0)
         self._plausible = middle - reach, middle + reach
 
     @property
-    def root(self) -> Formulas:
+    def rule(self) -> Rule:
         """The mean of the search's latest centres, which averages out its noise."""
         count = min(_AVERAGED, 1 + len(self._centres) // 5)
-        return _formulas(np.mean(self._centres[-count:], axis=0))
+        return self._search.rule(_formulas(np.mean(self._centres[-count:], axis=0)))
 
-    def climb(self, steps: float) -> None:
-        """Run generations for about this many steps."""
-        run, end = self._run, self._run.steps + steps
-        while run.steps < end:
-            before = run.steps
+    def run(self, steps: float) -> None:
+        """Generations for about this many steps."""
+        evaluator, end = self._evaluator, self._evaluator.steps + steps
+        while evaluator.steps < end:
+            before = evaluator.steps
             self._generation()
-            self.progress += (run.steps - before) / (_SHARE * run.budget)
+            self.progress += (evaluator.steps - before) / (_SHARE * self._search.budget)
 
     def _generation(self) -> None:
         schedules = (_WIDTHS, _RATES, _HORIZONS)
@@ -103,9 +106,9 @@ class Strider:
 
     def _moves(self) -> Array:
         """(pairs, k, n + 1). Each changes an output by about its range, on the usual states."""
-        run, present = self._run, self._present
-        sizes = output_spans(run.signature) / np.sqrt(np.maximum(present.sum(axis=1), 1))
-        moves = run.random.normal(size=(_PAIRS, *present.shape)) * present * sizes[:, None]
+        evaluator, present = self._evaluator, self._present
+        sizes = output_spans(self._search.amounts) / np.sqrt(np.maximum(present.sum(axis=1), 1))
+        moves = evaluator.random.normal(size=(_PAIRS, *present.shape)) * present * sizes[:, None]
         moves[..., :-1] /= self._spreads
         moves[..., -1] -= moves[..., :-1] @ self._middle * present[:, -1]
         return moves
@@ -115,30 +118,30 @@ class Strider:
 
         Where no episode has ever ended before the limit, its first part stands for the whole.
         """
-        run = self._run
-        run.check_stop()
-        cut = max(1, round(horizon * run.longest)) if self._endless else run.longest
+        evaluator = self._evaluator
+        evaluator.check_stop()
+        cut = max(1, round(horizon * evaluator.longest)) if self._endless else evaluator.longest
         runs = [
-            (run.rule(_formulas(matrix)), [seed])
-            for pair, seed in zip(pairs, run.seeds(_PAIRS), strict=True)
+            (self._search.rule(_formulas(matrix)), [seed])
+            for pair, seed in zip(pairs, evaluator.seeds(_PAIRS), strict=True)
             for matrix in pair
         ]
-        played = run.play(runs, record=True, cut=cut)
+        played = evaluator.play(runs, record=True, cut=cut)
         self._endless &= all(episode.steps == cut for episode in played)
         states = np.vstack([episode.states for episode in played]).clip(*self._plausible)
         self._middle += 0.1 * (states.mean(axis=0) - self._middle)
-        self._spreads += 0.1 * (spreads_among(states, run.visits.states) - self._spreads)
+        self._spreads += 0.1 * (spreads_among(states, self._visited) - self._spreads)
         toll = self._idle_reward * max(0.0, 1 - self.progress / _TOLLED)
         return np.reshape([e.returns - toll * e.steps for e in played], (_PAIRS, 2))
 
 
-def _idle_reward(run: Run) -> float:
+def _idle_reward(search: TreeSearch) -> float:
     """What a step earns with every output at zero, if anything.
 
     Where merely lasting pays, standing still beats a young gait that falls, and is a dead end.
     """
-    idle = _formulas(np.zeros((len(run.signature.actions), len(run.signature.features) + 1)))
-    (played,) = run.play([(run.rule(idle), run.seeds(_EPISODES))])
+    evaluator, idle = search.evaluator, _formulas(np.zeros((len(search.group), 1)))
+    (played,) = evaluator.play([(search.rule(idle), evaluator.seeds(_EPISODES))])
     return max(0.0, float(played.returns.sum()) / played.steps)
 
 

@@ -6,7 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.signature import Array, Signature
+from ...core.arrays import Array
+from ...rules.model import Node, values_over
+from ...tasks.outputs import Amount, Choice, Output, limited
+from ...tasks.task import Task
 
 Emphasis = Literal["agreement", "stakes", "start", "regret"]
 """What a fit cares for. No one of these suits every agent, so a search takes them in turn.
@@ -25,20 +28,36 @@ _LEAK = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
-    """states: (m, n). weights: (m,), summing to 1. allowed: (n,), the features to use.
+class TrainingSet:
+    """For one tree, which decides the ``group`` of outputs.
 
-    targets: (k, m). For discrete actions, the credit from 0 to 1 for taking each. For continuous
-    ones, the wanted outputs.
+    states: (m, n). weights: (m,), summing to 1. allowed: (n,), the features to use.
+
+    targets: (k, m). For a choice, the credit from 0 to 1 for taking each action. For amounts,
+    the wanted values.
     floor: added to every credit, which lets a fit give up on states that it cannot get right.
     """
 
-    signature: Signature
+    task: Task
+    group: tuple[int, ...]
     states: Array
     targets: Array
     weights: Array
     allowed: Array
     floor: float = FLOOR
+
+    @cached_property
+    def outputs(self) -> list[Output]:
+        return [self.task.outputs[i] for i in self.group]
+
+    @cached_property
+    def is_choice(self) -> bool:
+        return isinstance(self.outputs[0], Choice)
+
+    @property
+    def actions(self) -> Array:
+        """The teacher's, (m, outputs)."""
+        return self.targets.argmax(axis=0)[:, None] if self.is_choice else self.targets.T
 
     @cached_property
     def inputs(self) -> Array:
@@ -53,7 +72,9 @@ class Lessons:
     @cached_property
     def usable(self) -> Array:
         """Which inputs a form may use, (n + 1,)."""
-        return np.append(self.allowed & (np.ptp(self.states, axis=0) > 0), True)
+        return np.append(
+            self.allowed & ~self.task.unordered & (np.ptp(self.states, axis=0) > 0), True
+        )
 
     @cached_property
     def precision(self) -> Array:
@@ -62,47 +83,65 @@ class Lessons:
         return 1 / (variance * len(variance) * _TOLERATED_ERROR**2)
 
     @cached_property
-    def _bounds(self) -> tuple[Array, Array]:
-        low, high = self.signature.action_bounds
-        return low[:, None], high[:, None]
+    def bounds(self) -> Array:
+        """The amounts' lower and upper bounds, (2, k, 1)."""
+        return np.array([(o.low, o.high) for o in self.outputs if isinstance(o, Amount)]).T[
+            ..., None
+        ]
 
     def errors(self, outputs: Array) -> tuple[Array, Array]:
         """Of unclipped outputs (k, m), and their derivatives."""
-        clipped = np.minimum(np.maximum(outputs, self._bounds[0]), self._bounds[1])
+        clipped = np.minimum(np.maximum(outputs, self.bounds[0]), self.bounds[1])
         errors, excess = clipped - self.targets, outputs - clipped
         slopes = np.where(
             excess == 0, 1.0, _LEAK * (np.abs(errors) * np.sqrt(self.precision) > 0.2)
         )
         return errors + slopes * excess, slopes
 
+    def act(self, root: Node) -> Array:
+        """A tree's actions in these states, (m, outputs)."""
+        return limited(self.outputs, values_over(root, self.states, len(self.group)))
+
+    def mistakes(self, actions: Array) -> float:
+        """The weighted share of wrong actions, or a bounded squared error."""
+        credit, floor = self.credit(actions), self.floor
+        if self.is_choice:
+            return float(1 - self.weights @ credit)
+        return float(self.weights @ np.log((credit + floor) / (1 + floor)) / np.log(floor))
+
     def credit(self, actions: Array) -> Array:
         """From 0 to 1 for each of these actions, (m,)."""
-        if self.signature.discrete:
-            return self.targets[actions, np.arange(len(actions))]
+        if self.is_choice:
+            return self.targets[actions[:, 0].astype(int), np.arange(len(actions))]
         return np.exp(-0.5 * (self.precision * (actions.T - self.targets) ** 2).sum(axis=0))
 
-    def only(self, rows: Array, weights: Array | None = None) -> "Lessons":
+    def only(self, rows: Array, weights: Array | None = None) -> "TrainingSet":
         weights = self.weights[rows] if weights is None else weights
         states, targets = self.states[rows], self.targets[:, rows]
         return replace(self, states=states, targets=targets, weights=weights / weights.sum())
 
 
 def from_scores(
-    signature: Signature,
+    task: Task,
+    group: tuple[int, ...],
     states: Array,
     scores: Array,
     allowed: Array,
     emphasis: Emphasis,
     progress: Array,
-) -> Lessons:
-    """An agent's lessons, from its scores (m, k) and how far into an episode each state is (m,).
+) -> TrainingSet:
+    """From an agent's scores (m, k), and how far into an episode each state is (m,).
 
     As in VIPER (Bastani et al. 2018), a state counts by its stakes: the gap between the best and
     the worst score.
     """
     careful = emphasis in ("stakes", "regret")
+    scores = scores[:, np.r_[tuple(task.score_spans[output] for output in group)]]
     weights, targets = np.ones(len(states)), scores.T.copy()
-    if signature.discrete:
+    if isinstance(task.outputs[group[0]], Choice):
+        # An action that is ruled out with −∞ counts as the worst of the others.
+        worst = np.where(np.isfinite(scores), scores, np.inf).min(axis=1, keepdims=True)
+        scores = np.where(np.isfinite(scores), scores, np.nan_to_num(worst, posinf=0) - 1e-6)
         gaps = np.ptp(scores, axis=1) + 1e-12
         stakes = gaps / gaps.mean()
         weights = 0.02 + np.minimum(stakes, 30) if careful else 0.5 + np.minimum(stakes, 4)
@@ -112,11 +151,13 @@ def from_scores(
     if emphasis == "start":
         weights *= 0.15 + np.exp(-4 * progress)
     floor = 0.001 if emphasis == "stakes" else FLOOR
-    return Lessons(signature, states, targets, weights / weights.sum(), allowed, floor)
+    return TrainingSet(task, group, states, targets, weights / weights.sum(), allowed, floor)
 
 
-def from_actions(signature: Signature, states: Array, actions: Array, allowed: Array) -> Lessons:
-    """Lessons that count alike, from any policy's actions."""
-    targets = np.eye(len(signature.actions))[:, actions] if signature.discrete else actions.T
+def from_actions(
+    task: Task, group: tuple[int, ...], states: Array, actions: Array, allowed: Array
+) -> TrainingSet:
+    """States that count alike, from any policy's actions (m, o)."""
+    targets = np.vstack([task.outputs[i].scores_of(actions[:, i]).T for i in group])
     weights = np.full(len(states), 1 / len(states))
-    return Lessons(signature, states, np.ascontiguousarray(targets), weights, allowed)
+    return TrainingSet(task, group, states, np.ascontiguousarray(targets), weights, allowed)

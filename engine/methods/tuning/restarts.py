@@ -7,12 +7,12 @@ whereas no small edit makes a slow way of acting fast.
 import numpy as np
 
 from ...core.arrays import Array
-from ...rules.model import Node
-from ..imitation.lessons import Lessons
-from ..run import Run
-from ..trees import matrix_of, simplified, terms, with_matrix
+from ...rules.model import Node, terms
+from ..imitation.training_set import TrainingSet
+from ..racing import Race
+from ..trees import matrix_of, simplified, with_matrix
 from .mutations import with_other_numbers
-from .racing import Heats, best_of
+from .tree_search import TreeSearch
 
 _GENERATIONS = 4
 _PARENTS = 6
@@ -22,27 +22,31 @@ _EPISODES_PER_RULE = 8
 _FEWEST_RULES = 50
 
 
-def scouted(
-    run: Run, starts: list[Node], lessons: Lessons, lengths: Array, steps: float
+def restarts(
+    search: TreeSearch, starts: list[Node], training: TrainingSet, lengths: Array, steps: float
 ) -> list[Node]:
     """The most promising small trees with the shapes of ``starts``, in about these steps.
 
-    ``lessons`` and ``lengths`` are from episodes of the best rule so far. If those are too long
+    ``training`` and ``lengths`` are from episodes of the best rule so far. If those are too long
     for a wide search, there are no finds.
     """
-    cut = min(run.longest, round(1.15 * np.median(lengths) + 5))
+    cut = min(search.evaluator.longest, round(1.15 * np.median(lengths) + 5))
     count = int(steps / _GENERATIONS / cut / _EPISODES_PER_RULE)
-    if count < _FEWEST_RULES:
+    if count < _FEWEST_RULES or not training.usable[:-1].any():
         return []
-    heats, random, parents = Heats(run, cut), run.random, starts
-    most = max(run.max_terms // 3, *map(terms, starts))
+    race, random, parents = Race(search.evaluator, cut), search.evaluator.random, starts
+
+    def best(roots: list[Node], steps: float, keep: int) -> list[Node]:
+        return [roots[i] for i in race.best(list(map(search.rule, roots)), steps, keep, promise)]
+
+    most = max(search.max_terms // 3, *map(terms, starts))
     for generation in range(_GENERATIONS):
         change = with_other_numbers if generation else _redrawn
         chosen = random.integers(len(parents), size=count).tolist()
-        children = (change(parents[i], lessons, most, random) for i in chosen)
+        children = (change(parents[i], training, most, random) for i in chosen)
         roots = dict.fromkeys([*parents, *(c for c in children if 0 < terms(c) <= most)])
-        parents = best_of(heats, list(roots), steps / _GENERATIONS, _PARENTS, promise)
-    return best_of(heats, parents, steps / 10, _FINDS, promise)
+        parents = best(list(roots), steps / _GENERATIONS, _PARENTS)
+    return best(parents, steps / 10, _FINDS)
 
 
 def promise(returns: Array) -> Array:
@@ -50,13 +54,13 @@ def promise(returns: Array) -> Array:
     return np.sort(returns)[:, returns.shape[1] // 2 :].mean(axis=1)
 
 
-def _redrawn(root: Node, lessons: Lessons, most: int, random: np.random.Generator) -> Node:
+def _redrawn(root: Node, training: TrainingSet, most: int, random: np.random.Generator) -> Node:
     """The same shape, with a few random terms in each form."""
-    matrix = np.zeros_like(matrix_of(root, lessons.states.shape[1]))
-    usable = np.flatnonzero(lessons.usable)
-    spreads = np.append(lessons.spreads[:-1], 3.0)
+    matrix = np.zeros_like(matrix_of(root, training.states.shape[1]))
+    usable = np.flatnonzero(training.usable)
+    spreads = np.append(training.spreads[:-1], 3.0)
     for row in matrix:
         count = min(len(usable), max(1, most // len(matrix)), random.choice([2, 2, 3]))
         columns = random.choice(usable, count, replace=False)
         row[columns] = random.normal(size=count) / spreads[columns]
-    return simplified(with_matrix(root, matrix), lessons.states)
+    return simplified(with_matrix(root, matrix), training.states)

@@ -8,7 +8,7 @@ from .cell import Cell, run_cell
 from .outcome import Outcome
 
 
-class Crew(Protocol):
+class Executor(Protocol):
     """Workers that each take a whole cell."""
 
     def capacity(self) -> int:
@@ -22,7 +22,7 @@ class Crew(Protocol):
         ...
 
 
-class LocalCrew:
+class LocalExecutor:
     """One process for each cell that is running, and a thread that waits for it.
 
     With 0 workers, cells run one by one in this process.

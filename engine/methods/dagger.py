@@ -1,0 +1,106 @@
+"""DAgger (Ross et al. 2011): rules are run, and the agent labels the states that they reach."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from ..core.arrays import Array, some_rows
+from ..rollouts.episodes import BLOCK
+from ..tasks.policy import Oracle
+from .dataset import Dataset
+from .evaluator import Evaluator
+from .imitation.training_set import Emphasis, TrainingSet, from_scores
+from .selection import Trial
+
+T = TypeVar("T")
+
+_STATES = 4000
+_STATES_PER_EPISODE = 60
+
+
+class Aggregate:
+    """The agent's own states, and those that each round's rules reached."""
+
+    def __init__(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
+        self._dataset, self._oracle, self._evaluator = dataset, oracle, evaluator
+        # Each row is a state, and then its step in the episode.
+        self._visited = _timed(dataset.states, dataset.lengths)
+        self._reached: list[Array] = []
+        # Where states repeat, as in a table, each can be had, and a rare one matters as much.
+        states, rows = np.unique(dataset.states, axis=0, return_index=True)
+        self.is_tabular = len(states) <= min(_STATES * 3 // 5, len(dataset.states) // 4)
+        if self.is_tabular:
+            self._visited = self._visited[rows]
+
+    @property
+    def rounds(self) -> int:
+        return len(self._reached)
+
+    def training_sets(
+        self, groups: Sequence[tuple[int, ...]], emphasis: Emphasis
+    ) -> list[TrainingSet]:
+        """For each group of outputs: the agent's states, and nearly as many that the rules
+        reached, the latest most."""
+        dataset, random = self._dataset, self._evaluator.random
+        recent = [some_rows(rows, 200 * 2**i, random) for i, rows in enumerate(self._reached[-5:])]
+        theirs = some_rows(np.vstack([self._visited[:0], *recent]), _STATES * 2 // 5, random)
+        rows = np.vstack([some_rows(self._visited, _STATES - len(theirs), random), theirs])
+        if self.is_tabular:
+            rows = rows[np.unique(rows[:, :-1], axis=0, return_index=True)[1]]
+        states, progress = rows[:, :-1], rows[:, -1] / self._evaluator.episode_steps
+        scores = self._oracle.scores(states)
+        return [
+            from_scores(dataset.task, group, states, scores, dataset.searchable, emphasis, progress)
+            for group in groups
+        ]
+
+    def try_out(self, trials: Sequence[Trial], steps: float) -> None:
+        """Validate them in about this many steps, and keep some of the states that they reach."""
+        evaluator = self._evaluator
+        trials = list({trial.rule.shape: trial for trial in trials}.values())
+        episodes = int(np.clip(steps / evaluator.episode_steps / max(len(trials), 1), 2, BLOCK))
+        played = evaluator.validate(trials, episodes, record=True)
+        evaluator.check_stop()
+        # As many from each episode, so that one that got stuck does not fill the training set.
+        parts = [p for e in played for p in np.split(_timed(e.states, e.lengths), e.starts[1:])]
+        samples = [some_rows(part, _STATES_PER_EPISODE, evaluator.random) for part in parts]
+        self._reached.append(np.vstack([self._visited[:0], *samples]))
+
+
+def _timed(states: Array, lengths: Array) -> Array:
+    return np.column_stack([states, np.concatenate([np.arange(length) for length in lengths])])
+
+
+def combinations_within(
+    options: Sequence[Sequence[T]], cost: Callable[[T], tuple[int, float]], most: int
+) -> list[tuple[int, float, tuple[T, ...]]]:
+    """One option for each tree, with the least total loss at each total size (a knapsack).
+
+    ``cost`` gives an option's terms and loss. The result has terms, loss and options, by size.
+    """
+    best: dict[int, tuple[float, tuple[T, ...]]] = {0: (0.0, ())}
+    for own in options:
+        before, best = best, {}
+        for option in own:
+            terms, loss = cost(option)
+            for size, (total, chosen) in before.items():
+                if size + terms <= most and total + loss < best.get(size + terms, (np.inf,))[0]:
+                    best[size + terms] = total + loss, (*chosen, option)
+    return [(size, loss / len(options), chosen) for size, (loss, chosen) in sorted(best.items())]
+
+
+def improving(scored: Sequence[tuple[float, T]], gain: float) -> list[T]:
+    """Of items in order of size, those with at least this share less loss than the last kept."""
+    chosen, bar = [], np.inf
+    for loss, item in scored:
+        if loss < bar:
+            chosen.append(item)
+            bar = loss * (1 - gain) - 0.02 * gain
+    return chosen
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most ``count``, evenly from the last down."""
+    places = np.linspace(len(items) - 1, 0, count + 1)[:-1].round().astype(int)
+    return [items[place] for place in dict.fromkeys(places.tolist())] if items else []

@@ -1,0 +1,205 @@
+"""The simulator as a method sees it: a budget of steps, seeds, and the returns so far."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import numpy as np
+
+from ..core.arrays import Array, some_rows
+from ..core.errors import ShaplineError
+from ..core.job import Job
+from ..core.workers import WorkerPool
+from ..environments.make import describe
+from ..environments.spec import EnvSpec
+from ..rollouts.episodes import BLOCK, Episodes, run_policies
+from ..rollouts.seeds import fitting_seeds
+from ..rules.model import Rule
+from ..tasks.policy import Policy
+from .explain import AGENT_EPISODES, WATCHING
+from .results import Settings, TradeOff
+from .selection import Standard, Trial, trade_off
+
+_MOST_EPISODES = 300
+_PROBES = 10_000
+
+
+class OutOfSteps(Exception):
+    """The budget cannot be sure to pay for the next episodes, or the user said stop."""
+
+
+class Evaluator:
+    """Every environment step of a search goes through `play`, which keeps to the budget.
+
+    ``settings`` have their budget and their most terms filled in. Rules are validated on shared
+    seeds, the first of which are those of ``visits``: the agent's episodes, recorded at the start.
+    """
+
+    def __init__(
+        self, spec: EnvSpec, agent: Policy, settings: Settings, pool: WorkerPool, job: Job
+    ) -> None:
+        assert settings.budget and settings.max_terms is not None
+        self.spec, self.settings, self.pool, self.job = spec, settings, pool, job
+        self.budget, self.max_terms = settings.budget, settings.max_terms
+        self.random = np.random.default_rng(settings.seed)
+        self.limit = self.budget
+        """The step count that the current stage must not pass."""
+        self.steps = 0
+        self._agent, self._stage = agent, WATCHING
+        self.longest = describe(spec, pool).max_steps
+        if self.budget < 2 * self.longest:
+            raise ShaplineError(
+                f"A budget of {self.budget:,} steps is too small: an episode of {spec.name} "
+                f"can take {self.longest:,}. Give at least {2 * self.longest:,}."
+            )
+        self.visits = self._watch_agent()
+        self.episode_steps = self.visits.steps / len(self.visits.seeds)
+        self._shared: list[int] = self.visits.seeds.tolist()
+        self._probes = np.empty(0, int)
+        self.standard = Standard(self.visits.returns, min(len(self._shared), AGENT_EPISODES))
+        self.candidates: list[Trial] = []
+        self.retired: list[Trial] = []
+        """Rules that keep their place in the trade-off, but no longer compete."""
+        self.paper: Trial | None = None
+
+    @property
+    def left(self) -> int:
+        return self.limit - self.steps
+
+    def seeds(self, count: int) -> list[int]:
+        """Fresh ones, which are never a report's."""
+        return fitting_seeds(self.random, count)
+
+    def begin(self, stage: str) -> None:
+        self._stage = stage
+        self.job.progress(stage, self.steps, self.budget)
+
+    @contextmanager
+    def spending(self, steps: float) -> Iterator[None]:
+        """A stage that ends quietly once it has taken this many steps, or the user says stop."""
+        before, self.limit = self.limit, min(self.limit, self.steps + round(steps))
+        try:
+            with suppress(OutOfSteps):
+                yield
+        finally:
+            self.limit = before
+
+    def steps_for(self, share: float) -> int:
+        """This share of the budget, with room to start one more block of episodes."""
+        return round(share * self.budget) + BLOCK * self.longest
+
+    def check_stop(self) -> None:
+        if self.job.stopping:
+            raise OutOfSteps
+
+    def play(
+        self,
+        runs: Sequence[tuple[Policy, Sequence[int]]],
+        record: bool = False,
+        cut: int | None = None,
+    ) -> list[Episodes]:
+        """Each policy on its seeds, in as many batches as it takes to be sure of the budget."""
+        results: list[Episodes] = []
+        while len(results) < len(runs):
+            waiting = runs[len(results) :]
+            worst = np.cumsum([len(seeds) for _, seeds in waiting]) * self.longest
+            affordable = waiting[: int((worst <= self.left).sum())]
+            if not affordable:
+                raise OutOfSteps
+            results += run_policies(
+                self.spec, affordable, self.pool, self.job, record, self._count, cut or self.longest
+            )
+        return results
+
+    def trial(self, rule: Rule, rounding: Callable[[float], Rule] | None = None) -> Trial:
+        """The candidate that has this rule, or a new trial with its agreement and no returns."""
+        if known := next((t for t in self.candidates if t.rule.shape == rule.shape), None):
+            return known
+        if not len(self._probes):
+            self._probes = some_rows(np.arange(self.visits.steps), _PROBES, self.random)
+        states, wanted = self.visits.states[self._probes], self.visits.actions[self._probes]
+        named = Rule(rule.trees, rule.task, rule.quantities, self.spec.name)
+        return Trial(named, rule.task.agreement(wanted, rule.act(states)), rounding)
+
+    def validate(
+        self, trials: Sequence[Trial], episodes: int, record: bool = False
+    ) -> list[Episodes]:
+        """Bring each up to this many episodes, and make it a candidate if it keeps to the limit.
+
+        Returns the episodes that were run.
+        """
+        played = []
+        try:
+            for trial in trials:
+                played += self.extend(trial, episodes, record)
+                if trial not in self.candidates and trial.rule.terms <= self.max_terms:
+                    self.candidates.append(trial)
+        finally:
+            if self.candidates:
+                self.job.publish(self.trade_off())
+        return played
+
+    def extend(self, trial: Trial, episodes: int, record: bool = False) -> list[Episodes]:
+        """Run it on the shared seeds that it lacks of this many, and the agent if that matters."""
+        self._shared += self.seeds(max(0, episodes - len(self._shared)))
+        standard = self.standard
+        if standard.imitating:
+            parts = self._play_shared(self._agent, len(standard.agent_returns), episodes, False)
+            standard.agent_returns = _with_returns(standard.agent_returns, parts)
+        played = self._play_shared(trial.rule, len(trial.returns), episodes, record)
+        trial.returns = _with_returns(trial.returns, played)
+        return played
+
+    def renew(self, seeds: list[int], candidates: list[Trial]) -> None:
+        """Go on with other shared seeds, and with candidates that have run on the first of them."""
+        self._shared, self.candidates = seeds, candidates
+
+    def afford(self, rules: int) -> None:
+        """Set full validation so that the steps that are left pay for this many rules."""
+        episodes = int(self.left / self.episode_steps / rules)
+        most = _MOST_EPISODES * (1 if self.standard.imitating else 3)
+        self.standard.enough = int(np.clip(episodes - episodes % BLOCK or episodes, 1, most))
+
+    def trade_off(self) -> TradeOff:
+        return trade_off(self.candidates, self.retired, self.paper, self.standard)
+
+    def _play_shared(self, policy: Policy, first: int, last: int, record: bool) -> list[Episodes]:
+        seeds = self._shared[first:last]
+        # Short runs are halved, to share the cores.
+        size = min(BLOCK, max(1, (len(seeds) + 1) // 2))
+        runs = [(policy, seeds[start : start + size]) for start in range(0, len(seeds), size)]
+        return self.play(runs, record)
+
+    def _count(self, block: Episodes) -> None:
+        self.steps += block.steps
+        self.job.progress(self._stage, self.steps, self.budget)
+
+    def _watch_agent(self) -> Episodes:
+        """Step 1: 100 episodes, or fewer where they would take too much of the budget.
+
+        Where they are too few states to explain, more follow for as long as new states turn up.
+        """
+        is_paper = self.settings.method == "paper"
+        share = self.budget // 2 if is_paper else min(self.budget, 1_000_000) // 12
+        visits, seen = self._watch(AGENT_EPISODES, share, []), 0
+        while not is_paper and seen < (seen := _distinct(visits)) < self.settings.states:
+            visits = self._watch(len(visits.seeds), share, [visits])
+        return visits
+
+    def _watch(self, episodes: int, limit: int, parts: list[Episodes]) -> Episodes:
+        seeds = self.seeds(episodes) if not parts or self.steps + self.longest <= limit else []
+        while seeds:
+            room = (limit - self.steps) // self.longest
+            count = room - room % BLOCK or room
+            if count < 1 and parts:
+                break
+            batch, seeds = seeds[: max(count, 1)], seeds[max(count, 1) :]
+            parts += self.play([(self._agent, batch)], record=True)
+        return Episodes.joined(parts)
+
+
+def _distinct(episodes: Episodes) -> int:
+    return len(set(map(bytes, np.ascontiguousarray(episodes.states))))
+
+
+def _with_returns(returns: Array, played: list[Episodes]) -> Array:
+    return np.concatenate([returns, *(part.returns for part in played)])

@@ -1,0 +1,102 @@
+"""Imitation in the scores form: small trees that agree with the agent, also where they lead.
+
+Each round searches for the tree with the fewest mistakes at every size, and runs some of them.
+Return plays no part in the fitting. It only chooses among the candidates.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ...rules.model import Node, Rule, Tree, terms
+from ...tasks.policy import Oracle
+from ..dagger import Aggregate, combinations_within, improving, spread
+from ..dataset import Dataset, groups_of
+from ..evaluator import Evaluator, OutOfSteps
+from ..guidance import Guidance
+from ..rounding import Fitted
+from ..validation import confirm, is_settled
+from .frontier import Frontier
+from .training_set import Emphasis
+
+_EMPHASES: tuple[Emphasis, ...] = ("stakes", "agreement", "regret", "start", "stakes", "agreement")
+ROUNDS = 6
+_EXTRA_ROUNDS = 5
+_EXPLORATIONS = 3
+_RULES_PER_ROUND = 6
+_TOLERANCE = 0.002
+
+
+class ScoresImitation:
+    """Gives the evaluator rules that are fitted to the agent. Each tree has its ``guidance``."""
+
+    def __init__(
+        self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, guidance: Sequence[Guidance]
+    ) -> None:
+        self._task, self._evaluator, self._guidance = dataset.task, evaluator, guidance
+        self._groups = groups_of(dataset.task)
+        self._aggregate = Aggregate(dataset, oracle, evaluator)
+        self._roots: list[list[Node]] = [[] for _ in self._groups]
+        self._round_steps = evaluator.left / 18
+
+    def imitate(self, rounds: int) -> None:
+        """Up to this many rounds in all, and fewer once the search finds nothing better."""
+        with suppress(OutOfSteps):
+            for number in range(self._aggregate.rounds, rounds):
+                frontiers = self._fit()
+                is_stale = number >= 3 and max(frontier.gain for frontier in frontiers) < 2e-4
+                last = number == rounds - 1 or is_stale
+                self._try_out(frontiers, (1 + last) * _RULES_PER_ROUND)
+                if last:
+                    break
+
+    def persist(self) -> None:
+        """More rounds, for as long as no rule is as good as the agent."""
+        evaluator = self._evaluator
+        if not evaluator.candidates:
+            return
+        evaluator.afford(rules=7)
+        reserve = 2.5 * evaluator.standard.enough * evaluator.episode_steps
+        with suppress(OutOfSteps):
+            for _ in range(_EXTRA_ROUNDS):
+                evaluator.begin("Choosing a rule")
+                confirm(evaluator, thorough=False)
+                if is_settled(evaluator) or evaluator.left < reserve + self._round_steps:
+                    break
+                self._try_out(self._fit(), 2 * _RULES_PER_ROUND)
+
+    def _fit(self) -> list[Frontier]:
+        evaluator, number = self._evaluator, self._aggregate.rounds
+        evaluator.begin(f"Fitting rules, round {number + 1}")
+        sets = self._aggregate.training_sets(self._groups, _EMPHASES[number % len(_EMPHASES)])
+        # No tree of several needs all the terms, and the search's time grows with its room.
+        most = (
+            evaluator.max_terms
+            if len(sets) == 1
+            else evaluator.max_terms * 4 // (2 + 2 * len(sets))
+        )
+        frontiers = []
+        for training, guidance, roots in zip(sets, self._guidance, self._roots, strict=True):
+            frontier = Frontier(training, guidance.hints(training.states), most, evaluator.pool)
+            frontier.start(guidance.starts if number == 0 else ())
+            frontier.start_from_categories(evaluator.random)
+            frontier.refit(roots)
+            for _ in range(_EXPLORATIONS):
+                if not evaluator.job.stopping:
+                    frontier.explore(evaluator.random)
+            roots[:] = frontier.steps()
+            frontiers.append(frontier)
+        return frontiers
+
+    def _try_out(self, frontiers: list[Frontier], count: int) -> None:
+        """Run rules from along the frontier."""
+        evaluator = self._evaluator
+        evaluator.begin(f"Trying rules, round {self._aggregate.rounds + 1}")
+        options = [frontier.scored for frontier in frontiers]
+        joint = combinations_within(options, lambda o: (terms(o[1]), o[0]), evaluator.max_terms)
+        steps = improving([(loss, [root for _, root in chosen]) for _, loss, chosen in joint], 0.02)
+        # The plain linear rule often does better than its mistakes suggest.
+        forests = [*spread(steps, count - 1), [frontier.linear for frontier in frontiers]]
+        rules = (Rule(tuple(map(Tree, self._groups, roots)), self._task) for roots in forests)
+        fits = [Fitted(rule, frontiers[0].training.states) for rule in rules]
+        trials = [evaluator.trial(fitted(_TOLERANCE), fitted) for fitted in fits]
+        self._aggregate.try_out(trials, self._round_steps)

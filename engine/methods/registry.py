@@ -1,0 +1,78 @@
+"""The methods, with the baselines. Importing this loads none of them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ..core.errors import ShaplineError
+
+if TYPE_CHECKING:
+    from ..rules.model import Rule
+    from ..tasks.policy import Oracle
+    from .dataset import Dataset
+    from .evaluator import Evaluator
+
+Fit = Callable[["Dataset", "Oracle", "Evaluator"], Iterable["Rule"]]
+
+
+@dataclass(frozen=True)
+class Method:
+    """``fit(dataset, oracle, evaluator)`` yields rules, among which `select` then chooses.
+
+    A method that wants returns as it goes asks the evaluator, and the rules that it has validated
+    there are candidates too. A ``baseline`` is for comparisons, and the window does not offer it.
+    One that ``departs`` may give a rule that acts unlike the agent.
+    """
+
+    name: str
+    summary: str
+    fit: Fit
+    default_budget: int = 1_000_000
+    baseline: bool = False
+    departs: bool = False
+
+
+METHODS: dict[str, Method] = {}
+
+
+def register_method(method: Method) -> Method:
+    METHODS[method.name] = method
+    return method
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise ShaplineError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
+    return METHODS[name]
+
+
+def _from(module: str, function: str = "fit") -> Fit:
+    return lambda *given: getattr(import_module(f".{module}", __package__), function)(*given)
+
+
+for _method in (
+    Method("faithful", "a rule that imitates the agent", _from("faithful")),
+    Method(
+        "tuned",
+        "a controller tuned on return, which may depart from the agent",
+        _from("tuned"),
+        default_budget=8_000_000,
+        departs=True,
+    ),
+    Method("paper", "the published steps, with nothing added", _from("paper")),
+    Method("viper", "a tree on single features", _from("baselines", "viper"), baseline=True),
+    Method(
+        "viper-differences",
+        "a tree on features and their differences",
+        _from("baselines", "viper_on_differences"),
+        baseline=True,
+    ),
+    Method(
+        "unguided",
+        "faithful without the Shapley analysis",
+        _from("baselines", "unguided"),
+        baseline=True,
+    ),
+):
+    register_method(_method)

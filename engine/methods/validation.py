@@ -1,0 +1,123 @@
+"""Giving candidates episodes until `select` can be trusted."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ..rollouts.episodes import BLOCK
+from .evaluator import Evaluator, OutOfSteps
+from .selection import MOST_LOSS, Trial, best_by_size, favourite, select
+
+_MOST_FINALISTS = 8
+
+
+def chosen(evaluator: Evaluator) -> Trial:
+    return select(evaluator.candidates, evaluator.standard).choice
+
+
+def is_settled(evaluator: Evaluator) -> bool:
+    """Whether the choice is fully validated and not clearly worse than the agent."""
+    choice, standard = chosen(evaluator), evaluator.standard
+    return standard.is_proven(choice) and choice.gap(standard.agent_returns) > -1.5
+
+
+def confirm(evaluator: Evaluator, thorough: bool = True) -> None:
+    """Give more episodes to the rules that could be the choice, until it is clear.
+
+    Unless ``thorough``, give up once no rule can be as good as the agent.
+    """
+    while waiting := _contenders(evaluator, thorough):
+        evaluator.check_stop()
+        episodes = min(evaluator.standard.enough, max(2 * len(waiting[0].returns), 2 * BLOCK))
+        evaluator.validate(waiting[:1], episodes)
+
+
+def finish(evaluator: Evaluator) -> None:
+    """The last episodes, for as long as the steps last, and the choice's last rounding."""
+    with suppress(OutOfSteps):
+        confirm(evaluator)
+        _recall(evaluator)
+        _coarsen(evaluator)
+    # The paper's rule had its episodes first, which must not make it the only proven rule.
+    standard = evaluator.standard
+    counts = (len(t.returns) for t in evaluator.candidates if t is not evaluator.paper)
+    standard.enough = min(standard.enough, max(counts, default=standard.enough))
+
+
+def start_afresh(evaluator: Evaluator, episodes: int, favourites: Sequence[Trial]) -> None:
+    """Validate the best rules again, on seeds that had no part in finding them.
+
+    The favourites and the choice are among them. The best rule at any other size keeps its
+    scores, and no longer competes. Nothing changes unless the steps pay for a few episodes.
+    """
+    trials, standard = evaluator.candidates, evaluator.standard
+    leader, best = standard.leader(trials), best_by_size(trials, standard)
+    close = [trial for trial in best if trial.gap(leader.returns) > -4]
+    close.sort(key=lambda trial: (not standard.is_proven(trial), -trial.mean, trial.rule.terms))
+    close = [t for t in dict.fromkeys([*favourites, chosen(evaluator), *close]) if t in trials]
+    close, seeds = close[:_MOST_FINALISTS], evaluator.seeds(episodes)
+    returns = np.empty((len(close), 0))
+    with suppress(OutOfSteps):
+        size = int(np.clip(episodes // 3, 1, BLOCK))
+        for start in range(0, episodes, size):
+            evaluator.check_stop()
+            played = evaluator.play([(t.rule, seeds[start : start + size]) for t in close])
+            returns = np.hstack([returns, [part.returns for part in played]])
+    if returns.shape[1] < min(episodes, max(3, episodes // 4)):
+        return
+    evaluator.retired = [t for t in best if t.rule.terms not in {c.rule.terms for c in close}]
+    evaluator.renew(seeds, [replace(t, returns=row) for t, row in zip(close, returns, strict=True)])
+    evaluator.afford(rules=5)
+    standard.enough = max(standard.enough, returns.shape[1])
+
+
+def _contenders(evaluator: Evaluator, thorough: bool) -> list[Trial]:
+    trials, standard = evaluator.candidates, evaluator.standard
+    choice, yardstick, _ = favourite(trials, standard)
+    waiting = [] if standard.is_proven(choice) else [choice]
+    if standard.matches_agent(choice):
+        # The rule that sets the standard of agreement needs only a good showing.
+        waiting += [yardstick] if len(yardstick.returns) < standard.enough // 4 else []
+        return sorted(waiting, key=lambda trial: len(trial.returns))
+    leader = standard.leader(trials)
+    gaps = {t: t.gap(leader.returns) for t in trials if not standard.is_proven(t)}
+    rivals = sorted((trial for trial in gaps if gaps[trial] > 0), key=lambda trial: -gaps[trial])
+    return ([leader] * (leader in gaps) + rivals + waiting) * thorough
+
+
+def _recall(evaluator: Evaluator) -> None:
+    """Bring back a retired rule if fresh seeds showed failures that put the choice below it.
+
+    Where returns hardly vary, a rule that was barely behind is not among the finalists.
+    """
+    choice, enough = chosen(evaluator), evaluator.standard.enough
+    tried = (trial for trial in evaluator.retired if 2 * len(trial.returns) >= len(choice.returns))
+    best = max(tried, key=lambda trial: trial.mean, default=choice)
+    if best.mean > choice.mean + MOST_LOSS * abs(choice.mean):
+        evaluator.check_stop()
+        evaluator.extend(trial := replace(best, returns=np.empty(0)), enough)
+        evaluator.retired.remove(best)
+        evaluator.validate([trial], enough)
+
+
+def _coarsen(evaluator: Evaluator) -> None:
+    """Give the choice as few digits as keep its return and its agreement."""
+    exact = chosen(evaluator)
+    if exact.rounding is None:
+        return
+    for tolerance in (0.02, 0.006):
+        trial = evaluator.trial(exact.rounding(tolerance))
+        if trial in evaluator.candidates or trial.agreement < exact.agreement - 0.005:
+            continue
+        evaluator.check_stop()
+        evaluator.extend(trial, min(len(exact.returns), 4 * BLOCK))
+        if trial.gap(exact.returns) < -1:
+            continue
+        evaluator.extend(trial, len(exact.returns))
+        if trial.gap(exact.returns) > -0.5:
+            others = [t for t in evaluator.candidates if t.rule.terms != exact.rule.terms]
+            if select([*others, trial], evaluator.standard).choice is trial:
+                evaluator.candidates = [*others, trial]
+                return
