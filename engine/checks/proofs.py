@@ -1,19 +1,25 @@
-"""Deciding a statement for every state, region by region."""
+"""Deciding a statement for every state, case by case."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from typing import Literal
 
 import numpy as np
 
-from ..core.signature import Array, Signature
-from ..rules.model import Action, Formulas, Highest, Inequality, Leaf, Rule
-from ..rules.names import spellings
-from ..rules.text import format_inequality, format_number
-from .constraints import Sum
-from .regions import Region, leaves, meeting, meeting_when_clipped, winning
-from .statements import Statement, StatementError, parse_statement
-from .witnesses import TOLERANCE, states_in
+from ..core.arrays import Array
+from ..rules.formulas import Test, columns_in
+from ..rules.model import Rule
+from ..rules.names import Scope, action_spellings
+from ..rules.text import format_number, format_test
+from ..tasks.outputs import Choice
+from .cells import Cell
+from .effort import Effort, Undecided
+from .encoding import Encoding
+from .outcomes import only_choice
+from .search import CURVED, cases, may_have_states
+from .statements import Statement, StatementError, conjuncts, parse_statement
+from .witnesses import TOLERANCE, states_in, states_near
 
 SCOPE = (
     "A check concerns one decision of the rule, in states within the observation bounds. "
@@ -25,8 +31,11 @@ SCOPE = (
 class Verdict:
     """The answer to "given …, then …", with ``message`` saying it in words.
 
-    counterexample: a state (n,) in which the rule was run and broke the statement.
-    action: what the rule did there, as the environment takes it.
+    holds: whether it is proved. If not, `status` says whether it fails or is unknown.
+    counterexample: a state (n,) in which the rule was run and broke the statement. A Discrete
+        observation's is one-hot.
+    action: what the rule did there, in the environment's numbers: an integer for a single choice,
+        and else one number for each output.
     """
 
     given: str
@@ -36,6 +45,10 @@ class Verdict:
     counterexample: tuple[float, ...] | None = None
     action: int | tuple[float, ...] | None = None
     tolerance: float = TOLERANCE
+
+    @property
+    def status(self) -> Literal["holds", "fails", "unknown"]:
+        return "holds" if self.holds else "unknown" if self.counterexample is None else "fails"
 
     def __bool__(self) -> bool:
         return self.holds
@@ -49,24 +62,23 @@ def format_statement(given: str, then: str) -> str:
 
 
 def check_rule(rule: Rule, given: str, then: str) -> Verdict:
-    """Prove a statement, or find a state that breaks it. The current job can cancel it.
+    """Prove a statement, find a state that breaks it, or else say that it is unknown.
 
-    Raises `StatementError` if it cannot be read, or if no state meets ``given``.
+    The current job can cancel it. Raises `StatementError` if the statement cannot be read, or if
+    no state meets ``given``.
     """
-    signature = rule.signature
-    statement = parse_statement(given, then, signature)
-    breaches = (
-        breach
-        for leaf, region in leaves(rule.root, _given_region(statement, signature))
-        for breach in _breaches(leaf, region, statement, signature)
-        if breach
-    )
-    first = next(breaches, None)
-    if first and (state := _counterexample(rule, statement, chain([first], breaches))) is not None:
+    statement = parse_statement(given, then, rule)
+    try:
+        with np.errstate(all="ignore"):
+            state, borderline = _breach(statement)
+    except Undecided as reason:
+        advice = "No state that breaks it was found. Try a narrower 'given'."
+        return Verdict(given, then, False, f"It is unknown: {reason}. {advice}")
+    if state is not None:
         return _refuted(rule, given, then, state)
     which = "every such state" if statement.given else "every state"
     message = f"It holds: proved for {which}, within a relative tolerance of {TOLERANCE:.0e}."
-    if first:
+    if borderline:
         message += " It is borderline: on a boundary itself, it depends on rounding."
     return Verdict(given, then, True, message.replace("e-0", "e-"))
 
@@ -82,92 +94,116 @@ def rerun_checks(rule: Rule, checks: Iterable[tuple[str, str]]) -> list[Verdict 
     return answers
 
 
-def _given_region(statement: Statement, signature: Signature) -> Region:
-    whole = Region.whole(signature)
-    if region := whole.where(*map(meeting, statement.given)):
-        return region
-    names = spellings(signature.feature_names, "s")
-    reason = "No state within the observation bounds meets all of it"
-    for test in statement.given:
-        if not whole.where(meeting(test)):
-            reason = f"No state meets {format_inequality(test, names)}"
-            if len(test.form.used) == 1:
-                ((i, _),) = test.form.used
-                low, high = signature.features[i].low, signature.features[i].high
-                reason += f": {names[i]} lies between {low:.7g} and {high:.7g}"
-            break
-    raise StatementError("given", f"{reason}. There is nothing to prove. Loosen the condition.")
+def _breach(statement: Statement) -> tuple[Array | None, bool]:
+    """A state that is seen to break it, and whether exact arithmetic has one that floats lack."""
+    encoding = Encoding(statement.rule, Effort(), statement.given)
+    start = _given_cell(encoding, statement.given)
+    random, nearly, borderline = np.random.default_rng(0), None, False
+    try:
+        for cell, is_exact in cases(start.where(encoding.test(statement.then, False))):
+            batches = states_in(cell) if is_exact else states_near(cell, random)
+            state, close = _counterexample(statement, batches)
+            if state is not None:
+                return state, False
+            nearly = close if nearly is None else nearly
+            borderline |= is_exact
+    except Undecided:
+        if nearly is None:
+            raise
+    if nearly is None and borderline and any(each.curve for each in encoding.variables):
+        raise Undecided(CURVED)  # `TOLERANCE` is shown only for linear arithmetic.
+    if nearly is None and not borderline:
+        _refuse_if_curves_exclude(statement, start)
+    return nearly, borderline
 
 
-def _breaches(
-    leaf: Leaf, region: Region, statement: Statement, signature: Signature
-) -> Iterator[Region]:
-    """The parts of a leaf's region in which it breaks the statement. Some may be empty."""
-    match leaf:
-        case Action(action) if action not in statement.actions:
-            yield region
-        case Highest(actions, _):
-            forbidden = [i for i, action in enumerate(actions) if action not in statement.actions]
-            yield from (winning(leaf, i, region) for i in forbidden)
-        case Formulas(outputs):
-            n = len(signature.features)
-            for bound in statement.bounds:
-                broken = meeting(bound).opposite
-                formulas = {
-                    i: (Sum.of(outputs[i - n]), signature.actions[i - n])
-                    for i in broken.total.weights
-                    if i >= n
-                }
-                yield from meeting_when_clipped(broken, formulas, region)
+def _counterexample(
+    statement: Statement, batches: Iterator[Array]
+) -> tuple[Array | None, Array | None]:
+    """The first state that breaks it: if possible, in float32 too, as exports take it.
 
-
-def _counterexample(rule: Rule, statement: Statement, breaches: Iterable[Region]) -> Array | None:
-    """A state that is seen to break it: if possible, in float32 too, as exports take it."""
-
-    def breaks(state: Array) -> bool:
-        action = rule.act(state[None])[0]
-        return bool(np.isfinite(action).all()) and not statement.allows(state, action)
-
-    def is_given(state: Array) -> bool:
-        return all(test.at(state.tolist()) for test in statement.given)
-
+    Floats can miss an equality such as 3*x + 7*y = 0.1 altogether, so with it comes the first
+    that would do but for such rounding.
+    """
     plain = nearly = None
-    with np.errstate(all="ignore"):
-        for cell in (cell for region in breaches for cell in region.cells):
-            for state in filter(breaks, states_in(cell)):
-                single = state.astype(np.float32).astype(float)
-                if is_given(state) and is_given(single) and breaks(single):
-                    return state
-                if plain is None and is_given(state):
-                    plain = state
-                # Floats can miss an equality such as 3*x + 7*y = 0.1 altogether.
-                if nearly is None and all(_nearly(test, state) for test in statement.given):
-                    nearly = state
-            if plain is not None:
-                return plain
-    return nearly
+    for states in batches:
+        states = states[statement.is_broken(states)]
+        if not len(states):
+            continue
+        singles, given = states.astype(np.float32).astype(float), statement.is_given(states)
+        if (sturdy := given & statement.is_given(singles) & statement.is_broken(singles)).any():
+            return states[sturdy][0], None
+        plain = next(iter(states[given]), None) if plain is None else plain
+        if nearly is None:
+            nearly = next(iter(states[statement.is_given(states, nearly=True)]), None)
+    return plain, nearly
 
 
-def _nearly(test: Inequality, state: Array) -> bool:
-    size = np.abs(test.form.weights) @ np.abs(state) + abs(test.form.constant)
-    on_boundary = abs(test.form.at(state.tolist())) <= 1e-14 * size
-    return test.at(state.tolist()) or ("=" in test.relation and bool(on_boundary))
+def _given_cell(encoding: Encoding, given: Test | None) -> Cell:
+    if given is None:
+        return Cell(encoding)
+    cell = Cell(encoding).where(encoding.test(given))
+    if cell and may_have_states(cell):
+        return cell
+    raise _nothing_to_prove(encoding.rule, given)
+
+
+def _refuse_if_curves_exclude(statement: Statement, start: Cell) -> None:
+    """It can take bisection to see that no state is given, and so that a proof says nothing."""
+    random = np.random.default_rng(0)
+    if statement.given and any(each.curve for each in start.encoding.variables):
+        with suppress(Undecided):
+            for cell, is_exact in cases(start):
+                if is_exact or any(statement.is_given(s).any() for s in states_near(cell, random)):
+                    return
+            raise _nothing_to_prove(statement.rule, statement.given)
+
+
+def _nothing_to_prove(rule: Rule, given: Test) -> StatementError:
+    encoding, features = Encoding(rule, Effort()), rule.task.features
+    reason = "No state within the observation bounds meets all of it"
+    for test in conjuncts(given):
+        if not may_have_states(Cell(encoding).where(encoding.test(test))):
+            reason = f"No state meets {format_test(test, rule)}"
+            i, *others = columns_in(test) or [len(features)]
+            if not others and i < len(features) and features[i].is_ordered:
+                name, low, high = Scope.of(rule).spellings[i], features[i].low, features[i].high
+                whole = " is a whole number that" * (features[i].whole and not features[i].values)
+                reason += f": {name}{whole} lies between {low:.7g} and {high:.7g}"
+            break
+    return StatementError("given", f"{reason}. There is nothing to prove. Loosen the condition.")
 
 
 def _refuted(rule: Rule, given: str, then: str, state: Array) -> Verdict:
-    signature, chosen = rule.signature, rule.act(state[None])[0]
-    names = spellings(signature.action_names, "a")
-    action: int | tuple[float, ...]
-    if signature.discrete:
-        action, done = int(chosen) + signature.first_action, f"takes {names[chosen]}"
-    else:
-        action = tuple(chosen.tolist())
-        done = "gives " + ", ".join(f"{n} = {v:.12g}" for n, v in zip(names, action, strict=True))
-    values = zip(spellings(signature.feature_names, "s"), state, strict=True)
-    shown = [
-        f"{name} = {format_number(value)}" for name, value in values if value or len(state) < 9
-    ]
+    task, chosen = rule.task, rule.act(state[None])[0]
+    numbers = tuple((chosen + task.first_actions).tolist())
+    one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
+    message = f"It fails: the rule {_action_text(rule, chosen)} at {_state_text(rule, state)}."
+    shown = task.one_hot(state[None])[0] if task.state_space else state
+    action = int(numbers[0]) if one_choice else numbers
+    return Verdict(given, then, False, message, tuple(shown.tolist()), action)
+
+
+def _action_text(rule: Rule, action: Array) -> str:
+    scope = Scope.of(rule, outputs=True)
+    if only_choice(scope) is not None:
+        return f"takes {action_spellings(rule.task, 0)[int(action[0])]}"
+    said = []
+    for column, value in enumerate(action.tolist(), len(rule.column_names)):
+        is_choice = scope.columns[column].is_category
+        text = scope.value_spelling(column, int(value)) if is_choice else f"{value:.12g}"
+        said.append(f"{scope.spellings[column]} = {text}")
+    return f"gives {', '.join(said)}"
+
+
+def _state_text(rule: Rule, state: Array) -> str:
+    """Among many features, the numbers that are 0 go unsaid."""
+    scope, shown = Scope.of(rule), []
+    for i, (feature, value) in enumerate(zip(rule.task.features, state.tolist(), strict=True)):
+        if feature.is_category:
+            shown.append(f"{scope.spellings[i]} = {scope.value_spelling(i, int(value))}")
+        elif value or len(state) < 9:
+            shown.append(f"{scope.spellings[i]} = {format_number(value)}")
     if len(shown) < len(state):
         shown.append("every other feature 0" if shown else "every feature 0")
-    message = f"It fails: the rule {done} at {', '.join(shown)}."
-    return Verdict(given, then, False, message, tuple(state.tolist()), action)
+    return ", ".join(shown)

@@ -1,17 +1,22 @@
-"""What is claimed of a rule: given these inequalities, then this action or these bounds."""
+"""What is claimed of a rule: given this test of the state, then this test of its outputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
+import numpy as np
+
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.signature import Array, Signature
 from ..rules.expressions import ExpressionReader
-from ..rules.model import Inequality
-from ..rules.names import Vocabulary
+from ..rules.formulas import AllOf, AnyOf, Inequality, Sum, Test, columns_in, pieces
+from ..rules.model import Rule
+from ..rules.names import Scope
 from ..rules.tokens import Cursor, RuleSyntaxError
+from ..tasks.outputs import Choice
+from .outcomes import OutcomeReader, OutcomeScope
 
-T = TypeVar("T")
+_ROUNDING = 1e-14  # A share of the size of a sum's terms.
 
 
 class StatementError(ShaplineError):
@@ -25,118 +30,84 @@ class StatementError(ShaplineError):
 
 @dataclass(frozen=True)
 class Statement:
-    """given: over the n features. actions: the discrete ones that are allowed, or else
-    bounds: over the n features followed by the k outputs."""
+    """``given`` reads the rule's columns, and is None for every state. ``then`` reads those of
+    `columns_of`."""
 
-    given: tuple[Inequality, ...]
-    actions: frozenset[int] = frozenset()
-    bounds: tuple[Inequality, ...] = ()
+    rule: Rule
+    given: Test | None
+    then: Test
 
-    def allows(self, state: Array, action: Array) -> bool:
-        if not self.bounds:
-            return int(action) in self.actions
-        return all(bound.at([*state.tolist(), *action.tolist()]) for bound in self.bounds)
+    def is_given(self, states: Array, nearly: bool = False) -> Array:
+        """(m,). If ``nearly``, a bound that includes its end may be missed by rounding."""
+        if self.given is None:
+            return np.ones(len(states), bool)
+        rows = self.rule.columns(states)
+        return _nearly(self.given, rows) if nearly else self.given.over(rows)
+
+    def is_broken(self, states: Array) -> Array:
+        """Where the rule is run and ``then`` is false, (m,). An overflow shows nothing."""
+        rows = columns_of(self.rule, states)
+        actions = rows[:, -len(self.rule.task.outputs) :]
+        return np.asarray(np.isfinite(actions).all(axis=1) & ~self.then.over(rows))
 
 
-def parse_statement(given: str, then: str, signature: Signature) -> Statement:
+def columns_of(rule: Rule, states: Array) -> Array:
+    """States (m, n), then the rule's quantities, and then its outputs."""
+    return np.hstack([rule.columns(states), rule.act(states)])
+
+
+def conjuncts(test: Test | None) -> tuple[Test, ...]:
+    return () if test is None else test.tests if isinstance(test, AllOf) else (test,)
+
+
+def parse_statement(given: str, then: str, rule: Rule) -> Statement:
     """An empty ``given`` means every state."""
-    conditions = _read("given", given, _given, signature)
-    if signature.discrete:
-        return Statement(conditions, actions=_read("then", then, _actions, signature))
-    return Statement(conditions, bounds=_read("then", then, _bounds, signature))
+    with _reading("given", given) as cursor:
+        reader = ExpressionReader(cursor, Scope.of(rule), equalities=True)
+        condition = None if cursor.peek().kind == "end" else reader.test()
+    with _reading("then", then) as cursor:
+        start = cursor.peek()
+        claim = OutcomeReader(cursor, OutcomeScope.of(rule, outputs=True), equalities=True).test()
+        if fault := cursor.peek().kind == "end" and _fault(claim, rule):
+            raise start.error(fault)
+    return Statement(rule, condition, claim)
 
 
-def _read(part: str, text: str, reader: Callable[[Cursor, Signature], T], task: Signature) -> T:
+@contextmanager
+def _reading(part: str, text: str) -> Iterator[Cursor]:
     try:
         cursor = Cursor(text)
-        result = reader(cursor, task)
-        if cursor.peek().means("or"):
-            raise cursor.peek().error("'or' joins only actions. Make a check for each case.")
+        yield cursor
         if cursor.peek().kind != "end":
-            raise cursor.peek().unexpected("'and' or the end")
+            raise cursor.peek().unexpected("'and', 'or' or the end")
     except RuleSyntaxError as error:
         raise StatementError(part, error.reason, error.column) from error
-    return result
 
 
-def _inequalities(cursor: Cursor, names: Vocabulary) -> tuple[Inequality, ...]:
-    reader = ExpressionReader(cursor, names)
-    inequalities = reader.inequalities(equalities=True)
-    while cursor.accept("and"):
-        inequalities += reader.inequalities(equalities=True)
-    return tuple(inequalities)
+def _fault(claim: Test, rule: Rule) -> str:
+    task, scope = rule.task, Scope.of(rule, outputs=True)
+    first = len(rule.column_names)
+    if max(columns_in(claim), default=-1) < len(task.features):
+        name = scope.spellings[first]
+        if not isinstance(task.outputs[0], Choice):
+            return f"Bound an output, as in {name} <= 0."
+        action = scope.value_spelling(first, 0)
+        if len(task.outputs) > 1:
+            return f"Say what an output does, as in {name} == {action}."
+        return f"The actions here are discrete. Write {action}, or not {action}."
+    summed = {part for each in pieces(claim) if isinstance(each, Sum) for part, _ in each.parts}
+    for column, number in enumerate(task.first_actions, first):
+        if number and column in summed:  # Its column counts from 0, and its environment does not.
+            return f"{scope.spellings[column]} is a choice. Compare it with ==, != or in."
+    return ""
 
 
-def _given(cursor: Cursor, signature: Signature) -> tuple[Inequality, ...]:
-    if cursor.peek().kind == "end":
-        return ()
-    return _inequalities(cursor, Vocabulary(signature.feature_names, "s", "feature"))
-
-
-def _bounds(cursor: Cursor, signature: Signature) -> tuple[Inequality, ...]:
-    start = cursor.peek()
-    bounds = _inequalities(cursor, _FeaturesAndOutputs(signature))
-    if not any(any(bound.form.weights[len(signature.features) :]) for bound in bounds):
-        raise start.error(f"Bound an output, as in {signature.action_names[0]} <= 0.")
-    return bounds
-
-
-def _actions(cursor: Cursor, signature: Signature) -> frozenset[int]:
-    """Alternatives joined by ``or``, each of which may be choices joined by ``and``."""
-    allowed: frozenset[int] = frozenset()
-    while True:
-        alternative = _choice(cursor, signature)
-        while cursor.accept("and"):
-            alternative &= _choice(cursor, signature)
-        allowed |= alternative
-        if not cursor.accept("or"):
-            return allowed
-
-
-def _choice(cursor: Cursor, signature: Signature) -> frozenset[int]:
-    """``left``, ``not left``, ``not (left or right)``, ``action = left`` or ``action != 0``."""
-    negated = bool(cursor.accept("not"))
-    if cursor.peek().text.lower() == "action" and cursor.peek(1).means("=", "==", "!="):
-        cursor.take()
-        negated ^= cursor.take().means("!=")
-    bracket = cursor.accept("(")
-    named = {_action(cursor, signature)}
-    while bracket and cursor.accept("or"):
-        named.add(_action(cursor, signature))
-    if bracket:
-        cursor.expect(")")
-    return frozenset(i for i in range(len(signature.actions)) if (i in named) != negated)
-
-
-def _action(cursor: Cursor, signature: Signature) -> int:
-    """By name, or by the number that the environment takes."""
-    sign = -1 if cursor.accept("-") else 1
-    token = cursor.take()
-    if cursor.peek().means(">", ">=", "<", "<="):
-        example = signature.action_names[0]
-        raise token.error(f"The actions here are discrete. Write {example}, or not {example}.")
-    if token.kind != "number" and sign > 0:
-        return Vocabulary(signature.action_names, "a", "action").index(token)
-    numbers = range(signature.first_action, signature.first_action + len(signature.actions))
-    if token.kind != "number" or sign * float(token.text) not in numbers:
-        raise token.error(f"The actions are numbered from {numbers[0]} to {numbers[-1]}.")
-    return numbers.index(sign * int(float(token.text)))
-
-
-class _FeaturesAndOutputs(Vocabulary):
-    """The outputs follow the features. A name that both have means the output."""
-
-    def __init__(self, signature: Signature) -> None:
-        super().__init__(signature.feature_names, "s", "feature")
-        self._count = len(signature.features)
-        self._outputs = Vocabulary(signature.action_names, "a", "output")
-        self.width = self._count + len(signature.actions)
-
-    def matches(self, word: str, quoted: bool = False) -> list[int]:
-        outputs = [self._count + i for i in self._outputs.matches(word, quoted)]
-        return outputs or super().matches(word, quoted)
-
-    def complaint(self, word: str, found: Sequence[int]) -> str:
-        if found and found[0] < self._count:
-            return super().complaint(word, found)
-        return self._outputs.complaint(word, [i - self._count for i in found])
+def _nearly(test: Test, rows: Array) -> Array:
+    match test:
+        case AllOf(tests) | AnyOf(tests):
+            join = np.logical_and if isinstance(test, AllOf) else np.logical_or
+            return np.asarray(join.reduce([_nearly(each, rows) for each in tests]))
+        case Inequality(form, ">=" | "<="):
+            size = sum(abs(Sum((term,)).over(rows)) for term in form.parts) + abs(form.constant)
+            return np.asarray(test.over(rows) | (abs(form.over(rows)) <= _ROUNDING * size))
+    return test.over(rows)

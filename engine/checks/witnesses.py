@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from ..core.arrays import Array
-from .constraints import Bounds, Constraint, Sum, exact
-from .regions import Cell
+from .cells import Cell
+from .constraints import CONSTANT, ZERO, Affine, Bounds, Constraint, bits, exact
 from .simplex import solve
 
 # A share of the size of an inequality's terms. float64 sums of 4,096 terms err by less.
@@ -18,23 +18,65 @@ _DEPTH = 0.1  # How far inside is far enough, in scaled units.
 _PULL = 1e-4  # The cost of distance from the origin, beside a gain of 1 for depth.
 _TINY = Fraction(1, 10**290)  # Floats lose digits not far below this.
 _DIGITS = (1, 2, 3, 4, 6, 9, 17)
+_CLOUD = 64  # States that are tried around each relaxation's point.
 
 
 def states_in(cell: Cell) -> Iterator[Array]:
-    """The most telling first: deep inside, near the origin, and with few digits.
+    """Batches (m, n) for an exact cell. The most telling come first: deep inside, near the origin,
+    and with few digits.
 
     If any state clears every inequality by `TOLERANCE`, one that clears them is among these.
     """
-    low, high = np.array([(f.low, f.high) for f in cell.signature.features]).T
     for point in _points(cell):
-        state = np.zeros(len(low))
-        state[list(point)] = list(point.values())
-        if cell.hot is not None:
-            state[cell.hot] = 1
-        for digits in _DIGITS:
-            rounded = np.array([float(f"{value:.{digits}g}") for value in state])
-            if np.isfinite(rounded).all():
-                yield rounded.clip(low, high) + 0.0
+        state = _state(cell, point)
+        yield _allowed(cell, np.vstack([_shortened(state, digits) for digits in _DIGITS]))
+
+
+def states_near(cell: Cell, random: np.random.Generator) -> Iterator[Array]:
+    """A batch (m, n) around the point of a relaxation, which may itself be no state of the cell."""
+    used = [i for i in cell.bounds if i < len(cell.encoding.rule.task.features)]
+    with suppress(OverflowError):
+        state = _state(cell, {i: float(cell.value(Affine.variable(i))) for i in used})
+        cloud, shape = np.tile(state, (_CLOUD, 1)), (_CLOUD, len(used))
+        reach = 10 ** random.uniform(-3, 0.5, (_CLOUD, 1)) * np.where(state, abs(state), 1)[used]
+        # Some features stay where they are, since an equality may hold them there.
+        cloud[:, used] += reach * random.normal(size=shape) * (random.random(shape) < 0.7)
+        cloud[0] = state
+        cell.encoding.effort.spend(cloud.size // 16 + 8 * cell.encoding.rule.terms)
+        yield _allowed(cell, np.vstack([_shortened(cloud, digits) for digits in (1, 2, 4, 17)]))
+
+
+def _state(cell: Cell, point: Mapping[int, float]) -> Array:
+    """The point, with the cell's whole numbers and the first of each of its categories."""
+    finite, state = cell.encoding.finite, np.zeros(len(cell.encoding.rule.task.features))
+    for i, value in cell.values.items():
+        if i < len(state):
+            state[i] = float(value.constant)
+    state[list(point)] = list(point.values())
+    for group in finite.categories:
+        first = finite.members[group][bits(cell.mask(group))[0]]
+        state[group : group + len(first)] = first
+    return state
+
+
+def _shortened(states: Array, digits: int) -> Array:
+    """With so many significant digits."""
+    if digits == _DIGITS[-1]:
+        return states
+    values, places = np.unique(states, return_inverse=True)
+    short = np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
+    return short[places].reshape(states.shape)
+
+
+def _allowed(cell: Cell, states: Array) -> Array:
+    """Within the observation bounds, and with the categories that the cell's first state has."""
+    features, finite = cell.encoding.rule.task.features, cell.encoding.finite
+    states = states[np.isfinite(states).all(axis=1)]
+    states = np.where([feature.whole for feature in features], states.round(), states)
+    states = states.clip([f.low for f in features], [f.high for f in features]) + 0.0
+    fixed = [i for i, group in finite.group_of.items() if group in finite.categories]
+    states[:, fixed] = _state(cell, {})[fixed]
+    return states
 
 
 def _points(cell: Cell) -> Iterator[Mapping[int, float]]:
@@ -51,7 +93,7 @@ def _points(cell: Cell) -> Iterator[Mapping[int, float]]:
 
 def _has_room(cell: Cell, constraint: Constraint) -> bool:
     """Whether it is not always tight, as x >= 1 is beside x <= 1."""
-    return constraint.strict or bool(cell.where([Constraint(constraint.total, strict=True)]))
+    return constraint.strict or bool(cell.where(Constraint(constraint.total, strict=True)))
 
 
 def _deepest(cell: Cell, roomy: list[bool]) -> Iterator[dict[int, float]]:
@@ -59,7 +101,7 @@ def _deepest(cell: Cell, roomy: list[bool]) -> Iterator[dict[int, float]]:
     from scipy.optimize import linprog
 
     used = list(cell.bounds)
-    features = [cell.signature.features[i] for i in used]
+    features = [cell.encoding.rule.task.features[i] for i in used]
     low, high = np.array([(feature.low, feature.high) for feature in features]).T
     totals = [constraint.total for constraint in cell.constraints]
     with np.errstate(all="ignore"):
@@ -85,21 +127,21 @@ def _clearing(cell: Cell, roomy: list[bool], margin: Fraction) -> Iterator[dict[
     Feature i is variable 2i minus variable 2i + 1, both positive, which makes that linear.
     """
     bounds: dict[int, Bounds] = {}
-    zero = Fraction()
     for i, (low, high) in cell.bounds.items():
-        bounds[2 * i] = (max(low or zero, zero), None if high is None else max(high, zero))
-        bounds[2 * i + 1] = (max(-(high or zero), zero), None if low is None else max(-low, zero))
+        bounds[2 * i] = (max(low or ZERO, ZERO), None if high is None else max(high, ZERO))
+        bounds[2 * i + 1] = (max(-(high or ZERO), ZERO), None if low is None else max(-low, ZERO))
     constraints = []
     for constraint, has_room in zip(cell.constraints, roomy, strict=True):
-        total, size, share = constraint.total, constraint.total.size, margin * has_room
+        total, sizes, share = constraint.total, constraint.total.sizes, margin * has_room
         weights = {
-            2 * i + part: sign * total.weights.get(i, 0) - share * weight
-            for i, weight in size.weights.items()
+            2 * i + part: sign * total.weights.get(i, 0) - share * size
+            for i, size in sizes.items()
             if i in cell.bounds
             for part, sign in enumerate((1, -1))
         }
-        underflow = _TINY * (1 + sum(size.weights.values()))
-        constant = total.constant - share * (size.constant + underflow)
-        constraints.append(Constraint(Sum(weights, constant), has_room))
-    if (point := solve(constraints, bounds)) is not None:
+        weights = {i: weight for i, weight in weights.items() if weight}
+        underflow = _TINY * (1 + sum(size for i, size in sizes.items() if i != CONSTANT))
+        constant = total.constant - share * (sizes.get(CONSTANT, 0) + underflow)
+        constraints.append(Constraint(Affine(weights, constant), has_room))
+    if (point := solve(constraints, bounds, cell.encoding.effort)) is not None:
         yield {i: float(point[2 * i] - point[2 * i + 1]) for i in cell.bounds}

@@ -5,25 +5,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..agents.agent import Agent, Subject
-from ..agents.opening import open_subject
+import numpy as np
+
+from ..agents.agent import Agent
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.job import Job
-from ..core.signature import Signature
 from ..core.workers import WorkerPool
-from ..projects.archive import is_project, load_project
-from ..rules.declarations import with_declared_names
-from ..rules.document import is_document, read_document
+from ..environments.spec import EnvSpec
+from ..opening.names import reads_alike
+from ..opening.policy import open_policy
+from ..opening.request import Request
+from ..projects.archive import is_project
 from ..rules.model import Rule
-from ..rules.parse import RuleSyntaxError, parse_rule
-from ..rules.rule_file import RuleFile, is_rule_file, read_rule_text
-from ..rules.spaces import check_fits
 from ..scores.scorecard import Scorecard
-from ..scores.scoring import environment_of, score_policy, score_rule
+from ..scores.scoring import score_policy, score_rule
+from ..tasks.matching import check_fits, reads_flattened
+from ..tasks.policy import Memory, Policy
+from ..tasks.task import Task
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class Compared:
     """``warnings`` say what may be wrong with an agent's set-up."""
 
     name: str
@@ -31,42 +34,54 @@ class Entrant:
     warnings: tuple[str, ...] = ()
 
 
-def open_entrant(
-    source: str, subject: Subject, pool: WorkerPool, output: str | None = None
-) -> Entrant:
-    """An agent, a rule's text or JSON, or a project's chosen rule, in the subject's environment.
+def open_compared(
+    source: str, spec: EnvSpec, task: Task, pool: WorkerPool, output: str | None = None
+) -> Compared:
+    """An agent, a rule's text or JSON, or a project's chosen rule, for a task in its environment.
 
     No code that a project or a rule names is run.
     """
-    spec, path = environment_of(subject), Path(source)
-    if not (is_project(path) or is_rule_file(source)):
-        other = open_subject(source, pool, env=spec, output=output)
-        return Entrant(other.name, other.agent, other.warnings)
-    rule = _read_rule(path, subject.signature)
-    check_fits(rule.signature, subject.signature, spec.name)
-    return Entrant(path.name, replace(rule, signature=subject.signature))
-
-
-def score_entrant(
-    subject: Subject, policy: Agent | Rule, seeds: Sequence[int], pool: WorkerPool, job: Job
-) -> Scorecard:
-    """The policy in the place of the scorecard's rule. It may be the subject's own agent."""
-    if policy is not subject.agent:
-        return score_rule(subject, policy, seeds, pool, job)
-    score = score_policy(environment_of(subject), policy, subject.signature, seeds, pool, job)
-    return Scorecard(score, score, math.nan, math.nan)
-
-
-def _read_rule(path: Path, signature: Signature) -> Rule:
-    if is_project(path):
-        if result := load_project(path).chosen:
-            return result.rule
+    path = Path(source)
+    request = Request(source, None if is_project(path) else spec, output=output, task=task)
+    opened = open_policy(request, pool)
+    if opened.loaded and not opened.project:
+        return Compared(opened.loaded.name, opened.loaded.agent, opened.loaded.warnings)
+    if (rule := opened.rule) is None:
         raise ShaplineError(f"{path.name} has no rule yet. Open it and extract one.")
-    text = read_rule_text(path)
-    if is_document(text):
-        return read_document(text, path.name)[0]
-    try:
-        return parse_rule(text, with_declared_names(signature, RuleFile.of(text).declared))
-    except RuleSyntaxError as error:
-        place = f"{path.name}, line {error.line}, column {error.column}"
-        raise ShaplineError(f"{place}: {error.reason}") from error
+    check_fits(rule.task, task, "This rule", spec.name)
+    return Compared(path.name, replace(rule, task=task) if reads_alike(rule.task, task) else rule)
+
+
+def score_compared(
+    spec: EnvSpec, agent: Policy, policy: Policy, seeds: Sequence[int], pool: WorkerPool, job: Job
+) -> Scorecard:
+    """The policy in the place of the scorecard's rule. It may be the agent itself."""
+    if policy is agent:
+        score = score_policy(spec, agent, seeds, pool, job)
+        return Scorecard(score, score, math.nan, math.nan)
+    if not reads_alike(policy.task, agent.task):
+        policy = _Recoded(policy, agent.task)
+    return score_rule(spec, agent, policy, seeds, pool, job)
+
+
+class _Recoded(Policy):
+    """A policy on the states of a task that orders the same keys, or decodes states, otherwise."""
+
+    def __init__(self, policy: Policy, task: Task) -> None:
+        self.task, self._policy = task, policy
+
+    def act(self, states: Array) -> Array:
+        return self._policy.act(self._own(states))
+
+    def fresh_memory(self, seed: int) -> Memory:
+        return self._policy.fresh_memory(seed)
+
+    def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
+        return self._policy.step(self._own(np.array(states)).tolist(), memories)
+
+    def _own(self, states: Array) -> Array:
+        given, own = self.task.observation, self._policy.task.observation
+        if reads_flattened(own, given):
+            return self.task.one_hot(states)
+        rows, _ = own.read_batch(given.write_batch(states[:, : given.width]))
+        return np.hstack([rows, states[:, given.width :]])

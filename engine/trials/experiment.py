@@ -11,7 +11,8 @@ import numpy as np
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..methods.results import Extraction, Settings
-from ..rules.model import Action, Branch, Highest, Inequality, Node, Rule
+from ..rules.formulas import Test
+from ..rules.model import Action, Branch, Highest, Node, Rule
 from ..scores.scorecard import Scorecard
 
 TASKS = ("CartPole-v1", "MountainCar-v0")
@@ -40,13 +41,13 @@ class Replicate:
 def run_experiment(settings: Settings, pool: WorkerPool, job: Job) -> tuple[Replicate, ...]:
     """Among the partial results of each extraction, the job gets each `Replicate`."""
     from ..agents.examples import PREFIX
-    from ..agents.opening import open_subject
+    from ..agents.opening import open_agent
     from ..methods.extract import extract
 
-    replicates = []
+    replicates, paper = [], replace(settings, method="paper")
     for task, algorithm in product(TASKS, ALGORITHMS):
-        subject = open_subject(f"{PREFIX}{algorithm}-{task}", pool)
-        extraction = extract(subject, replace(settings, method="paper"), pool, job)
+        loaded = open_agent(f"{PREFIX}{algorithm}-{task}", pool)
+        extraction = extract(loaded.agent, loaded.required_environment(), paper, pool, job)
         replicates.append(Replicate(task, algorithm, extraction))
         job.publish(replicates[-1])
     return tuple(replicates)
@@ -83,16 +84,16 @@ def judge_claim(replicates: Sequence[Replicate]) -> tuple[bool, str]:
     return holds, " ".join(said)
 
 
-def boundaries(rule: Rule) -> list[tuple[Inequality, tuple[int, ...], tuple[int, ...]]]:
-    """Each test of a discrete rule, with the actions left if it holds, and if it does not."""
+def boundaries(rule: Rule) -> list[tuple[Test, tuple[int, ...], tuple[int, ...]]]:
+    """Each test of a single choice, with the actions left if it holds, and if it does not."""
 
-    def under(node: Node) -> Iterator[tuple[Inequality, tuple[int, ...], tuple[int, ...]]]:
+    def under(node: Node) -> Iterator[tuple[Test, tuple[int, ...], tuple[int, ...]]]:
         if isinstance(node, Branch):
             yield node.test, _actions(node.then), _actions(node.otherwise)
             yield from under(node.then)
             yield from under(node.otherwise)
 
-    return list(under(rule.root))
+    return list(under(rule.trees[0].root))
 
 
 def _account(replicate: Replicate) -> str:

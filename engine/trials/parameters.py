@@ -16,6 +16,7 @@ from ..core.child import heartbeat
 from ..core.errors import ShaplineError
 from ..core.user_code import load_callable, split_reference, user_failure
 from ..environments.spec import EnvSpec
+from ..tasks.outputs import Amount
 from .physics import change_physics, physics_of
 
 if TYPE_CHECKING:
@@ -68,23 +69,23 @@ def changed(
     if isinstance(parameter.value, int) and float(value).is_integer():
         value = int(value)
     if parameter.kind == "physics":
-        envs = fresh(spec, count)
+        envs = _fresh(spec, count)
         for env in envs:
             change_physics(env.env.unwrapped, parameter.name, value)
         yield envs
         return
     if parameter.kind == "argument":
-        yield fresh(replace(spec, kwargs=spec.kwargs | {parameter.name: value}), count)
+        yield _fresh(replace(spec, kwargs=spec.kwargs | {parameter.name: value}), count)
         return
     with _pinned(type(Stepper(spec).env.unwrapped), parameter.name, value):
-        envs = fresh(spec, count)
+        envs = _fresh(spec, count)
         # A factory may define its class anew at each call, out of the pin's reach.
         for env in envs:
             setattr(env.env.unwrapped, parameter.name, value)
         yield envs
 
 
-def fresh(spec: EnvSpec, count: int) -> list["Stepper"]:
+def _fresh(spec: EnvSpec, count: int) -> list["Stepper"]:
     from ..environments.stepper import Stepper
 
     envs = []
@@ -147,8 +148,8 @@ def _arguments(spec: EnvSpec, env: "Stepper") -> dict[str, float]:
 
 def _constant(spec: EnvSpec, env: "Stepper", numbers: dict[str, float]) -> dict[str, float]:
     """Those of the numbers that a reset and a few steps leave alone."""
-    signature, ended = env.info.signature, True
-    idle = 0 if signature.discrete else [min(max(0.0, a.low), a.high) for a in signature.actions]
+    ended = True
+    idle = [o.limit(0.0) if isinstance(o, Amount) else 0.0 for o in env.info.task.outputs]
     for seed in range(_PROBE_STEPS):
         try:
             if ended:

@@ -1,38 +1,31 @@
 """Agent and rule as one thing gets worse: noisy sensors, late actions or a changed environment."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..agents.agent import Subject
-from ..core.child import heartbeat
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.job import Job
-from ..core.signature import Array, Policy
-from ..core.user_code import user_failure
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
-from ..rollouts.episodes import BLOCK, check_finite, run_episodes
+from ..rollouts.episodes import BLOCK, play, run_block, run_episodes
 from ..rollouts.seeds import trial_seeds
 from ..scores.scorecard import Score, Scorecard, student_margin
-from ..scores.scoring import environment_of
-from .parameters import Parameter, changed, fresh
-
-if TYPE_CHECKING:
-    from ..environments.stepper import Stepper
+from ..tasks.policy import Policy
+from ..tasks.task import Task
+from .impairments import Delayed, Noisy, noisy_features
+from .parameters import Parameter, changed
 
 LONGEST_DELAY = 10_000
-_NOISE_STREAM = 1  # Keeps the noise apart from an environment's own draws on the same seed.
 
 
 @dataclass(frozen=True)
 class Noise:
-    """Gaussian, on each observed feature, in percent of its spread over the agent's states."""
+    """Gaussian, on each measured number, in percent of its spread over the agent's states."""
 
     name: str = "observation noise"
     value: float = 0.0
@@ -89,19 +82,19 @@ class Level:
 
 
 def run_sweep(
-    subject: Subject, rule: Policy, sweep: Sweep, pool: WorkerPool, job: Job
+    spec: EnvSpec, agent: Policy, rule: Policy, sweep: Sweep, pool: WorkerPool, job: Job
 ) -> tuple[Level, ...]:
     """Publishes each `Level`. Both policies meet the same trial seeds and noise at every one."""
-    _check(subject, sweep)
-    spec, seeds, factor = environment_of(subject), trial_seeds(sweep.episodes), sweep.factor
+    _check(agent.task, sweep)
+    seeds, factor = trial_seeds(sweep.episodes), sweep.factor
     blocks = [seeds[start : start + BLOCK] for start in range(0, len(seeds), BLOCK)]
-    spreads = _spreads(subject, pool, job) if isinstance(factor, Noise) else 0.0
+    spreads = _spreads(spec, agent, pool, job) if isinstance(factor, Noise) else np.zeros(0)
     levels: list[Level] = []
     for value in sweep.levels:
         job.progress(f"Varying {factor.name}", len(levels), len(sweep.levels))
         tasks = [
-            (spec, policy, block, factor, value, spreads * value / 100)
-            for policy in (subject.agent, rule)
+            (spec, _stressed(policy, factor, value, spreads), block, factor, value)
+            for policy in (agent, rule)
             for block in blocks
         ]
         outcomes = pool.map(_try_block, tasks, job)
@@ -109,8 +102,8 @@ def run_sweep(
             levels.append(Level(value, None, failure))
         else:
             returns = np.concatenate(outcomes).reshape(2, -1)
-            agent, ours = (Score(np.array(seeds), each, math.nan) for each in returns)
-            levels.append(Level(value, Scorecard(agent, ours, math.nan, math.nan)))
+            theirs, ours = (Score(np.array(seeds), each, math.nan) for each in returns)
+            levels.append(Level(value, Scorecard(theirs, ours, math.nan, math.nan)))
         job.publish(levels[-1])
     if not any(level.scorecard for level in levels):
         raise ShaplineError(f"No value of {factor.name} could be run. {levels[0].failure}")
@@ -143,6 +136,10 @@ def findings(factor: Factor, levels: Sequence[Level]) -> list[str]:
     return said
 
 
+def takes_noise(task: Task) -> bool:
+    return bool(noisy_features(task).any())
+
+
 def mean_margin(score: Score) -> float:
     """Half the width of the 95% Student interval of the mean return."""
     return student_margin(score.returns)
@@ -153,7 +150,7 @@ def _listed(values: Sequence[float]) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
-def _check(subject: Subject, sweep: Sweep) -> None:
+def _check(task: Task, sweep: Sweep) -> None:
     name, low, high = sweep.factor.name, sweep.low, sweep.high
     if not (math.isfinite(high - low) and low < high):
         raise ShaplineError(f"The range is {low:g} to {high:g}. Make it end above its start.")
@@ -163,72 +160,32 @@ def _check(subject: Subject, sweep: Sweep) -> None:
         raise ShaplineError(f"A delay of {high:g} steps is too long. Keep it to {LONGEST_DELAY:,}.")
     if min(sweep.count, sweep.episodes) < 2:
         raise ShaplineError("A sweep needs at least 2 values and 2 episodes.")
-    if isinstance(sweep.factor, Noise) and subject.signature.first_state is not None:
+    if isinstance(sweep.factor, Noise) and not takes_noise(task):
         raise ShaplineError("The observations are discrete, so noise has no size. Try a delay.")
 
 
-def _spreads(subject: Subject, pool: WorkerPool, job: Job) -> Array:
-    """Each feature's standard deviation, (n,). The time feature is a clock, and gets no noise."""
-    spec, seeds = environment_of(subject), trial_seeds(BLOCK)
-    visits = run_episodes(spec, subject.agent, seeds, pool, job, True, "Measuring the features")
-    spreads: Array = visits.states.std(axis=0)
-    if spec.time_feature:
-        spreads[-1] = 0
-    return spreads
+def _spreads(spec: EnvSpec, agent: Policy, pool: WorkerPool, job: Job) -> Array:
+    """Each feature's standard deviation, (n,), or 0 for one that gets no noise."""
+    visits = run_episodes(
+        spec, agent, trial_seeds(BLOCK), pool, job, True, "Measuring the features"
+    )
+    return np.asarray(visits.states.std(axis=0) * noisy_features(agent.task))
+
+
+def _stressed(policy: Policy, factor: Factor, value: float, spreads: Array) -> Policy:
+    if isinstance(factor, Noise):
+        return Noisy(policy, spreads * value / 100)
+    return Delayed(policy, int(value)) if isinstance(factor, Delay) else policy
 
 
 def _try_block(
-    spec: EnvSpec, policy: Policy, seeds: Sequence[int], factor: Factor, value: float, noise: Array
+    spec: EnvSpec, policy: Policy, seeds: Sequence[int], factor: Factor, value: float
 ) -> Any:
     """The returns (e,), or the reason why the environment fails at this value."""
     try:
-        with (
-            changed(spec, factor, value, len(seeds))
-            if isinstance(factor, Parameter)
-            else nullcontext(fresh(spec, len(seeds)))
-        ) as envs:
-            delay = int(value) if isinstance(factor, Delay) else 0
-            pairs = zip(envs, seeds, strict=True)
-            return _play([_Trial(env, seed, noise, delay) for env, seed in pairs], spec, policy)
+        if not isinstance(factor, Parameter):
+            return run_block(spec, policy, seeds, record=False).returns
+        with changed(spec, factor, value, len(seeds)) as envs:
+            return play(spec, envs, policy, seeds).returns
     except ShaplineError as error:
         return f"{str(error).rstrip('.')}."
-
-
-class _Trial:
-    """One episode, seen through noise and steered through a delay."""
-
-    def __init__(self, env: "Stepper", seed: int, noise: Array, delay: int) -> None:
-        self._env, self._seed, self._noise = env, seed, noise
-        self._random = np.random.default_rng([seed, _NOISE_STREAM])
-        self._pending: deque[Any] = deque(maxlen=delay + 1)
-        self.total, self.ended = 0.0, False
-
-    def start(self) -> None:
-        self._observe(self._env.reset(self._seed))
-
-    def advance(self, action: Any) -> None:
-        self._pending.append(action)
-        state, reward, self.ended = self._env.step(self._pending[0])
-        self.total += reward
-        self._observe(state)
-
-    def _observe(self, state: Array) -> None:
-        self.seen = state + self._noise * self._random.standard_normal(len(state))
-
-
-def _play(trials: list[_Trial], spec: EnvSpec, policy: Policy) -> Array:
-    try:
-        for trial in trials:
-            trial.start()
-            heartbeat()
-        while live := [trial for trial in trials if not trial.ended]:
-            states = np.array([trial.seen for trial in live])
-            check_finite(spec, "an observation", states)
-            for trial, action in zip(live, policy.act(states).tolist(), strict=True):
-                trial.advance(action)
-            heartbeat()
-    except (Exception, SystemExit) as error:
-        raise user_failure(f"An episode of {spec.name}", error) from error
-    returns = np.array([trial.total for trial in trials])
-    check_finite(spec, "a reward", returns)
-    return returns

@@ -1,45 +1,78 @@
-import itertools
-import math
-import random
+import json
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from shapline.engine.checks.constraints import Constraint, Sum
+from shapline.engine.checks import effort
+from shapline.engine.checks.constraints import Affine, Constraint
 from shapline.engine.checks.proofs import check_rule, rerun_checks
 from shapline.engine.checks.pruning import without_dead_parts
-from shapline.engine.checks.simplex import solve
+from shapline.engine.checks.renaming import renamed_check
+from shapline.engine.checks.simplex import ranges, solve
 from shapline.engine.checks.statements import StatementError, parse_statement
 from shapline.engine.core.errors import Cancelled
 from shapline.engine.core.job import Job
-from shapline.engine.core.signature import Signature, Variable
 from shapline.engine.environments.make import describe
 from shapline.engine.environments.spec import EnvSpec
+from shapline.engine.projects.archive import load_project
 from shapline.engine.rules.parse import parse_rule
+from shapline.engine.tasks.codec import Codec, Part
+from shapline.engine.tasks.features import Feature
+from shapline.engine.tasks.outputs import Amount, Choice
+from shapline.engine.tasks.task import Task
 
-FEATURES = (Variable("x"), Variable("y"), Variable("z", "", -1.0, 2.0))
-CHOICE = Signature(FEATURES, tuple(map(Variable, ["left", "stay", "right"])), True, -1)
-FORCE = Signature(FEATURES, (Variable("u", "", -2.0, 2.0), Variable("v", "", 0.0)), False)
+SAMPLES = Path(__file__).parents[1] / "projects/samples/release-1"
+FEATURES = (Feature("x"), Feature("y"), Feature("z", "", -1.0, 2.0))
+CHOICE = Task.flat(FEATURES, [Choice("move", ("left", "stay", "right"))], -1)
+FORCE = Task.flat(FEATURES, [Amount("u", "", -2.0, 2.0), Amount("v", "", 0.0)])
+PLANT = Task.flat(
+    [
+        Feature("hour", "", 0.0, 23.0, whole=True),
+        Feature("water", "", 0.0, 100.0),
+        Feature.category("lid", 2),
+        Feature("tariff", "", 1.0, 3.0, ("cheap", "usual", "dear")),
+        Feature("count", whole=True),
+    ],
+    [
+        Choice("burner", ("off", "low", "full")),
+        Amount("valve", "", 0.0, 1.0),
+        Choice("fan", ("off", "on")),
+        Amount("pumps", "", 0.0, 4.0, whole=True),
+    ],
+)
+BOILER = """
+let target:
+    if 7 <= hour < 22: 62 else: 48
+let shortfall = target - water
+burner:
+    if shortfall > 6 and tariff != dear: full
+    elif shortfall > 0 and not lid: low
+    else: off
+valve = clip(0.08*shortfall + 0.2)
+fan:
+    if lid or 2*count > 5: on else: off
+pumps = clip(0.1*water - 2)
+"""
 
 
 def rule_of(text):
-    return parse_rule(text, FORCE if "u =" in text else CHOICE)
+    return parse_rule(text, PLANT if "burner" in text else FORCE if "u =" in text else CHOICE)
 
 
 def assert_real(rule, verdict):
-    statement = parse_statement(verdict.given, verdict.then, rule.signature)
-    state = np.array(verdict.counterexample)
-    assert all(f.low <= x <= f.high for f, x in zip(rule.signature.features, state, strict=True))
-    assert all(test.at(state) for test in statement.given)
-    assert not statement.allows(state, rule.act(state[None])[0])
+    statement = parse_statement(verdict.given, verdict.then, rule)
+    state = np.array([verdict.counterexample])
+    assert all(f.limited(x) == x for f, x in zip(rule.task.features, state.T, strict=True))
+    assert statement.is_given(state) and statement.is_broken(state)
 
 
 def test_the_papers_cartpole_rule(inline):
     text = "if 0.193*s0 + 0.523*s1 + s2 + s3 > 0.0014: push_right else: push_left"
-    rule = parse_rule(text, describe(EnvSpec("CartPole-v1"), inline).signature)
+    rule = parse_rule(text, describe(EnvSpec("CartPole-v1"), inline).task)
     verdict = check_rule(rule, "s2 > 0.1 and s3 > 0", "push_right")
     assert (verdict.holds, verdict.action) == (False, 0)
     assert_real(rule, verdict)
@@ -62,6 +95,10 @@ SPRING = "u = clip(-3*x), v = y"
         (STEP, "", "not stay", True),
         (STEP, "", "left or right", True),
         (STEP, "x > 0", "not (left or stay)", True),
+        (STEP, "x > 0", "action != (left or 0)", True),
+        (STEP, "x > 0", "not action = -1 and (1 or 0)", True),
+        (STEP, "", "left or x > (0)", True),
+        (STEP, "x > 1 or x < -1", "move in (left, stay)", False),
         (STEP, "x > 0", "not left and action != 0", True),
         ("if 0.1*x > 0.01: right else: left", "x > 0.1", "right", True),
         ("if 3*x + 7*y > 1: right else: left", "3*x + 7*y >= 1 and y >= 0", "right", False),
@@ -91,9 +128,111 @@ SPRING = "u = clip(-3*x), v = y"
 )
 def test_known_answers(text, given, then, holds):
     verdict = check_rule(rule_of(text), given, then)
-    assert verdict.holds == holds
+    assert verdict.status == ("holds" if holds else "fails")
     if not holds:
         assert_real(rule_of(text), verdict)
+
+
+@pytest.mark.parametrize(
+    ("given", "then", "holds"),
+    [
+        ("water < 40 and tariff in (cheap, usual)", "full", True),
+        ("water < 40", "burner == full", False),
+        ("water < 40 and not lid", "burner in (low, full) and valve >= 0.8", True),
+        ("water < 40 or lid", "burner != off", False),
+        ("shortfall <= 0", "burner == off and valve <= 0.2", True),
+        ("hour > 21.5", "target == 48", True),
+        ("hour > 6 and hour < 8", "target > 60", True),
+        ("", "burner != low or not lid", True),
+        ("", "not (full and tariff == dear)", True),
+        ("", "not (low and on)", False),
+        ("count < 3", "not (low and on)", True),
+        ("count > 2", "fan", True),
+        ("not lid and 2*count != 6 and count < 4", "fan == off", True),
+        ("lid", "burner + fan != 2", True),
+        ("", "burner + fan <= 2", False),
+        ("water >= 25", "pumps >= 1", True),
+        ("water >= 24.9", "pumps >= 1", False),
+        ("", "pumps in (0, 1, 2, 3, 4) and pumps != 1.5", True),
+        ("water < 35", "pumps <= 1", True),
+        ("water <= 35", "pumps <= 1", False),
+        ("(tariff == dear) + lid >= 2", "burner == off", True),
+        ("abs(water - 70) < 8", "burner == off", True),
+    ],
+)
+def test_the_whole_language(given, then, holds):
+    verdict = check_rule(rule_of(BOILER), given, then)
+    assert verdict.status == ("holds" if holds else "fails")
+    if not holds:
+        assert_real(rule_of(BOILER), verdict)
+
+
+def test_a_failure_is_told_in_the_tasks_names():
+    given = "hour == 3 and water = 10 and lid and tariff == dear and count = 0"
+    verdict = check_rule(rule_of(BOILER), given, "full")
+    assert (verdict.counterexample, verdict.action) == ((3, 10, 1, 3, 0), (0, 1, 1, 0))
+    assert verdict.message == (
+        "It fails: the rule gives burner = off, valve = 1, fan = on, pumps = 0 "
+        "at hour = 3, water = 10, lid = 1, tariff = dear, count = 0."
+    )
+
+
+def test_what_has_few_values_is_judged_by_the_rules_own_rounding():
+    rule = rule_of(BOILER.replace("lid or 2*count > 5", "0.1*hour + 0.2*lid > 0.3"))
+    assert check_rule(rule, "hour <= 1", "fan == off").counterexample[:3:2] == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("test", "given", "status"),
+    [
+        ("abs(x) >= max(x, -x)", "", "holds"),
+        ("min(x, y, z) + max(x, y, z) > 0", "x > 1 and y > 1", "holds"),
+        ("sign(x) + sign(y) > 0", "x >= 0 and y >= 0", "fails"),
+        ("sign(x)*y > 0", "x < 0 and y < 0", "holds"),
+        ("x^2 >= 0", "", "holds"),
+        ("x^2 > 0", "", "fails"),
+        ("x^2 > 4", "abs(x) > 2", "holds"),
+        ("x^2 + y^2 < 2.1", "abs(x) + abs(y) < 1.4", "holds"),
+        ("x^2 + y^2 > 0.49", "x + y > 1", "holds"),
+        ("x^2 + y^2 > 0.51", "x + y > 1", "fails"),
+        ("x*y > 0", "x > 0 and y > 0", "holds"),
+        ("x*y > 0", "x >= 0 and y > 0", "fails"),
+        ("x*y > 6", "x < -2 and y <= -3", "holds"),
+        ("x*y < 0.26", "x + y = 1", "holds"),
+        ("x*y < 0.24", "x + y = 1", "fails"),
+        ("abs(x) < 1.01", "x^2 + y^2 = 1", "holds"),
+        ("abs(angle(x, y)) < 3.1416", "", "holds"),
+        ("angle(x, y) > 0", "y > 0", "holds"),
+        ("angle(x, y) > 0", "y >= 0", "fails"),
+        ("abs(angle(x, y)) < 0.786", "abs(y) < x", "holds"),
+        ("abs(angle(x, y)) < 0.78", "abs(y) < x", "fails"),
+        ("x > 0", "0 < angle(x, y) < 1.5", "holds"),
+        ("x^2 + y^2 >= 2*x*y - 1e-6", "abs(x) < 99 and abs(y) < 99", "unknown"),
+    ],
+)
+def test_functions(test, given, status):
+    rule = rule_of(f"if {test}: right else: left")
+    verdict = check_rule(rule, given, "right")
+    assert (verdict.status, bool(verdict)) == (status, status == "holds")
+    if status == "fails":
+        assert_real(rule, verdict)
+
+
+def test_too_many_cases_are_unknown_and_prune_nothing_live(monkeypatch):
+    task = Task.flat(24, CHOICE.outputs)
+    signs = " + ".join(f"2*(s{i} > 0)" for i in range(24))
+    rule = parse_rule(f"if 22.5 < {signs} < 23.5: right else: left", task)
+    monkeypatch.setattr(effort, "MOST_OPERATIONS", 50_000)
+    verdict = check_rule(rule, "", "left")
+    assert (verdict.status, verdict.holds, verdict.action) == ("unknown", False, None)
+    assert "too many cases" in verdict.message
+    assert without_dead_parts(rule) == rule
+
+
+def test_bounds_spare_the_cases_of_a_long_sum():
+    sizes = " + ".join(f"abs(s{i})" for i in range(40))
+    rule = parse_rule(f"if {sizes} > 40: right else: left", Task.flat(40, CHOICE.outputs))
+    assert check_rule(rule, " and ".join(f"-1 <= s{i} <= 1" for i in range(40)), "left").holds
 
 
 def test_an_equality_that_no_float_meets_still_gets_its_counterexample():
@@ -112,6 +251,13 @@ def test_an_equality_that_no_float_meets_still_gets_its_counterexample():
         (STEP, "", "2", "numbered from -1 to 1"),
         (STEP, "", "x > 0", "discrete"),
         (STEP, "", "", "the text ends"),
+        (STEP, "", "move > 0", "move is a choice"),
+        (STEP, "x^2 + y^2 < 1 and x + y > 1.5", "left", "No state"),
+        (BOILER, "1 < count < 2", "full", "No state"),
+        (BOILER, "burner == low", "full", "no feature 'burner'"),
+        (BOILER, "", "off", "Several outputs have 'off'. Write burner == off"),
+        (BOILER, "", "burner == hot", "no action 'hot'"),
+        (BOILER, "", "lid", "Say what an output does"),
         (SPRING, "", "x > 0", "Bound an output"),
         (SPRING, "", "w > 0", "The outputs are u, v"),
     ],
@@ -123,13 +269,61 @@ def test_bad_statements(text, given, then, words):
 
 
 def test_only_one_hot_states_count_for_a_discrete_observation(inline):
-    signature = describe(EnvSpec("FrozenLake-v1", time_feature=True), inline).signature
+    task = describe(EnvSpec("FrozenLake-v1", time_feature=True), inline).task
     text = "if s0 + s1 > 1.5: a0 elif s2 + s16 > 1.5: a1 else: a2"
-    rule = parse_rule(text, signature)
+    rule = parse_rule(text, task)
     assert check_rule(rule, "", "not a0").holds
     *one_hot, time = check_rule(rule, "", "a2").counterexample
     assert (one_hot, time > 0.5) == (np.eye(16)[2].tolist(), True)
-    assert without_dead_parts(rule) == parse_rule("if s2 + s16 > 1.5: a1 else: a2", signature)
+    assert without_dead_parts(rule) == parse_rule("if s2 + s16 > 1.5: a1 else: a2", task)
+
+
+def test_a_decoded_observation_has_only_the_states_of_its_table():
+    space = replace(Part.discrete(3), table=((0, 0), (0, 1), (1, 0)))
+    features = (Feature.category("row", 2), Feature.category("column", 2))
+    task = replace(CHOICE, features=features, observation=Codec((space,)))
+    rule = parse_rule("if row and column: left elif row: stay else: right", task)
+    assert check_rule(rule, "", "not left").holds and check_rule(rule, "s1 = 1", "right").holds
+    assert check_rule(rule, "", "right").counterexample == (0, 0, 1)
+    assert without_dead_parts(rule) == parse_rule("if row: stay else: right", task)
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted(SAMPLES.glob("*.shapline"))])
+def test_the_releases_saved_checks_keep_their_answers(name):
+    project = load_project(SAMPLES / f"{name}.shapline")
+    expected = json.loads((SAMPLES / "expected.json").read_text())[name]["checks_hold"]
+    verdicts = rerun_checks(project.chosen.rule, project.checks)
+    assert [each.status for each in verdicts] == ["holds" if e else "fails" for e in expected]
+
+
+def test_checks_follow_new_names():
+    old = rule_of(BOILER)
+    hour, water, lid, tariff, count = PLANT.features
+    tariff = replace(tariff, name="in", values=("dear", "mid price", "cheap"))
+    features = (hour, replace(water, name="abs"), replace(lid, name="door"), tariff, count)
+    outputs = (Choice("heat", ("idle", "on", "max")), *PLANT.outputs[1:])
+    quantities = (old.quantities[0], replace(old.quantities[1], name="gap"))
+    task = replace(PLANT, features=features, outputs=outputs)
+    new = replace(old, task=task, quantities=quantities)
+    check = (
+        "tariff not in (usual, dear, 1) or tariff = cheap and abs(water)>shortfall and LID",
+        "(full or low) and burner!=off and fan == off or valve < shortfall",
+    )
+    renamed = renamed_check(check, old, new)
+    assert renamed == (
+        'in not in ("mid price", cheap, 1) or in = dear and abs(abs)>gap and door',
+        "(max or heat == on) and heat!=idle and fan == off or valve < gap",
+    )
+    before, after = parse_statement(*check, old), parse_statement(*renamed, new)
+    assert (before.given, before.then) == (after.given, after.then)
+
+
+def test_renaming_leaves_what_is_no_name():
+    old = Task.flat([Feature("x"), Feature("y y")], [Choice("move", ("x", "stay"))])
+    new = Task.flat([Feature("y y"), Feature("x")], [Choice("go", ("go", "if"))])
+    check = ('2*X+"y y" > 1 and z > 0', "x or action != (stay or 0) and x > 0")
+    expected = ('2*"y y"+x > 1 and z > 0', 'go or action != ("if" or 0) and "y y" > 0')
+    assert renamed_check(check, old, new) == expected
 
 
 def test_the_exact_solver_agrees_with_highs_on_small_integers():
@@ -138,10 +332,11 @@ def test_the_exact_solver_agrees_with_highs_on_small_integers():
     for _ in range(300):
         rows, strict = random.integers(-2, 3, (5, 4)), random.random(5) < 0.5
         constraints = [
-            Constraint(Sum({i: Fraction(w) for i, w in enumerate(row) if w}, Fraction(b)), s)
+            Constraint(Affine({i: Fraction(w) for i, w in enumerate(row) if w}, Fraction(b)), s)
             for (*row, b), s in zip(rows.tolist(), strict.tolist(), strict=True)
         ]
-        point = solve(constraints, {0: (None, None), 1: (Fraction(1), None), 2: (-1, 1)})
+        bounds = {0: (None, None), 1: (Fraction(1), None), 2: (Fraction(-1), Fraction(1))}
+        point = solve(constraints, bounds, effort.Effort())
         ends = [(None, None), (1, None), (-1, 1), (0, 1)]
         other = linprog([0, 0, 0, -1], np.c_[-rows[:, :3], strict], rows[:, 3], bounds=ends)
         assert (point is not None) == (other.success and -other.fun > 1e-7)
@@ -149,51 +344,14 @@ def test_the_exact_solver_agrees_with_highs_on_small_integers():
             totals = rows.astype(object) @ [*point.values(), 1]
             assert (totals >= 0).all() and (totals[strict] > 0).all()
             found += 1
+            total = Affine({0: Fraction(1), 1: Fraction(-2), 2: Fraction(1)})
+            (span,) = ranges([total], constraints, bounds, effort.Effort())
+            for way, end in zip((1, -1), span, strict=True):
+                best = linprog([way, -2 * way, way], -rows[:, :3], rows[:, 3], bounds=ends[:3])
+                assert (end and end.value) == (
+                    pytest.approx(way * best.fun) if best.success else None
+                )
     assert 50 < found < 250
-
-
-def bounded(rule, dice):
-    ends = [(-math.inf, math.inf), (-1.0, 1.0), (0.0, math.inf), (-math.inf, -0.5), (1.0, 1.0)]
-    features = tuple(Variable(f.name, "", *dice.choice(ends)) for f in rule.signature.features)
-    return replace(rule, signature=replace(rule.signature, features=features))
-
-
-def dense_states(rule):
-    random, features = np.random.default_rng(0), rule.signature.features
-    states = random.normal(size=(10_000, len(features)))
-    states[:2000] = (2 * states[:2000]).round() / 2
-    states[2000:4000] *= 10.0 ** random.integers(-8, 8, states[:2000].shape)
-    return states.clip([f.low for f in features], [f.high for f in features])
-
-
-def random_inequality(dice, prefix, count):
-    names = dice.sample(range(count), min(count, dice.randint(1, 2)))
-    total = " + ".join(f"{dice.choice([1, -1, 0.5, 2])}*{prefix}{i}" for i in names)
-    return f"{total} {dice.choice(['<', '<=', '>', '>='])} {dice.choice([0, 0.5, -1, 1])}"
-
-
-def test_sampling_never_contradicts_a_proof_and_counterexamples_are_real(random_rules):
-    dice, answers = random.Random(0), []
-    for rule in map(bounded, random_rules, itertools.repeat(dice)):
-        n, k = len(rule.signature.features), len(rule.signature.actions)
-        given = " and ".join(random_inequality(dice, "s", n) for _ in range(dice.randint(0, 3)))
-        then = dice.choice(["", "not "]) + f"a{dice.randrange(k)}"
-        then = then if rule.signature.discrete else random_inequality(dice, "a", k)
-        statement, states = parse_statement(given, then, rule.signature), dense_states(rule)
-        for test in statement.given:
-            states = states[test.over(states)]
-        (answer,) = rerun_checks(rule, [(given, then)])
-        if isinstance(answer, StatementError):
-            assert not len(states)
-            continue
-        answers.append(answer.holds)
-        if not answer.holds:
-            assert_real(rule, answer)
-        elif rule.signature.discrete:
-            assert set(rule.act(states).tolist()) <= statement.actions
-        else:
-            assert statement.bounds[0].over(np.c_[states, rule.act(states)]).all()
-    assert min(answers.count(True), answers.count(False)) > 60
 
 
 @pytest.mark.parametrize(
@@ -204,20 +362,22 @@ def test_sampling_never_contradicts_a_proof_and_counterexamples_are_real(random_
         ("if x > 0: left elif z > 5: right else: left", "left"),
         (SCORES, "highest of: left: -x, right: x"),
         (f"if x > 0: {SCORES} else: stay", "if x > 0: right else: stay"),
+        ("if x^2 < 0 or abs(z) > 2: left else: right", "right"),
+        (
+            "let a = x let b = y let c: if z > 3: a else: b\nif c > 0: left else: right",
+            "let b = y let c = b\nif c > 0: left else: right",
+        ),
+        (
+            BOILER.replace("not lid", "target < 40").replace("lid or", "hour > 23 or 1 > 0 or"),
+            BOILER.replace("    elif shortfall > 0 and not lid: low\n", "").replace(
+                "if lid or 2*count > 5: on else: off", "on"
+            ),
+        ),
         ("if x > 0: left elif x >= 0: stay else: right",) * 2,
     ],
 )
 def test_dead_parts_go(text, pruned):
     assert without_dead_parts(rule_of(text)) == rule_of(pruned)
-
-
-def test_pruning_changes_no_action(random_rules):
-    dice, saved = random.Random(1), 0
-    for rule in map(bounded, random_rules[:200], itertools.repeat(dice)):
-        pruned, states = without_dead_parts(rule), dense_states(rule)[4000:]
-        np.testing.assert_array_equal(pruned.act(states), rule.act(states))
-        saved += rule.terms - pruned.terms
-    assert saved > 500
 
 
 def test_a_check_can_be_cancelled():

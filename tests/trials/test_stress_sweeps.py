@@ -7,16 +7,22 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.core.job import Job
 from shapline.engine.core.spreadsheet import csv_text
 from shapline.engine.core.workers import WorkerPool
+from shapline.engine.environments.make import describe
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.rollouts.episodes import run_episodes
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.scores.scorecard import Score, Scorecard
+from shapline.engine.tasks.features import Feature
+from shapline.engine.tasks.outputs import Amount
+from shapline.engine.tasks.policy import Policy
+from shapline.engine.tasks.task import Task
 from shapline.engine.trials.experiment import compare_spreads
+from shapline.engine.trials.impairments import Noisy, noisy_features
 from shapline.engine.trials.parameters import changed, find_parameters
 from shapline.engine.trials.stress import Delay, Noise, Sweep, findings, mean_margin, run_sweep
 
@@ -52,10 +58,9 @@ def parameters(name):
 
 @pytest.fixture(scope="module")
 def cart_pole():
-    subject = open_subject("example:ppo-CartPole-v1", WorkerPool(0))
+    loaded = open_agent("example:ppo-CartPole-v1", WorkerPool(0))
     text = "if pole_angular_velocity > 0:\n  push_right\nelse:\n  push_left"
-    short = replace(subject, environment=EnvSpec("CartPole-v1", max_steps=150))
-    return short, parse_rule(text, subject.signature)
+    return EnvSpec("CartPole-v1", max_steps=150), loaded.agent, parse_rule(text, loaded.task)
 
 
 def bare_return(rule, seed, delay=0, **attributes):
@@ -63,7 +68,7 @@ def bare_return(rule, seed, delay=0, **attributes):
     vars(env.unwrapped).update(attributes)
     state, chosen, ended = env.reset(seed=seed)[0], [], False
     while not ended:
-        chosen.append(int(rule.act(state[None])[0]))
+        chosen.append(int(rule.act(state[None])[0, 0]))
         state, _, fell, timed_out, _ = env.step(chosen[max(0, len(chosen) - 1 - delay)])
         ended = fell or timed_out
     return len(chosen)
@@ -109,20 +114,20 @@ def test_mujoco_physics():
 
 
 def test_a_parameter_sweep_matches_a_bare_loop_and_leaves_the_warm_cache_alone(cart_pole, inline):
-    subject, rule = cart_pole
-    before = run_episodes(subject.environment, rule, range(4), inline).returns.tolist()
+    spec, _, rule = cart_pole
+    before = run_episodes(spec, rule, range(4), inline).returns.tolist()
     sweep = Sweep(parameters("CartPole-v1")["length"], 0.5, 2.0, 2, 4)
-    usual, short = run_sweep(subject, rule, replace(sweep, low=0.05, high=0.5), inline, Job())[::-1]
+    usual, short = run_sweep(*cart_pole, replace(sweep, low=0.05, high=0.5), inline, Job())[::-1]
     expected = [bare_return(rule, seed, length=0.05, polemass_length=0.005) for seed in range(4)]
     assert short.scorecard.rule.returns.tolist() == expected != before
     assert usual.scorecard.rule.returns.tolist() == before
-    run_sweep(subject, rule, sweep, inline, Job())
-    assert run_episodes(subject.environment, rule, range(4), inline).returns.tolist() == before
+    run_sweep(*cart_pole, sweep, inline, Job())
+    assert run_episodes(spec, rule, range(4), inline).returns.tolist() == before
 
 
 def test_a_delay_matches_a_bare_loop(cart_pole, inline):
-    subject, rule = cart_pole
-    for level in run_sweep(subject, rule, Sweep(Delay(), 0, 6, 3, 3), inline, Job()):
+    *_, rule = cart_pole
+    for level in run_sweep(*cart_pole, Sweep(Delay(), 0, 6, 3, 3), inline, Job()):
         expected = [bare_return(rule, seed, int(level.value)) for seed in range(3)]
         assert level.scorecard.rule.returns.tolist() == expected
 
@@ -135,6 +140,32 @@ def test_noise_hurts_and_repeats_whatever_the_workers(cart_pole, inline, pool):
     assert here == there and np.mean(here[1]) < np.mean(here[0]) == 150
 
 
+class Echo(Policy):
+    """Its action is the state that it sees."""
+
+    task = Task.flat(
+        [Feature("level"), Feature.category("gear", 3), Feature("count", "", 0, 4, whole=True)],
+        [Amount(name) for name in "abcd"],
+    ).with_time_feature()
+
+    def act(self, states):
+        return states
+
+
+def test_noise_leaves_categories_the_clock_and_whole_numbers_valid():
+    noisy = Noisy(Echo(), 3.0 * noisy_features(Echo.task))
+    level, gear, count, time = noisy.act(np.tile([1.0, 2, 3, 0.5], (2000, 1))).T
+    assert (level.mean(), level.std()) == pytest.approx((1, 3), abs=0.2)
+    assert (set(gear), set(count), set(time)) == ({2}, {0, 1, 2, 3, 4}, {0.5})
+
+
+def test_noise_is_refused_where_every_feature_is_a_category(inline):
+    spec = EnvSpec("FrozenLake-v1", time_feature=True)
+    rule = parse_rule("a0", describe(spec, inline).task)
+    with pytest.raises(ShaplineError, match="noise has no size"):
+        run_sweep(spec, rule, rule, Sweep.usual(Noise()), inline, Job())
+
+
 def test_own_environment_with_a_value_that_it_refuses(tmp_path, inline):
     (code := tmp_path / "own.py").write_text(OWN)
     found = parameters(f"{code}:Counter")
@@ -142,14 +173,15 @@ def test_own_environment_with_a_value_that_it_refuses(tmp_path, inline):
         "bonus": ("prize",),
         "base": ("prize",),
     }
-    subject = open_subject(f"{code}:agent", inline, env=EnvSpec(f"{code}:Counter"))
-    rule = parse_rule("a0", subject.signature)
+    spec = EnvSpec(f"{code}:Counter")
+    agent = open_agent(f"{code}:agent", inline, env=spec).agent
+    rule = parse_rule("a0", agent.task)
     try:
-        levels = run_sweep(subject, rule, Sweep(found["bonus"], 1, 3, 3, 2), inline, Job())
+        levels = run_sweep(spec, agent, rule, Sweep(found["bonus"], 1, 3, 3, 2), inline, Job())
         with pytest.raises(ShaplineError, match=r"No value of bonus.*too generous"):
-            run_sweep(subject, rule, Sweep(found["bonus"], 4, 5, 2, 2), inline, Job())
+            run_sweep(spec, agent, rule, Sweep(found["bonus"], 4, 5, 2, 2), inline, Job())
     finally:
-        subject.agent.close()
+        agent.close()
     assert [level.scorecard.agent.mean for level in levels[:2]] == [4, 8]
     verdict, left_out = findings(found["bonus"], levels)
     assert verdict == "The rule is worse than the agent where bonus is 1 and 2."

@@ -1,0 +1,24 @@
+"""A limit on the work of one check. It counts operations, so every machine gives one answer."""
+
+from ..core.job import current_job
+
+# Each is about one product of small fractions, so this many take some ten seconds.
+MOST_OPERATIONS = 4_000_000
+
+
+class Undecided(Exception):
+    """A check cannot go on. The message says why, in words that follow "It is unknown:"."""
+
+
+class Effort:
+    """Spending it is also where the current job can cancel the work."""
+
+    def __init__(self) -> None:
+        self._left = MOST_OPERATIONS
+        self._job = current_job()
+
+    def spend(self, operations: int) -> None:
+        self._job.check()
+        self._left -= operations
+        if self._left < 0:
+            raise Undecided("there are too many cases to go through")

@@ -1,0 +1,63 @@
+"""A policy behind noisy sensors or late actuators. It is a policy too, for the one episode loop."""
+
+from collections import deque
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..tasks.policy import Memory, Policy
+from ..tasks.task import Task
+
+_NOISE_STREAM = 1  # Keeps the noise apart from an environment's own draws on the same seed.
+
+
+def noisy_features(task: Task) -> Array:
+    """Which features can be a little off, (n,). No category can, and the time is a clock."""
+    measured = np.array([not feature.is_category for feature in task.features])
+    measured[task.observation.width :] = False
+    return measured
+
+
+class Noisy(Policy):
+    """It sees Gaussian noise of standard deviations ``sizes`` (n,), drawn from the episode's seed.
+
+    A whole number stays whole, and within its bounds.
+    """
+
+    def __init__(self, policy: Policy, sizes: Array) -> None:
+        self.task, self._policy, self._sizes = policy.task, policy, sizes
+        self._whole = [(i, f) for i, f in enumerate(self.task.features) if f.whole and sizes[i]]
+
+    def act(self, states: Array) -> Array:
+        """Each row is the start of an episode whose seed is the row's number."""
+        memories = [self.fresh_memory(seed) for seed in range(len(states))]
+        return np.array(self.step(states.tolist(), memories))
+
+    def fresh_memory(self, seed: int) -> Memory:
+        return [np.random.default_rng([seed, _NOISE_STREAM]), self._policy.fresh_memory(seed)]
+
+    def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
+        draws = [random.standard_normal(len(self._sizes)) for random, _ in memories]
+        seen = np.array(states) + self._sizes * draws
+        for i, feature in self._whole:
+            seen[:, i] = feature.limited(seen[:, i])
+        return self._policy.step(seen.tolist(), [own for _, own in memories])
+
+
+class Delayed(Policy):
+    """Each action takes effect ``steps`` late. Until then, the first one is held."""
+
+    def __init__(self, policy: Policy, steps: int) -> None:
+        self.task, self._policy, self._steps = policy.task, policy, steps
+
+    def act(self, states: Array) -> Array:
+        return self._policy.act(states)
+
+    def fresh_memory(self, seed: int) -> Memory:
+        return [deque(maxlen=self._steps + 1), self._policy.fresh_memory(seed)]
+
+    def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
+        actions = self._policy.step(states, [own for _, own in memories])
+        for (pending, _), action in zip(memories, actions, strict=True):
+            pending.append(action)
+        return [pending[0] for pending, _ in memories]
