@@ -62,6 +62,11 @@ def is_project(path: Path) -> bool:
 
 def save_project(project: Project, path: Path) -> None:
     """Write the project. Whatever goes wrong, an earlier file at ``path`` stays whole."""
+    # A file that could not be opened again must not replace one that can.
+    try:
+        validate(project)
+    except Damaged as damage:
+        raise ShaplineError(f"Cannot write {path}: {damage}.") from damage
     writer = RecordWriter()
     record = writer.write(project)
     index = {
@@ -77,7 +82,6 @@ def save_project(project: Project, path: Path) -> None:
         content = io.BytesIO()
         np.save(content, array, allow_pickle=False)
         members[_array_name(number)] = content.getvalue()
-    # A file that could not be opened again must not replace one that can.
     if excess := _excess(sum(map(len, members.values())), len(members[_INDEX])):
         raise ShaplineError(f"Cannot write {path}: it {excess}. Remove a result and save again.")
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:

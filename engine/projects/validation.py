@@ -47,9 +47,9 @@ def _require(holds: object, otherwise: str) -> None:
 
 
 def _check_rule(rule: Rule, task: Task) -> None:
-    """Its names and bounds may be its own, but its columns must mean what the agent's do."""
+    """Its names and bounds may be its own, if the project has moved to another environment."""
     ours, theirs = (
-        ([f.codes for f in each.features], [o.summary for o in each.outputs])
+        (len(each.features), [output.summary for output in each.outputs])
         for each in (rule.task, task)
     )
     _require(ours == theirs, "a rule does not fit the agent")
@@ -87,7 +87,7 @@ def _check_extraction(extraction: Extraction, task: Task) -> None:
         "the settings name a feature that is not there",
     )
     _check_scorecard(extraction.scorecard, task)
-    _check_analysis(extraction.analysis, task)
+    _check_analysis(extraction.analysis, extraction.rule.task)
 
 
 def _check_analysis(analysis: Analysis, task: Task) -> None:

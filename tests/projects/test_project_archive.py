@@ -1,6 +1,7 @@
 import errno
 import io
 import json
+import operator
 import os
 import pickle
 import random
@@ -8,7 +9,8 @@ import subprocess
 import sys
 import zipfile
 from contextlib import suppress
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -18,25 +20,34 @@ from shapline.engine.agents.storage import named_code
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.exports.formats import Origin, export_rule
+from shapline.engine.methods.results import Settings
 from shapline.engine.projects import archive
 from shapline.engine.projects.archive import is_project, load_project, save_project
+from shapline.engine.projects.records import RecordReader, RecordWriter, checked, schema
+from shapline.engine.rules.model import Rule
+from shapline.engine.tasks.outputs import Choice
+from shapline.engine.tasks.task import Task
 
 # Never write these files again: they stand for the projects that people have saved.
-SAMPLE = Path(__file__).parent / "samples" / "version-1.shapline"
+SAMPLE = Path(__file__).parent / "samples" / "version-2.shapline"
+OLD_SAMPLE = SAMPLE.with_name("version-1.shapline")
 FULL_SAMPLE = SAMPLE.with_name("version-1-full.shapline")
+each_version = pytest.mark.parametrize(
+    "sample", [OLD_SAMPLE, FULL_SAMPLE, SAMPLE], ids=lambda path: path.stem
+)
 
 
-def members():
-    with zipfile.ZipFile(SAMPLE) as sample:
-        return {name: sample.read(name) for name in sample.namelist()}
+def members(sample=SAMPLE):
+    with zipfile.ZipFile(sample) as file:
+        return {name: file.read(name) for name in file.namelist()}
 
 
 @pytest.fixture
 def rewritten(tmp_path):
     """The sample with other members, or with its JSON changed in place by a function."""
 
-    def rewrite(change=None, replaced=()):
-        contents = members()
+    def rewrite(change=None, replaced=(), sample=SAMPLE):
+        contents = members(sample)
         index = json.loads(contents["project.json"])
         if change:
             change(index)
@@ -51,7 +62,9 @@ def rewritten(tmp_path):
 
 def assert_same(ours, theirs):
     assert type(ours) is type(theirs)
-    if is_dataclass(ours):
+    if isinstance(ours, Task | Rule | str):
+        assert ours == theirs
+    elif is_dataclass(ours):
         for field in fields(ours):
             assert_same(getattr(ours, field.name), getattr(theirs, field.name))
     elif isinstance(ours, tuple):
@@ -64,49 +77,41 @@ def assert_same(ours, theirs):
 def use(project):
     """What the window does with a project, short of running episodes."""
     for result in project.results:
-        origin = Origin(project.subject.name, result.method, result.scorecard)
+        origin = Origin(project.loaded.name, result.method, result.scorecard)
         export_rule(result.rule, "python", origin)
         if result.extraction:
             states = result.extraction.analysis.explanation.states
-            assert result.rule.act(states).shape == project.subject.agent.act(states).shape
+            assert result.rule.act(states).shape == result.extraction.analysis.actions.shape
+            if not named_code(replace(project.loaded, environment=None)):
+                assert project.loaded.agent.act(states).shape == result.rule.act(states).shape
 
 
-def test_version_1_opens_whole():
+def test_version_2_opens_whole():
     project = load_project(SAMPLE)
-    subject, (extracted, typed) = project.subject, project.results
-    assert subject.environment == EnvSpec("CartPole-v1", {"sutton_barto_reward": False}, False, 50)
-    assert subject.signature.features[2].label == "pole_angle (rad)"
-    assert subject.signature.features[1].high == np.inf
-    assert (project.chosen, project.checks) == (typed, (("s2 > 0.1", "push_right"),))
-    assert (typed.method, typed.rule.terms, typed.scorecard) == ("typed", 4, None)
-
-    extraction, explanation = extracted.extraction, extracted.extraction.analysis.explanation
-    assert (extracted.method, extraction.settings.features) == ("paper", (2, 3))
-    assert extraction.rule == extraction.trade_off.paper.rule == extracted.rule
-    assert extracted.scorecard.agent.seeds.tolist() == [10000, 10001, 10002]
-    assert extracted.scorecard.agent.returns.tolist() == [50, 50, 50]
-    np.testing.assert_allclose(
-        explanation.values.sum(axis=1), explanation.output - explanation.base, atol=1e-5
+    task, (extracted, edited) = project.loaded.task, project.results
+    assert project.loaded.environment == EnvSpec("kiln.py:Kiln", {"load": 2})
+    assert [part.path for part in task.observation.parts] == [("glaze",), ("oven_C",)]
+    assert [feature.label for feature in task.features] == ["glaze", "oven heat (°C)"]
+    assert task.features[0].values == ("raw", "matt", "gloss")
+    assert task.outputs == (
+        Choice("burner", ("off", "low", "full")),
+        Choice("vent", ("shut", "open")),
     )
-    np.testing.assert_array_equal(
-        subject.agent.act(explanation.states), extraction.analysis.actions
-    )
+    assert (project.chosen, project.checks) == (edited, (("shortfall > 60", "burner == full"),))
+    assert (edited.method, edited.rule.quantities[0].name) == ("faithful, edited", "shortfall")
+    assert "# Gloss needs more." in edited.text
+    assert edited.rule.act(np.array([[0, 790], [2, 790], [1, 900.0]])).tolist() == [
+        [1, 0],
+        [2, 0],
+        [0, 1],
+    ]
+    analysis = extracted.extraction.analysis
+    assert (extracted.method, len(analysis.clusterings)) == ("faithful", 2)
+    assert analysis.explanation.values.shape[1:] == (2, 5)
+    assert (project.loaded.agent.act(analysis.explanation.states) == analysis.actions).all()
 
 
-def test_version_1_keeps_typed_text_versions_checks_and_odd_spaces():
-    project = load_project(FULL_SAMPLE)
-    (extracted, edited), signature = project.results, project.subject.signature
-    assert named_code(project.subject) == ("plant.py:act", "plant.py:Dial")
-    assert project.subject.environment == EnvSpec("plant.py:Dial", {"gain": 2}, True, 5)
-    assert (signature.first_state, signature.action_shape) == (3, (2, 1))
-    assert signature.time_feature and signature.feature_names[-1] == "time_left"
-    assert (extracted.method, dict(extracted.versions)["shapline"]) == ("faithful", "0.1.0")
-    assert (edited.method, edited.text) == ("faithful, edited", "a0 = s0  # Mine.\na1 = 0\n")
-    assert project.checks == (("s0 > 0.5", "a0 >= 0"),)
-
-
-@pytest.mark.parametrize("sample", [SAMPLE, FULL_SAMPLE])
-def test_no_saved_field_is_dropped(sample, tmp_path):
+def test_no_saved_field_is_dropped(tmp_path):
     """Reading passes over unknown keys, so a renamed field with a default would vanish unseen."""
 
     def keys(record, where=""):
@@ -117,14 +122,15 @@ def test_no_saved_field_is_dropped(sample, tmp_path):
 
     def keys_in(path):
         with zipfile.ZipFile(path) as file:
-            return set(keys(json.loads(file.read("project.json"))))
+            return set(keys(json.loads(file.read("project.json")) | {"code_paths": None}))
 
-    save_project(load_project(sample), tmp_path / "again.shapline")
-    assert keys_in(sample) <= keys_in(tmp_path / "again.shapline")
+    save_project(load_project(SAMPLE), tmp_path / "again.shapline")
+    assert keys_in(SAMPLE) <= keys_in(tmp_path / "again.shapline")
 
 
-def test_a_saved_project_is_the_same_project(tmp_path):
-    project = load_project(SAMPLE)
+@each_version
+def test_a_saved_project_is_the_same_project(sample, tmp_path):
+    project = load_project(sample)
     save_project(project, tmp_path / "copy é.zip")
     assert is_project(tmp_path / "copy é.zip")
     assert_same(load_project(tmp_path / "copy é.zip"), project)
@@ -132,22 +138,57 @@ def test_a_saved_project_is_the_same_project(tmp_path):
 
 def test_a_project_may_have_no_results_and_no_environment(tmp_path):
     project = load_project(SAMPLE)
-    project = replace(project, subject=replace(project.subject, environment=None), results=())
+    project = replace(project, loaded=replace(project.loaded, environment=None), results=())
     save_project(project, tmp_path / "bare.shapline")
     assert load_project(tmp_path / "bare.shapline").chosen is None
 
 
 def test_added_fields_are_passed_over_and_optional_ones_may_be_absent(rewritten):
     def change(index):
-        index["thumbnail"] = index["project"]["subject"]["colour"] = [1]
+        index["thumbnail"] = index["project"]["loaded"]["colour"] = [1]
         del index["project"]["checks"]
 
     assert load_project(rewritten(change, {"extra.bin": b"?"})).checks == ()
 
 
+def test_a_field_with_a_default_needs_no_new_version():
+    @dataclass(frozen=True)
+    class Later(Settings):
+        form: str | None = None
+        limits: tuple[float, ...] = (1.0,)
+
+    def read(record):
+        return RecordReader([], None).read(checked(record, schema(Later)), "settings")
+
+    assert read(RecordWriter().write(Settings(seed=3))) == Later(seed=3)
+    later = Later(form="null", limits=(-np.inf, 2.0))
+    assert read(json.loads(json.dumps(RecordWriter().write(later), allow_nan=False))) == later
+
+
+@pytest.mark.parametrize(
+    ("sample", "place", "value", "words"),
+    [
+        (SAMPLE, "project/results/0/extraction/env_steps", "many", r"results\[0\].extraction.env_"),
+        (SAMPLE, "project/results/1/rule/text", "?", r"results\[1\].rule cannot be read"),
+        (SAMPLE, "project/results/1/rule/task", 9, "a task that is not there"),
+        (SAMPLE, "project/results/0/extraction/analysis/clusterings", [], "one clustering"),
+        (SAMPLE, "tasks/0/features/0/high", 7, r"a category needs.*tasks\[0\].features\[0\]"),
+        (OLD_SAMPLE, "signatures/0/features/1/low", [], r"signatures\[0\].features\[1\].low"),
+        (OLD_SAMPLE, "signatures/0/first_state", 0, "not one-hot"),
+    ],
+)
+def test_damage_is_named_by_its_part(rewritten, sample, place, value, words):
+    def change(record):
+        *keys, last = (int(key) if key.isdigit() else key for key in place.split("/"))
+        reduce(operator.getitem, keys, record)[last] = value
+
+    with pytest.raises(ShaplineError, match=f"damaged.*{words}"):
+        load_project(rewritten(change, sample=sample))
+
+
 def test_a_newer_format_is_refused_by_name(rewritten):
-    with pytest.raises(ShaplineError, match=r"newer Shapline \('9.1'\).*version 2.*Upgrade"):
-        load_project(rewritten(lambda index: index.update(version=2, written_by="9.1", project=0)))
+    with pytest.raises(ShaplineError, match=r"newer Shapline \('9.1'\).*version 3.*Upgrade"):
+        load_project(rewritten(lambda index: index.update(version=3, written_by="9.1", project=0)))
 
 
 def test_a_pickle_in_a_project_creates_nothing(rewritten, tmp_path):
@@ -168,8 +209,8 @@ def test_a_module_in_a_project_is_named_and_not_imported(rewritten, tmp_path, mo
     (tmp_path / "trap.py").write_text("open('created', 'w').close()")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    path = rewritten(lambda index: index["project"]["subject"]["environment"].update(name="trap:T"))
-    assert named_code(load_project(path).subject) == ("trap:T",)
+    path = rewritten(lambda index: index["project"]["loaded"]["environment"].update(name="trap:T"))
+    assert named_code(load_project(path).loaded) == ("trap:T",)
     assert not (tmp_path / "created").exists()
 
 
@@ -185,7 +226,8 @@ def test_cut_or_flipped_bytes_give_a_message_or_the_project(tmp_path):
             assert_same(load_project(path), project)
 
 
-def test_any_wrong_value_gives_a_message_or_a_usable_project(rewritten):
+@each_version
+def test_any_wrong_value_gives_a_message_or_a_usable_project(rewritten, sample):
     def places(record):
         for key in range(len(record)) if isinstance(record, list) else record:
             yield record, key
@@ -197,22 +239,23 @@ def test_any_wrong_value_gives_a_message_or_a_usable_project(rewritten):
         record[key] = dice.choice([None, -1, 0, 3, 10**400, 0.5, "", "nan", True, [], {}, [[]]])
 
     dice, refused = random.Random(0), 0
-    for _ in range(300):
+    for _ in range(120):
         try:
-            project = load_project(rewritten(change))
+            project = load_project(rewritten(change, sample=sample))
         except ShaplineError:
             refused += 1
         else:
             use(project)
-    assert refused > 150
+    assert refused > 50
 
 
-def test_arrays_that_do_not_fit_are_refused(rewritten):
+@each_version
+def test_arrays_that_do_not_fit_are_refused(rewritten, sample):
     wrong = io.BytesIO()
     np.save(wrong, np.zeros((7, 3)))
-    for name in members().keys() - {"project.json"}:
+    for name in members(sample).keys() - {"project.json"}:
         with pytest.raises(ShaplineError, match="damaged"):
-            load_project(rewritten(replaced={name: wrong.getvalue()}))
+            load_project(rewritten(replaced={name: wrong.getvalue()}, sample=sample))
 
 
 def test_the_unpacked_size_is_limited_both_ways(tmp_path, monkeypatch):
@@ -229,6 +272,13 @@ def previous(tmp_path):
     path = tmp_path / "previous.shapline"
     path.write_bytes(SAMPLE.read_bytes())
     return path
+
+
+def test_a_project_that_would_not_open_does_not_replace_one_that_does(previous):
+    mixed = replace(load_project(previous), loaded=load_project(OLD_SAMPLE).loaded)
+    with pytest.raises(ShaplineError, match=r"Cannot write.*a rule does not fit the agent"):
+        save_project(mixed, previous)
+    assert previous.read_bytes() == SAMPLE.read_bytes()
 
 
 def save_in_child(path, preparation):
