@@ -3,69 +3,82 @@
 Values are JSON. To the parser these lines are comments.
 """
 
+import itertools
 import json
-import math
 import re
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from ..core.errors import ShaplineError
+import msgspec
+from msgspec import Meta
+
 from ..core.limits import MAX_FEATURES
-from ..core.signature import Signature, Variable
 from ..environments.spec import EnvSpec
+from ..tasks.codec import Codec, Part
+from ..tasks.outputs import Amount, Choice
+from ..tasks.stored import MAX_AXES, Bound, StoredPart, StoredTask, bound, ends
+from ..tasks.task import Task
 from .names import printable
+from .released import version_1_features, version_1_shape
+from .states import state_names
 from .tokens import LINE_BREAK, RuleSyntaxError
 
 Declarations = dict[str, Any]
 
-MAX_AXES = 16
-
 _LINE = re.compile(r"\s*#:\s*(\w+)\s*=\s*(.*)")
 
-
-def _are_names(value: Any) -> bool:
-    fits = isinstance(value, list) and 0 < len(value) <= MAX_FEATURES
-    return fits and all(isinstance(name, str) for name in value)
-
-
-def _is_start(value: Any) -> bool:
-    return type(value) is int and abs(value) < 2**31
+_Names = Annotated[list[str], Meta(min_length=1, max_length=MAX_FEATURES)]
+_Start = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
+_Size = Annotated[int, Meta(gt=0, le=MAX_FEATURES)]
+_SPACE = 'a space, such as {"kind": "Discrete", "dtype": "int64", "low": [0], "high": [2]}'
 
 
-def _is_shape(value: Any) -> bool:
-    fits = isinstance(value, list) and len(value) <= MAX_AXES
-    return fits and all(type(size) is int and size > 0 for size in value)
+class _Bounds(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
+    low: Bound
+    high: Bound
+
+    def __post_init__(self) -> None:
+        ends(self.low, self.high)
 
 
-def _are_bounds(value: Any) -> bool:
-    return all(float(low) <= float(high) for low, high in _unbounded(value))
-
-
-def _unbounded(pairs: Any) -> list[tuple[float, float]]:
-    return [
-        (-math.inf if low is None else float(low), math.inf if high is None else float(high))
-        for low, high in pairs
-    ]
-
-
-_KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "arguments": ('an object, such as {"g": 9.81}', lambda value: isinstance(value, dict)),
-    "time_feature": ("true or false", lambda value: isinstance(value, bool)),
-    "max_steps": ("a whole number above 0", lambda value: type(value) is int and value > 0),
-    "features": ('a list of names, such as ["x", "y"]', _are_names),
-    "units": ('a list of units, such as ["m", ""]', _are_names),
-    "actions": ('a list of names, such as ["left", "right"]', _are_names),
-    "outputs": ('a list of names, such as ["torque"]', _are_names),
-    "bounds": ("a pair for each output, such as [[-2, 2]]", _are_bounds),
-    "first_action": ("a whole number", _is_start),
-    "first_state": ("a whole number", _is_start),
-    "action_shape": ("a list of sizes, such as [2, 3]", _is_shape),
+_KEYS: dict[str, tuple[str, Any]] = {
+    "arguments": ('an object, such as {"g": 9.81}', dict),
+    "time_feature": ("true or false", bool),
+    "max_steps": ("a whole number above 0", Annotated[int, Meta(gt=0)]),
+    "features": ('a list of names, such as ["x", "y"]', _Names),
+    "categories": ('a list of names, such as ["row", "column"]', _Names),
+    "units": ('a list of units, such as ["m", ""]', _Names),
+    "whole": ("true or false for each feature", list[bool]),
+    "values": (
+        'each category\'s names, such as {"gear": ["low", "high"]}',
+        dict[str, list[str]] | list[list[str]],
+    ),
+    "outputs": ('a list of names, such as ["torque"]', _Names),
+    "actions": ('a list of names, such as ["left", "right"]', _Names),
+    "choices": (
+        'each choice\'s actions, such as {"fan": ["off", "on"]}',
+        dict[str, _Names] | list[list[str]],
+    ),
+    "bounds": ("a pair for each output, such as [[-2, 2]]", list[_Bounds]),
+    "first_action": ("a whole number", _Start),
+    "first_state": ("a whole number", _Start),
+    "states": (
+        "how many there are, or each category's size, such as [5, 4]",
+        _Size | Annotated[list[_Size], Meta(min_length=1, max_length=MAX_FEATURES)],
+    ),
+    "action_shape": (
+        "a list of sizes, such as [2, 3]",
+        Annotated[list[_Size], Meta(max_length=MAX_AXES)],
+    ),
+    "observation": (_SPACE, StoredPart),
+    "action": (_SPACE, StoredPart),
 }
+# These have a line for each part of the space.
+_REPEATED = ("observation", "action")
 
 
 def read_declarations(text: str) -> Declarations:
-    declared = {}
+    declared: Declarations = {}
     for number, line in enumerate(LINE_BREAK.split(text), 1):
         if not (match := _LINE.match(line)):
             continue
@@ -73,21 +86,24 @@ def read_declarations(text: str) -> Declarations:
         if key not in _KEYS:
             reason = f"{key[:40]!r} cannot be declared. These can: {', '.join(_KEYS)}."
             raise RuleSyntaxError(reason, number, match.start(1) + 1)
-        wanted, is_valid = _KEYS[key]
+        wanted, schema = _KEYS[key]
         try:
-            declared[key] = json.JSONDecoder().raw_decode(match[2])[0]
-            valid = is_valid(declared[key])
-        except (ValueError, TypeError, OverflowError, RecursionError):
-            valid = False
-        if not valid:
-            raise RuleSyntaxError(f"{key} takes {wanted}.", number, match.start(2) + 1)
+            value = json.JSONDecoder().raw_decode(match[2])[0]  # A comment may follow it.
+            msgspec.convert(value, schema)
+        except (msgspec.ValidationError, ValueError, RecursionError) as error:
+            raise RuleSyntaxError(f"{key} takes {wanted}.", number, match.start(2) + 1) from error
+        if key in _REPEATED:
+            declared.setdefault(key, []).append(value)
+        else:
+            declared[key] = value
     return declared
 
 
 def format_declarations(declared: Declarations) -> list[str]:
     return [
         f"#: {key} = {printable(json.dumps(value, ensure_ascii=False))}"
-        for key, value in declared.items()
+        for key, values in declared.items()
+        for value in (values if key in _REPEATED else [values])
     ]
 
 
@@ -109,69 +125,107 @@ def declared_environment(name: str, declared: Declarations) -> EnvSpec:
     )
 
 
-def declare_signature(signature: Signature) -> Declarations:
-    """Enough to read and run the rule with no environment. Aliases need no declaring."""
-    features, actions = signature.features, signature.actions
-    plain = Signature.unnamed(len(features), len(actions), signature.discrete)
+def declare_task(task: Task) -> Declarations:
+    """Enough to read and run a rule with no environment."""
+    observation = _declare_states(task) if task.state_space else _declare_features(task)
+    declared = observation | _declare_outputs(task)
+    spaces = {key: declared.pop(key) for key in _REPEATED if key in declared}
+    return declared | ({"time_feature": True} if task.time_feature else {}) | spaces
+
+
+def _declare_features(task: Task) -> Declarations:
+    features, only = task.features, task.observation.only
     declared: Declarations = {}
     has_units = any(feature.unit for feature in features)
-    if has_units or signature.feature_names != plain.feature_names:
-        declared["features"] = signature.feature_names
+    if has_units or not _are_aliases(task.feature_names, "s"):
+        declared["features"] = list(task.feature_names)
     if has_units:
         declared["units"] = [feature.unit for feature in features]
-    if signature.action_names != plain.action_names:
-        declared["actions" if signature.discrete else "outputs"] = signature.action_names
-    bounds = [[end if math.isfinite(end) else None for end in (a.low, a.high)] for a in actions]
-    if not signature.discrete and any(pair != [None, None] for pair in bounds):
-        declared["bounds"] = bounds
-    if signature.first_action:
-        declared["first_action"] = signature.first_action
-    if signature.first_state is not None:
-        declared["first_state"] = signature.first_state
-    if signature.action_shape is not None:
-        declared["action_shape"] = signature.action_shape
-    if signature.time_feature:
-        declared["time_feature"] = True
+    parts = [part for part in task.observation.parts for _ in range(part.width)]
+    values, is_usual = [], True
+    for feature, part in zip(features, parts, strict=False):
+        is_category = part.kind != "Box" or (part.whole and (feature.low, feature.high) == (0, 1))
+        is_numbered = is_category and feature.values == tuple(map(str, feature.codes))
+        values.append(() if is_numbered else feature.values)
+        is_usual &= feature.whole == (part.whole and not is_category)
+    if any(values):
+        declared["values"] = _by_name(task.feature_names, [*values, ()])
+    if not is_usual:
+        declared["whole"] = [feature.whole for feature in features]
+    if any(values) or not (only and only.kind == "Box" and len(only.shape) == 1) or only.whole:
+        declared["observation"] = _parts(task, "observation")
     return declared
 
 
-def with_declared_names(signature: Signature, declared: Declarations) -> Signature:
-    features = _changed(signature.features, declared.get("features"), "name", "features")
-    actions = declared.get("actions") or declared.get("outputs")
-    return replace(
-        signature,
-        features=_changed(features, declared.get("units"), "unit", "features"),
-        actions=_changed(signature.actions, actions, "name", "actions"),
-    )
+def _declare_states(task: Task) -> Declarations:
+    space, declared = task.observation.parts[0], dict[str, Any]()
+    one_hot = version_1_features(task)
+    if not _are_aliases(state_names(task), "s"):
+        declared["features"] = [feature.name for feature in one_hot]
+    if task.feature_names != ("state",) or space.table:
+        declared["categories"] = list(task.feature_names)
+    if any(feature.unit for feature in task.features):
+        declared["units"] = [feature.unit for feature in task.features]
+    values = [() if f.values == tuple(map(str, f.codes)) else f.values for f in task.features]
+    if any(values) and space.table:
+        declared["values"] = _by_name(task.feature_names, values)
+    sizes = [len(feature.values) for feature in task.features[: space.width]]
+    if space.table and space.table != decoding(sizes, len(space.table) + 1):
+        return declared | {"observation": _parts(task, "observation")}
+    if "features" not in declared:
+        declared["states"] = sizes if space.table else space.counts[0]
+    return declared | {"first_state": int(space.low[0])}
 
 
-def with_declared_actions(signature: Signature, declared: Declarations) -> Signature:
-    """What is declared of the spaces, for when no environment gives them."""
-    outputs = signature.actions
-    if pairs := _unbounded(declared.get("bounds", ())):
-        outputs = _changed(outputs, [low for low, _ in pairs], "low", "outputs")
-        outputs = _changed(outputs, [high for _, high in pairs], "high", "outputs")
-    shape = declared.get("action_shape")
-    if shape is not None and (signature.discrete or math.prod(shape) != len(outputs)):
-        raise ShaplineError(f"The rule's action_shape, {shape}, does not fit its outputs.")
-    return replace(
-        signature,
-        actions=outputs,
-        first_action=declared.get("first_action", 0),
-        first_state=declared.get("first_state"),
-        action_shape=None if shape is None else tuple(shape),
-        time_feature=declared.get("time_feature", False),
-    )
+def decoding(sizes: Sequence[int], most: int) -> tuple[tuple[int, ...], ...]:
+    """The first rows of the table in which each state is a number, and its categories digits."""
+    return tuple(itertools.islice(itertools.product(*map(range, sizes)), most))
 
 
-def _changed(
-    variables: tuple[Variable, ...], values: list[Any] | None, field: str, plural: str
-) -> tuple[Variable, ...]:
-    if values is None:
-        return variables
-    if len(values) != len(variables):
-        raise ShaplineError(
-            f"The rule declares {len(values)} {plural}, but its task has {len(variables)}. "
-            "Check its '#:' lines and its environment."
-        )
-    return tuple(replace(v, **{field: value}) for v, value in zip(variables, values, strict=True))
+def _declare_outputs(task: Task) -> Declarations:
+    only, first = task.action.only, task.outputs[0]
+    declared: Declarations = {}
+    if only and only.kind == "Discrete" and isinstance(first, Choice):
+        if first.name != "action":
+            declared["outputs"] = [first.name]
+        if declared or not _are_aliases(first.actions, "a"):
+            declared["actions"] = list(first.actions)
+        return declared | ({"first_action": int(only.low[0])} if only.low[0] else {})
+
+    declared["outputs"] = list(task.output_names)
+    actions = [output.actions if isinstance(output, Choice) else () for output in task.outputs]
+    if any(actions):
+        declared["choices"] = _by_name(task.output_names, actions)
+    if not (only and only.kind == "Box" and only.dtype == "float32"):
+        return declared | {"action": _parts(task, "action")}
+    bounds = [[bound(o.low), bound(o.high)] for o in task.outputs if isinstance(o, Amount)]
+    if any(pair != [None, None] for pair in bounds):
+        declared["bounds"] = bounds
+    if (shape := version_1_shape(task)) is not None:
+        declared["action_shape"] = list(shape)
+    return declared
+
+
+def _are_aliases(names: Sequence[str], prefix: str) -> bool:
+    return all(name == f"{prefix}{index}" for index, name in enumerate(names))
+
+
+def _by_name(names: Sequence[str], lists: Sequence[Sequence[str]]) -> Any:
+    """The lists that are not empty, by name. If a name repeats, all of them in order."""
+    pairs = [(name, list(own)) for name, own in zip(names, lists, strict=False)]
+    if len(set(names)) < len(names):
+        return [own for _, own in pairs]
+    return {name: own for name, own in pairs if own}
+
+
+def _parts(task: Task, role: str) -> list[Any]:
+    parts = msgspec.to_builtins(getattr(StoredTask.of(task), role))
+    return [{"path": part["path"]} | part if "path" in part else part for part in parts]
+
+
+def declared_space(declared: Declarations, role: str) -> Codec | None:
+    """The "observation" or the "action", if it is declared part by part."""
+    parts: list[Part] = [
+        msgspec.convert(part, StoredPart).part() for part in declared.get(role, ())
+    ]
+    return Codec(tuple(parts)) if parts else None

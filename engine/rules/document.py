@@ -1,31 +1,128 @@
-"""A rule as a JSON document, and back. docs/exports.md describes it."""
+"""A rule as a JSON document, and back. docs/exports.md has version 1, and docs/rules.md 2."""
 
 import json
-import math
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
 
 from ..core.errors import ShaplineError
-from ..core.limits import MAX_ACTIONS, MAX_FEATURES, MAX_RULE_DEPTH, MAX_RULE_FORMULAS
-from ..core.signature import Signature, Variable
+from ..core.limits import MAX_ACTIONS, MAX_FEATURES
 from ..environments.spec import EnvSpec
-from .declarations import MAX_AXES
-from .model import RELATIONS, Action, Branch, Formulas, Highest, Inequality, Linear, Node, Rule
+from ..tasks.features import Feature
+from ..tasks.outputs import Amount, Choice
+from ..tasks.stored import MAX_AXES, StoredTask, bound
+from .formulas import Inequality, Sum
+from .model import Quantity, Rule, Tree, lines
+from .parse import MAX_QUANTITIES
+from .released import (
+    Variable,
+    fits_version_1,
+    task_of_version_1,
+    version_1_features,
+    version_1_shape,
+    weights_of,
+)
+from .stored import Json, StoredNode, TreeError, TreeReader, Whole, index, node_json, terms_json
 
 FORMAT = "shapline-rule"
-VERSION = 1
+VERSION = 2
 
 _WRAPPING = re.compile(r"^[ \t]*(?:#|//|```).*", re.MULTILINE)
-_KINDS = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
+
+_Count = Annotated[float, Meta(ge=1, lt=2**31, multiple_of=1)]
+_Start = Annotated[float, Meta(gt=-(2**31), lt=2**31, multiple_of=1)]
 
 
-def to_document(rule: Rule, environment: EnvSpec | None) -> dict[str, Any]:
-    signature = rule.signature
+class _Environment(msgspec.Struct):
+    name: str
+    arguments: dict[str, Any] | None = None
+    time_feature: bool | None = None
+    max_steps: _Count | None = None
+
+    def spec(self) -> EnvSpec:
+        max_steps = int(self.max_steps) if self.max_steps else None
+        return EnvSpec(self.name, self.arguments or {}, bool(self.time_feature), max_steps)
+
+
+class _Versioned(msgspec.Struct):
+    version: _Count
+
+
+class _Version1(msgspec.Struct):
+    features: Annotated[list[Variable], Meta(min_length=1, max_length=MAX_FEATURES)]
+    actions: Annotated[list[Variable], Meta(min_length=1, max_length=MAX_ACTIONS)]
+    discrete: bool
+    rule: StoredNode
+    environment: _Environment | None = None
+    first_action: _Start | None = None
+    first_state: _Start | None = None
+    action_shape: Annotated[list[_Count], Meta(max_length=MAX_AXES)] | None = None
+    time_feature: bool | None = None
+
+    def read(self) -> Rule:
+        if self.first_action and not self.discrete:
+            raise TreeError("first_action", "0 for continuous actions")
+        task = task_of_version_1(
+            self.features,
+            self.actions,
+            self.discrete,
+            int(self.first_action or 0),
+            None if self.first_state is None else int(self.first_state),
+            None if self.action_shape is None else [int(size) for size in self.action_shape],
+            bool(self.time_feature),
+        )
+        first = task.outputs[0]
+        leaf = first if isinstance(first, Choice) else len(task.outputs)
+        return Rule.of(TreeReader(task, 1).node(self.rule, leaf, "rule"), task)
+
+
+class _Quantity(msgspec.Struct):
+    name: str
+    rule: StoredNode
+
+
+class _Tree(msgspec.Struct):
+    outputs: Annotated[list[Whole], Meta(min_length=1)]
+    rule: StoredNode
+
+
+class _Version2(msgspec.Struct):
+    task: StoredTask
+    trees: list[_Tree]
+    quantities: Annotated[list[_Quantity], Meta(max_length=MAX_QUANTITIES)] = []
+    environment: _Environment | None = None
+
+    def read(self) -> Rule:
+        task = self.task.task()
+        reader, quantities, trees = TreeReader(task, 2), [], []
+        for i, quantity in enumerate(self.quantities):
+            root = reader.node(quantity.rule, 1, f"quantities[{i}].rule")
+            quantities.append(Quantity(quantity.name, root))
+            reader.columns += 1
+        for i, tree in enumerate(self.trees):
+            path = f"trees[{i}].outputs"
+            outputs = tuple(index(output, len(task.outputs), path) for output in tree.outputs)
+            choices = [o for o in map(task.outputs.__getitem__, outputs) if isinstance(o, Choice)]
+            if list(outputs) != sorted(outputs) or (choices and outputs[1:]):
+                raise TreeError(path, "one choice, or amounts in rising order")
+            leaf = choices[0] if choices else len(outputs)
+            trees.append(Tree(outputs, reader.node(tree.rule, leaf, f"trees[{i}].rule")))
+        decided = sorted(output for tree in trees for output in tree.outputs)
+        if not trees or decided != list(range(len(task.outputs))):
+            raise TreeError("trees", "a list that decides each output once")
+        return Rule(tuple(trees), task, tuple(quantities))
+
+
+def to_document(rule: Rule, environment: EnvSpec | None) -> Json:
+    """In version 1 if that can hold the rule, since other programs may read only that."""
     spec = environment or (EnvSpec(rule.environment) if rule.environment else None)
+    version = 1 if _is_version_1(rule) else 2
     return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": version,
         "environment": spec
         and {
             "name": spec.name,
@@ -33,38 +130,51 @@ def to_document(rule: Rule, environment: EnvSpec | None) -> dict[str, Any]:
             "time_feature": spec.time_feature,
             "max_steps": spec.max_steps,
         },
-        "features": [_variable(feature) for feature in signature.features],
-        "first_state": signature.first_state,
-        "time_feature": signature.time_feature,
-        "discrete": signature.discrete,
-        "actions": [_variable(action) for action in signature.actions],
-        "first_action": signature.first_action,
-        "action_shape": signature.action_shape,
-        "rule": _node(rule.root),
+    } | (_version_1(rule) if version == 1 else _version_2(rule))
+
+
+def _is_version_1(rule: Rule) -> bool:
+    if rule.quantities or len(rule.trees) > 1 or not fits_version_1(rule.task):
+        return False
+    forms = (x.form if isinstance(x, Inequality) else x for x in lines(rule.trees[0].root))
+    return all(isinstance(form, Sum) and weights_of(form, rule.task) is not None for form in forms)
+
+
+def _version_1(rule: Rule) -> Json:
+    task, first = rule.task, rule.task.outputs[0]
+    amounts = [output for output in task.outputs if isinstance(output, Amount)]
+
+    def weights_json(form: Sum) -> Json:
+        return {"weights": weights_of(form, task), "constant": form.constant + 0.0}
+
+    return {
+        "features": [_variable(feature) for feature in version_1_features(task)],
+        "first_state": int(task.state_space.low[0]) if task.state_space else None,
+        "time_feature": task.time_feature,
+        "discrete": not amounts,
+        "actions": [_variable(action) for action in amounts or map(Amount, first.score_names)],
+        "first_action": int(task.first_actions[0]),
+        "action_shape": version_1_shape(task),
+        "rule": node_json(rule.trees[0].root, weights_json),
     }
 
 
-def _variable(variable: Variable) -> dict[str, Any]:
-    low, high = (end if math.isfinite(end) else None for end in (variable.low, variable.high))
-    return {"name": variable.name, "unit": variable.unit, "low": low, "high": high}
+def _variable(each: Feature | Amount) -> Json:
+    return {"name": each.name, "unit": each.unit, "low": bound(each.low), "high": bound(each.high)}
 
 
-def _linear(form: Linear) -> dict[str, Any]:
-    return {"weights": [weight + 0.0 for weight in form.weights], "constant": form.constant + 0.0}
-
-
-def _node(node: Node) -> dict[str, Any]:
-    match node:
-        case Branch(test, then, otherwise):
-            condition = _linear(test.form) | {"relation": test.relation}
-            return {"if": condition, "then": _node(then), "else": _node(otherwise)}
-        case Action(action):
-            return {"action": int(action)}
-        case Highest(actions, scores):
-            pairs = zip(actions, scores, strict=True)
-            return {"highest": [{"action": int(a)} | _linear(score) for a, score in pairs]}
-        case Formulas(outputs):
-            return {"outputs": [_linear(form) for form in outputs]}
+def _version_2(rule: Rule) -> Json:
+    return {
+        "task": msgspec.to_builtins(StoredTask.of(rule.task)),
+        "quantities": [
+            {"name": quantity.name, "rule": node_json(quantity.root, terms_json)}
+            for quantity in rule.quantities
+        ],
+        "trees": [
+            {"outputs": list(map(int, tree.outputs)), "rule": node_json(tree.root, terms_json)}
+            for tree in rule.trees
+        ],
+    }
 
 
 def is_document(text: str) -> bool:
@@ -79,6 +189,7 @@ def _unwrapped(text: str) -> str:
 
 def read_document(text: str, source: str) -> tuple[Rule, EnvSpec | None]:
     """The rule, and the environment that it names, which may be untrusted code."""
+    # msgspec's own decoder gives no line, lets a key repeat, and refuses half a surrogate pair.
     try:
         document = json.loads(_unwrapped(text), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -88,132 +199,24 @@ def read_document(text: str, source: str) -> tuple[Rule, EnvSpec | None]:
         raise ShaplineError(f"{source} cannot be read as JSON: {str(error)[:80]}.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ShaplineError(f"{source} is JSON, but not a rule from: shapline export --format json")
-    top = _Entry(document, f"{source}: ", "")
-    if (version := top["version"].whole(1, 2**31)) > VERSION:
-        raise ShaplineError(
-            f"{source} is from a newer Shapline: its format is version {version}, and this one "
-            f"reads up to {VERSION}. Upgrade Shapline."
-        )
-    spec, signature = _read_environment(top["environment"]), _read_signature(top)
-    root = _TreeReader(signature).node(top["rule"], 0)
-    return Rule(root, signature, spec.name if spec else ""), spec
+    try:
+        version = int(msgspec.convert(document, _Versioned).version)
+        if version <= VERSION:
+            stored: _Version1 | _Version2
+            stored = msgspec.convert(document, _Version1 if version == 1 else _Version2)
+            spec = stored.environment.spec() if stored.environment else None
+            return replace(stored.read(), environment=spec.name if spec else ""), spec
+    except (msgspec.ValidationError, ValueError, RecursionError, ShaplineError) as error:
+        reason = str(error).rstrip(".")
+        reason = reason if len(reason) < 300 else f"{reason[:150]}…{reason[-100:]}"
+        raise ShaplineError(f"{source}: {reason}.") from error
+    raise ShaplineError(
+        f"{source} is from a newer Shapline: its format is version {version}, and this one "
+        f"reads up to {VERSION}. Upgrade Shapline."
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members := dict(pairs)) < len(pairs):
         raise ValueError("an object has the same key twice")
     return members
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """A value that knows its place, for messages. An absent one is null."""
-
-    value: Any
-    source: str
-    path: str
-
-    def __getitem__(self, key: str) -> "_Entry":
-        return _Entry(self.of(dict).get(key), self.source, f"{self.path}.{key}".lstrip("."))
-
-    def error(self, wanted: str) -> ShaplineError:
-        path = self.path if len(self.path) < 100 else f"…{self.path[-100:]}"
-        return ShaplineError(f"{self.source}{path} must be {wanted}.")
-
-    def of(self, kind: type, default: Any = None) -> Any:
-        value = default if self.value is None else self.value
-        if type(value) is not kind:
-            raise self.error(_KINDS[kind])
-        return value
-
-    def items(self, least: int, most: int) -> list["_Entry"]:
-        if not isinstance(self.value, list) or not least <= len(self.value) <= most:
-            raise self.error(f"a list of {least}" + f" to {most:,}" * (most > least) + " items")
-        return [_Entry(v, self.source, f"{self.path}[{i}]") for i, v in enumerate(self.value)]
-
-    def number(self, default: float | None = None) -> float:
-        if self.value is None and default is not None:
-            return default
-        if type(self.value) not in (int, float) or not abs(self.value) <= 1.7976931348623157e308:
-            raise self.error("a finite number")
-        return float(self.value)
-
-    def whole(self, least: int, limit: int) -> int:
-        value = self.value
-        if type(value) not in (int, float) or not least <= value < limit or value % 1:
-            raise self.error(f"a whole number from {least} to {limit - 1}")
-        return int(value)
-
-    def optional_whole(self, least: int = -(2**31) + 1) -> int | None:
-        return None if self.value is None else self.whole(least, 2**31)
-
-
-def _read_environment(entry: _Entry) -> EnvSpec | None:
-    if entry.value is None:
-        return None
-    return EnvSpec(
-        entry["name"].of(str),
-        entry["arguments"].of(dict, {}),
-        entry["time_feature"].of(bool, False),
-        entry["max_steps"].optional_whole(1),
-    )
-
-
-def _read_signature(top: _Entry) -> Signature:
-    signature = Signature(
-        tuple(map(_read_variable, top["features"].items(1, MAX_FEATURES))),
-        tuple(map(_read_variable, top["actions"].items(1, MAX_ACTIONS))),
-        top["discrete"].of(bool),
-        top["first_action"].optional_whole() or 0,
-        top["first_state"].optional_whole(),
-        time_feature=top["time_feature"].of(bool, False),
-    )
-    if not signature.discrete and signature.first_action:
-        raise top["first_action"].error("0 for continuous actions")
-    if (entry := top["action_shape"]).value is None:
-        return signature
-    shape = tuple(size.whole(1, MAX_ACTIONS + 1) for size in entry.items(0, MAX_AXES))
-    if signature.discrete or math.prod(shape) != len(signature.actions):
-        raise entry.error("null, or sizes whose product is the number of continuous outputs")
-    return replace(signature, action_shape=shape)
-
-
-def _read_variable(entry: _Entry) -> Variable:
-    low, high = entry["low"].number(-math.inf), entry["high"].number(math.inf)
-    if low > high:
-        raise entry["low"].error(f"at most its high, {high:g}")
-    return Variable(entry["name"].of(str), entry["unit"].of(str, ""), low, high)
-
-
-class _TreeReader:
-    def __init__(self, signature: Signature) -> None:
-        self._n, self._k = len(signature.features), len(signature.actions)
-        self._kinds = ("if", "action", "highest") if signature.discrete else ("if", "outputs")
-        self._formulas = 0
-
-    def node(self, entry: _Entry, depth: int) -> Node:
-        match [kind for kind in self._kinds if kind in entry.of(dict)]:
-            case ["if"]:
-                if depth >= MAX_RULE_DEPTH:
-                    raise entry.error(f"a leaf: a rule is at most {MAX_RULE_DEPTH} tests deep")
-                relation = entry["if"]["relation"]
-                if relation.of(str) not in RELATIONS:
-                    raise relation.error(f"one of {', '.join(RELATIONS)}")
-                test = Inequality(self._linear(entry["if"]), relation.value)
-                return Branch(test, *(self.node(entry[key], depth + 1) for key in ("then", "else")))
-            case ["action"]:
-                return Action(entry["action"].whole(0, self._k))
-            case ["highest"]:
-                scores = entry["highest"].items(1, MAX_RULE_FORMULAS)
-                actions = tuple(score["action"].whole(0, self._k) for score in scores)
-                return Highest(actions, tuple(map(self._linear, scores)))
-            case ["outputs"]:
-                return Formulas(tuple(map(self._linear, entry["outputs"].items(self._k, self._k))))
-        raise entry.error(f"an object with one of the keys {', '.join(self._kinds)}")
-
-    def _linear(self, entry: _Entry) -> Linear:
-        self._formulas += 1
-        if self._formulas > MAX_RULE_FORMULAS:
-            raise entry.error(f"among the {MAX_RULE_FORMULAS:,} formulas that a rule may have")
-        weights = entry["weights"].items(self._n, self._n)
-        return Linear(tuple(weight.number() for weight in weights), entry["constant"].number())

@@ -1,140 +1,293 @@
-"""Reading linear sums and inequalities, for rules and for statements about them."""
+"""Reading sums and tests, for rules and for statements about them.
 
-from itertools import count
-from math import isfinite
+A bracket may hold either, and is read once: a test in brackets is a sum's part, an `Indicator`,
+which turns back into the test if nothing is done with it.
+"""
 
-from .model import Inequality, Linear, Relation
-from .names import Vocabulary
+from collections.abc import Callable, Collection
+
+from .formulas import (
+    FUNCTIONS,
+    Among,
+    Indicator,
+    Inequality,
+    Not,
+    Part,
+    Relation,
+    Sum,
+    Test,
+    all_of,
+    any_of,
+)
+from .names import Scope, take_number
+from .terms import (
+    MAX_ARGUMENTS,
+    Factor,
+    Terms,
+    add,
+    as_sum,
+    called,
+    is_number,
+    lone_part,
+    multiplied,
+    shallow,
+    squared,
+)
+from .text import as_range
 from .tokens import Cursor, Token
-
-# The weight of each feature that a sum mentions, and its constant under _CONSTANT.
-_Sum = dict[int, float]
-_CONSTANT = -1
 
 _MAX_BRACKETS = 32
 _MIRRORED: dict[str, Relation] = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
-_EQUALS = ("=", "==")
-_NOT_LINEAR = "A rule is linear: a feature can only be multiplied or divided by a number."
+_EQUALS = ("=", "==", "!=")
+_NAMED_FUNCTIONS = [name for name in FUNCTIONS if name not in ("square", "product")]
 
 
 class ExpressionReader:
-    """Takes sums and inequalities over the named features from a cursor."""
+    """Takes sums and tests over the columns of a scope from a cursor.
 
-    def __init__(self, cursor: Cursor, features: Vocabulary) -> None:
-        self._cursor = cursor
-        self._features = features
+    equalities: whether ``==`` may compare any two sums, as two inequalities.
+    defined: the names that the text gives with ``let``, here or further on.
+    """
 
-    def linear(self) -> Linear:
-        start = self._cursor.peek()
-        return self._form(self._sum(0), start)
+    def __init__(
+        self, cursor: Cursor, scope: Scope, equalities: bool = False, defined: Collection[str] = ()
+    ) -> None:
+        self.cursor, self.scope = cursor, scope
+        self._equalities, self._defined = equalities, defined
+        self._brackets: list[bool] = []  # Whether each that is open holds a list.
 
-    def inequalities(self, equalities: bool = False) -> list[Inequality]:
-        """One inequality, or each link of a chain such as ``0 < x < 1``. It may be in brackets.
+    def sum(self, listed: bool = False) -> Sum:
+        """If it is ``listed``, a comma after it is never meant as a decimal point."""
+        start, self._brackets = self.cursor.peek(), [True] * listed
+        return as_sum(self._sum(), start)
 
-        If ``equalities`` are allowed, each gives two inequalities.
-        """
-        cursor, brackets = self._cursor, 0
-        while brackets < _MAX_BRACKETS and self._opens_inequality():
-            cursor.take()
-            brackets += 1
-        start, left, links = cursor.peek(), self._sum(0), []
-        while relation := cursor.accept(*_MIRRORED, *_EQUALS * equalities):
-            right = self._sum(0)
-            for sign in (">=", "<=") if relation.text in _EQUALS else (relation.text,):
-                links.append(self._inequality(left, _MIRRORED[_MIRRORED[sign]], right, start))
+    def test(self) -> Test:
+        start, self._brackets = self.cursor.peek(), []
+        return shallow(self._as_test(self._alternatives()), start)
+
+    def comparison(self) -> Test | Terms:
+        """What ``and``, ``or`` and ``not`` join. It is a sum if no comparison follows that."""
+        if among := self._among():
+            return among
+        cursor = self.cursor
+        start, left, links = cursor.peek(), self._sum(), []
+        while mark := cursor.accept(*_MIRRORED, *_EQUALS):
+            if mark.means(*_EQUALS) and not self._equalities:
+                raise mark.error(
+                    f"'{mark.text}' is for a category or a whole number, and one of its values. "
+                    "Compare other numbers with >, >=, < or <=."
+                )
+            right = self._sum()
+            signs = (">=", "<=") if mark.means(*_EQUALS) else (mark.text,)
+            link = all_of(_inequality(left, sign, right, start) for sign in signs)
+            links.append(Not(link) if mark.means("!=") else link)
             left = right
-        if not links:
-            raise cursor.peek().unexpected("one of >, >=, < and <=")
-        for _ in range(brackets):
-            cursor.expect(")")
-        return links
+        if len(links) == 2 and as_range(links[1], links[0]):
+            links.reverse()
+        return all_of(links) if links else left
 
-    def _opens_inequality(self) -> bool:
-        depth = 0
-        for ahead in count():
-            token = self._cursor.peek(ahead)
-            depth += token.means("(") - token.means(")")
-            if depth <= 0 or token.kind == "end" or token.means(*_MIRRORED, *_EQUALS):
-                break
-        return depth > 0 and token.kind != "end"
+    def _alternatives(self) -> Test | Terms:
+        return self._joined("or", lambda: self._joined("and", self._negation, all_of), any_of)
 
-    def _inequality(self, left: _Sum, relation: Relation, right: _Sum, start: Token) -> Inequality:
-        if _is_number(left) and not _is_number(right):
-            left, relation, right = right, _MIRRORED[relation], left
-        difference = dict(left)
-        _add(difference, right, -1.0)
-        return Inequality(self._form(difference, start), relation)
+    def _joined(
+        self, word: str, read: Callable[[], Test | Terms], join: Callable[[list[Test]], Test]
+    ) -> Test | Terms:
+        first = read()
+        if not self.cursor.peek().means(word):
+            return first
+        tests = [self._as_test(first)]
+        while self.cursor.accept(word):
+            tests.append(self._as_test(read()))
+        return join(tests)
 
-    def _form(self, total: _Sum, start: Token) -> Linear:
-        if not all(map(isfinite, total.values())):
-            raise start.error("A number here is too large.")
-        weights = tuple(total.get(i, 0.0) for i in range(self._features.width))
-        return Linear(weights, total.get(_CONSTANT, 0.0))
+    def _negation(self) -> Test | Terms:
+        marks = []
+        while mark := self.cursor.accept("not"):
+            marks.append(mark)
+        result = self.comparison()
+        for mark in marks:
+            result = shallow(Not(self._as_test(result)), mark)
+        return result
 
-    def _sum(self, depth: int) -> _Sum:
-        total: _Sum = {}
-        _add(total, self._product(depth), 1.0)
-        while sign := self._cursor.accept("+", "-"):
-            _add(total, self._product(depth), -1.0 if sign.text == "-" else 1.0)
+    def _as_test(self, read: Test | Terms) -> Test:
+        if not isinstance(read, dict):
+            return read
+        part, following = lone_part(read), self.cursor.peek()
+        if isinstance(part, Indicator):
+            return part.test
+        if isinstance(part, int) and self.scope.columns[part].is_flag:
+            return Among.raised(part)
+        if following.says("in") or (following.means("not") and self.cursor.peek(1).says("in")):
+            raise following.error("'in' is for a category or a whole number. Write a range.")
+        if isinstance(part, int) and following.means(":", "then", "and", "or", ")"):
+            name, codes = self.scope.spellings[part], self.scope.columns[part].codes
+            example = f"== {self.scope.value_spelling(part, codes[-1])}" if codes else "> 0"
+            raise following.error(f"{name} is not a flag. Compare it, as in {name} {example}.")
+        raise following.unexpected("one of >, >=, < and <=")
+
+    def _among(self) -> Test | None:
+        """``gear == low`` or ``gear not in (low, 2)``, if that is what comes next."""
+        cursor = self.cursor
+        name, mark = cursor.peek(), cursor.peek(1)
+        is_list = cursor.peek(1 + mark.means("not")).says("in")
+        if not (name.is_name and (is_list or mark.means(*_EQUALS))):
+            return None
+        column = self._part(name)
+        if not isinstance(column, int):
+            return None
+        feature = self.scope.columns[column]
+        if not (feature.whole or feature.values) or not (is_list or self._is_one_value(column)):
+            return None
+        for _ in range(2 + mark.means("not")):
+            cursor.take()
+        codes = self._codes(column) if is_list else [self._code(column)]
+        among = Among(column, tuple(sorted(set(codes))))
+        return Not(among) if mark.means("not", "!=") else among
+
+    def _is_one_value(self, column: int) -> bool:
+        """Whether what follows ``name ==`` is to be read as a value, and not as a sum."""
+        if not self._equalities:
+            return True
+        place = 2 + self.cursor.peek(2).means("+", "-")
+        value, after = self.cursor.peek(place), self.cursor.peek(place + 1)
+        feature = self.scope.columns[column]
+        if after.is_name or after.means("+", "-", "*", "/", "(", *_MIRRORED, *_EQUALS):
+            return False
+        if value.kind == "number":
+            return float(value.text).is_integer() or bool(feature.values)
+        is_value = bool(feature.values and self.scope.values(column).matches(value.text))
+        return is_value or (bool(feature.values) and not self.scope.matches(value.text))
+
+    def _codes(self, column: int) -> list[int]:
+        cursor = self.cursor
+        opening = cursor.accept("(", "[", "{")
+        if not opening:
+            raise cursor.peek().unexpected("some values in brackets")
+        closing = {"(": ")", "[": "]", "{": "}"}[opening.text]
+        codes = [self._code(column)]
+        while cursor.accept(",") and not cursor.peek().means(closing):
+            codes.append(self._code(column))
+        cursor.expect(closing)
+        return codes
+
+    def _code(self, column: int) -> int:
+        start, feature = self.cursor.peek(), self.scope.columns[column]
+        if feature.values:
+            return feature.codes[self.scope.values(column).take(self.cursor)]
+        number = float(take_number(self.cursor) or "nan")
+        if not (number.is_integer() and abs(number) < 2**53):
+            raise start.unexpected("a whole number")
+        return int(number)
+
+    def _sum(self) -> Terms:
+        total: Terms = {}
+        add(total, self._product(), 1.0)
+        while sign := self.cursor.accept("+", "-"):
+            add(total, self._product(), -1.0 if sign.text == "-" else 1.0)
         return total
 
-    def _product(self, depth: int) -> _Sum:
-        cursor = self._cursor
-        product = self._factor(depth)
-        while True:
-            token = cursor.peek()
-            if token.means("**", "^"):
-                raise token.error(_NOT_LINEAR)
-            if not (cursor.accept("*", "/") or self._implies_times()):
-                return product
-            factor = self._factor(depth)
-            if token.means("/") and _is_number(factor):
-                if not factor[_CONSTANT]:
-                    raise token.error("This divides by zero.")
-                product = {key: value / factor[_CONSTANT] for key, value in product.items()}
-            elif token.means("/") or not (_is_number(product) or _is_number(factor)):
-                raise token.error(_NOT_LINEAR)
-            else:
-                number, terms = (factor, product) if _is_number(factor) else (product, factor)
-                product = {key: number[_CONSTANT] * value for key, value in terms.items()}
+    def _product(self) -> Terms:
+        cursor = self.cursor
+        factors = [self._factor(cursor.peek())]
+        while (mark := cursor.accept("*", "/")) or self._implies_times():
+            factors.append(self._factor(mark or cursor.peek()))
+        return multiplied(factors)
 
     def _implies_times(self) -> bool:
         """As in ``0.5x`` or ``2 (x + y)``."""
-        cursor = self._cursor
+        cursor = self.cursor
         follows = cursor.peek().is_name or cursor.peek().means("(")
         return follows and cursor.peek(-1).kind == "number" and not cursor.at_line_start
 
-    def _factor(self, depth: int) -> _Sum:
-        cursor, sign = self._cursor, 1.0
-        while mark := cursor.accept("+", "-"):
-            sign = -sign if mark.text == "-" else sign
+    def _factor(self, mark: Token) -> Factor:
+        cursor, sign = self.cursor, 1.0
+        while unary := cursor.accept("+", "-"):
+            sign = -sign if unary.text == "-" else sign
+        terms, power = self._operand(), cursor.peek()
+        if cursor.accept("^", "**"):
+            exponent = cursor.take()
+            if exponent.kind != "number" or float(exponent.text) != 2:
+                raise power.error("The only power in a rule is a square, as in x^2.")
+            terms = squared(terms, power)
+        elif power.says("²") and not (cursor.at_line_start or self.scope.matches("²")):
+            terms = squared(terms, cursor.take())
+        return Factor(mark, sign, terms)
+
+    def _operand(self) -> Terms:
+        cursor = self.cursor
         token = cursor.take()
         if token.kind == "number":
             self._refuse_decimal_comma(token)
-            return {_CONSTANT: sign * float(token.text)}
+            return {None: float(token.text)}
+        if token.is_name and cursor.peek().means("(") and not cursor.at_line_start:
+            return self._call(token)
         if token.is_name:
-            if cursor.peek().means("(") and not cursor.at_line_start:
-                raise token.error(f"A rule is linear: it cannot call {token.text[:40]!r}.")
-            return {self._features.index(token): sign}
+            # To the tokenizer ² is a letter, and a feature's name may end in it.
+            stem = token.text.removesuffix("²") if token.kind == "word" else token.text
+            if stem not in ("", token.text) and not self.scope.matches(token.text):
+                base = self._part(Token("word", stem, token.line, token.column))
+                return squared({base: 1.0}, token)
+            return {self._part(token): 1.0}
+        if token.means("clip"):
+            raise token.error("clip goes round the whole formula of an output. Use min and max.")
         if not token.means("("):
             raise token.unexpected("a number or a feature")
-        if depth >= _MAX_BRACKETS:
-            raise token.error(f"Brackets go more than {_MAX_BRACKETS} deep.")
-        inner = self._sum(depth + 1)
-        cursor.expect(")")
-        return {key: sign * value for key, value in inner.items()}
+        is_one_word = cursor.peek(1).means(")")
+        self._open(token, listed=False)
+        inner = self._alternatives()
+        self._close()
+        if isinstance(inner, dict):
+            part = lone_part(inner)
+            if not (is_one_word and isinstance(part, int) and self.scope.columns[part].is_flag):
+                return inner
+        return {shallow(Indicator(self._as_test(inner)), token): 1.0}
+
+    def _call(self, name: Token) -> Terms:
+        function = name.text.lower()
+        if name.kind != "word" or function not in _NAMED_FUNCTIONS:
+            known = ", ".join(_NAMED_FUNCTIONS)
+            raise name.error(f"A rule cannot call {name.text[:40]!r}. Its functions are {known}.")
+        self._open(self.cursor.take(), listed=True)
+        arguments = [self._sum()]
+        while self.cursor.accept(","):
+            arguments.append(self._sum())
+        self._close()
+        least, most = FUNCTIONS[function].least, min(FUNCTIONS[function].most, MAX_ARGUMENTS)
+        if not least <= len(arguments) <= most:
+            wanted = f"{least} to {most}" if most > least else least
+            plural = "s" * (most > 1)
+            raise name.error(f"{function} takes {wanted} argument{plural}, not {len(arguments)}.")
+        return called(function, arguments, name)
+
+    def _open(self, bracket: Token, listed: bool) -> None:
+        if len(self._brackets) >= _MAX_BRACKETS:
+            raise bracket.error(f"Brackets go more than {_MAX_BRACKETS} deep.")
+        self._brackets.append(listed)
+
+    def _close(self) -> None:
+        self.cursor.expect(")")
+        self._brackets.pop()
+
+    def _part(self, name: Token) -> Part:
+        found = self.scope.matches(name.text, name.kind == "quoted")
+        if len(found) == 1:
+            return found[0]
+        if not found and name.text in self._defined:
+            raise name.error(f"{name.text[:40]!r} is used before its 'let' has defined it.")
+        raise name.error(self.scope.complaint(name.text, name.kind == "quoted"))
 
     def _refuse_decimal_comma(self, number: Token) -> None:
-        comma, digits = self._cursor.peek(), self._cursor.peek(1)
+        comma, digits = self.cursor.peek(), self.cursor.peek(1)
         touching = (digits.line, digits.column) == (number.line, comma.column + 1)
-        if comma.means(",") and digits.kind == "number" and touching and number.text.isdigit():
+        is_decimal = comma.means(",") and digits.kind == "number" and number.text.isdigit()
+        if is_decimal and touching and self._brackets[-1:] != [True]:
             raise comma.error(f"Write decimals with a point: {number.text}.{digits.text}.")
 
 
-def _is_number(total: _Sum) -> bool:
-    return total.keys() == {_CONSTANT}
-
-
-def _add(total: _Sum, terms: _Sum, sign: float) -> None:
-    for key, value in terms.items():
-        total[key] = total.get(key, 0.0) + sign * value
+def _inequality(left: Terms, sign: str, right: Terms, start: Token) -> Inequality:
+    relation = _MIRRORED[_MIRRORED[sign]]
+    if is_number(left) and not is_number(right):
+        left, relation, right = right, _MIRRORED[sign], left
+    difference = dict(left)
+    add(difference, right, -1.0)
+    return Inequality(as_sum(difference, start), relation)

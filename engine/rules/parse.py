@@ -1,29 +1,35 @@
 """Text to a rule.
 
-Every ``if`` has an ``else``, so the words alone fix the shape of the tree. Indentation, which
+Every ``if`` has an ``else``, so the words alone fix the shape of a tree. Indentation, which
 pasting often spoils, serves only to point at the right ``if`` when an ``else`` is missing.
 """
 
 import re
+from collections.abc import Callable
 from math import isclose
 
 from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS
-from ..core.signature import Signature, Variable
+from ..tasks.outputs import Amount
+from ..tasks.task import Task
 from .expressions import ExpressionReader
-from .model import Action, Branch, Formulas, Highest, Linear, Node, Rule
-from .names import Vocabulary
+from .formulas import Sum
+from .model import Action, Branch, Formulas, Highest, Leaf, Node, Quantity, Rule, Tree
+from .names import Scope, Values, Vocabulary, action_spellings, spellings
 from .text import format_number
-from .tokens import Cursor, RuleSyntaxError, Token
+from .tokens import Cursor, RuleSyntaxError, Token, defined_names, starts_definition
 
-__all__ = ["RuleSyntaxError", "named_environment", "parse_rule"]
+__all__ = ["MAX_QUANTITIES", "RuleSyntaxError", "named_environment", "parse_rule"]
+
+MAX_QUANTITIES = 256
 
 _FIRST_COMMENT = re.compile(r"[\s\ufeff]*(?:```\w*\s+)?#(?!:)([^\r\n]*)")
 _ENVIRONMENT = re.compile(r"[\w./-]+(?::[\w./-]+)?|.+\.py:\w+", re.IGNORECASE)
 
 
-def parse_rule(text: str, signature: Signature) -> Rule:
-    """The rule in a text, over the features and actions of a signature."""
-    return Rule(_RuleReader(text, signature).whole(), signature, named_environment(text))
+def parse_rule(text: str, task: Task) -> Rule:
+    """The rule in a text, over the features and outputs of a task."""
+    quantities, trees = _RuleReader(text, task).whole()
+    return Rule(tuple(trees), task, tuple(quantities), named_environment(text))
 
 
 def named_environment(text: str) -> str:
@@ -34,114 +40,228 @@ def named_environment(text: str) -> str:
 
 
 class _RuleReader:
-    def __init__(self, text: str, signature: Signature) -> None:
-        self._cursor = Cursor(text)
-        self._signature = signature
-        self._expressions = ExpressionReader(
-            self._cursor, Vocabulary(signature.feature_names, "s", "feature")
-        )
-        noun = "action" if signature.discrete else "output"
-        self._actions = Vocabulary(signature.action_names, "a", noun)
+    def __init__(self, text: str, task: Task) -> None:
+        self._cursor, self._task, self._scope = Cursor(text), task, Scope(task)
+        defined = {name.text for name in defined_names(self._cursor.tokens)}
+        self._expressions = ExpressionReader(self._cursor, self._scope, defined=defined)
+        self._outputs = Vocabulary(task.output_names, "a", "output")
+        self._names = spellings(task.output_names, "a")
+        self._amounts = {i: o for i, o in enumerate(task.outputs) if isinstance(o, Amount)}
+        self._decided: dict[int, Token] = {}
         self._formulas = 0
         self._outdented: Token | None = None  # The first `if` whose `else` is to its left.
 
-    def whole(self) -> Node:
-        if self._cursor.peek().kind == "end":
-            raise self._cursor.peek().error("There is no rule here.")
-        root = self._node(0)
-        if self._cursor.peek().kind != "end":
-            raise self._cursor.peek().unexpected("the end of the rule")
-        return root
+    def whole(self) -> tuple[list[Quantity], list[Tree]]:
+        cursor, first = self._cursor, self._cursor.peek()
+        quantities: list[Quantity] = []
+        trees = []
+        if first.kind == "end":
+            raise first.error("There is no rule here.")
+        while cursor.peek().kind != "end":
+            if not self._at_definition():
+                trees.append(self._tree())
+            elif len(quantities) < MAX_QUANTITIES:
+                quantities.append(self._quantity())
+            else:
+                raise cursor.peek().error(f"The rule names more than {MAX_QUANTITIES} quantities.")
+        for index, name in enumerate(self._names):
+            if index not in self._decided:
+                what = "formula" if index in self._amounts else "tree"
+                place = next(iter(self._decided.values()), cursor.peek())
+                raise place.error(f"The rule has no {what} for {name}. Each output needs one.")
+        return quantities, trees
 
-    def _node(self, depth: int) -> Node:
+    def _at_definition(self) -> bool:
+        let, name, sign = map(self._cursor.peek, range(3))
+        return starts_definition(let, name, sign)
+
+    def _quantity(self) -> Quantity:
         cursor = self._cursor
-        if cursor.peek().means("if"):
-            return self._branch(depth + 1)
-        cursor.accept("return")
-        if not self._signature.discrete:
-            return self._formulas_leaf()
-        leaf = self._highest() if cursor.accept("highest") else self._action()
-        cursor.accept(";")
-        return leaf
+        _, name, _ = cursor.take(), cursor.take(), cursor.take()
+        if not name.text:
+            raise name.error("A quantity needs a name.")
+        is_alias = name.kind == "word" and re.fullmatch(r"[sS]\d+", name.text)
+        if self._scope.is_taken(name.text) or (is_alias and self._scope.matches(name.text)):
+            part = self._scope.matches(name.text, name.kind == "quoted")[0]
+            is_quantity = isinstance(part, int) and part >= len(self._task.features)
+            owner = "an earlier quantity" if is_quantity else "a feature"
+            raise name.error(f"{name.text[:40]!r} is the name of {owner}. Choose another.")
 
-    def _branch(self, depth: int) -> Branch:
+        def leaf() -> Formulas:
+            self._skip_assignment(name.text)
+            form = self._sum()
+            cursor.accept(";")
+            return Formulas((form,))
+
+        root = self._node(leaf, 0)
+        self._scope.define(name.text)
+        return Quantity(name.text, root)
+
+    def _tree(self) -> Tree:
+        cursor, count = self._cursor, len(self._task.outputs)
+        cursor.accept("return")
+        start, sign = cursor.peek(), cursor.peek(1)
+        if start.says("let") and not cursor.starts_line(1) and sign.kind in ("word", "keyword"):
+            raise sign.error("Write: let name = … A keyword as a name goes in quotes.")
+        has_one_choice = count == 1 and not self._amounts
+        if start.is_name and sign.means("=") and not has_one_choice:
+            output = self._claim(self._outputs.index(start), cursor.take())
+            cursor.take()
+            tree = Tree((output,), self._leaf_reader((output,))())
+            cursor.accept(",")
+            return tree
+        if start.is_name and sign.means(":", ","):
+            outputs = self._heading()
+        elif len(self._decided) == count:
+            raise start.unexpected("the end of the rule")
+        elif self._decided or not (has_one_choice or len(self._amounts) == count):
+            name = next(name for i, name in enumerate(self._names) if i not in self._decided)
+            raise start.unexpected(f"a heading that names an output, such as '{name}:'")
+        else:
+            outputs = tuple(self._claim(output, start) for output in range(count))
+            return Tree(outputs, self._node(self._leaf_reader(outputs, headed=False), 0))
+        return Tree(outputs, self._node(self._leaf_reader(outputs), 0))
+
+    def _heading(self) -> tuple[int, ...]:
+        cursor, start = self._cursor, self._cursor.peek()
+        outputs = [self._claim(self._outputs.index(start), cursor.take())]
+        while cursor.accept(","):
+            outputs.append(self._claim(self._outputs.index(cursor.peek()), cursor.take()))
+        cursor.expect(":")
+        if choices := [self._names[i] for i in outputs if outputs[1:] and i not in self._amounts]:
+            raise start.error(f"{choices[0]} is a choice, so it needs a tree of its own.")
+        return tuple(sorted(outputs))
+
+    def _claim(self, output: int, token: Token) -> int:
+        if earlier := self._decided.get(output):
+            what = "formula" if output in self._amounts else "tree"
+            raise token.error(
+                f"{self._names[output]} already has a {what}, on line {earlier.line}."
+            )
+        self._decided[output] = token
+        return output
+
+    def _leaf_reader(self, outputs: tuple[int, ...], headed: bool = True) -> Callable[[], Leaf]:
+        if outputs[0] in self._amounts:
+            return lambda: self._formulas_leaf(outputs, headed)
+        actions = Values.of_choice(self._task, outputs[0])
+        return lambda: self._choice_leaf(outputs[0], actions)
+
+    def _node(self, leaf: Callable[[], Leaf], depth: int) -> Node:
+        if self._cursor.peek().means("if"):
+            return self._branch(leaf, depth + 1)
+        self._cursor.accept("return")
+        return leaf()
+
+    def _branch(self, leaf: Callable[[], Leaf], depth: int) -> Branch:
         cursor = self._cursor
         starts_line, opening = cursor.at_line_start, cursor.take()
         if depth > MAX_RULE_DEPTH:
             raise opening.error(f"The rule is more than {MAX_RULE_DEPTH} tests deep.")
         self._count_formula()
-        test, *more = self._expressions.inequalities()
-        if more or cursor.peek().means("and", "or"):
-            culprit = opening if more else cursor.peek()
-            raise culprit.error("A test is one inequality. Put the other in an 'if' of its own.")
+        test = self._expressions.test()
         marked = [cursor.accept("then"), cursor.accept(":")]
         if not (any(marked) or cursor.at_line_start):
             raise cursor.peek().unexpected("':'")
-        then = self._node(depth)
+        then = self._node(leaf, depth)
 
         closing = cursor.peek()
-        if closing.kind == "end":
+        is_next_tree = closing.is_name and cursor.peek(1).means(":", "=") and cursor.at_line_start
+        if closing.kind == "end" or is_next_tree or self._at_definition():
             raise (self._outdented or opening).error("This test has no 'else'. Each needs one.")
         if starts_line and cursor.at_line_start and closing.column < opening.column:
             self._outdented = self._outdented or opening
         if closing.means("elif"):
-            return Branch(test, then, self._branch(depth + 1))
+            return Branch(test, then, self._branch(leaf, depth + 1))
         if not cursor.accept("else"):
             raise closing.unexpected("'elif' or 'else'")
         cursor.accept(":")
-        return Branch(test, then, self._node(depth))
+        return Branch(test, then, self._node(leaf, depth))
 
-    def _action(self) -> Action:
-        token = self._cursor.take()
-        if token.is_name and self._cursor.peek().means("="):
-            example = self._signature.action_names[0]
-            raise token.error(f"The actions here are discrete. Name one, such as {example}.")
-        return Action(self._actions.index(token))
+    def _skip_assignment(self, name: str) -> None:
+        """A leaf may repeat the name in its heading, as in ``burner = low``."""
+        token = self._cursor.peek()
+        if token.is_name and token.text == name and self._cursor.peek(1).means("="):
+            self._cursor.take()
+            self._cursor.take()
 
-    def _highest(self) -> Highest:
+    def _choice_leaf(self, output: int, actions: Values) -> Leaf:
+        cursor = self._cursor
+        self._skip_assignment(self._task.outputs[output].name)
+        if cursor.peek().is_name and cursor.peek(1).means("="):
+            example = action_spellings(self._task, output)[0]
+            raise cursor.peek().error(
+                f"The actions here are discrete. Name one, such as {example}."
+            )
+        leaf = self._highest(actions) if cursor.accept("highest") else Action(actions.take(cursor))
+        cursor.accept(";")
+        return leaf
+
+    def _highest(self, actions: Values) -> Highest:
         cursor = self._cursor
         cursor.accept("of")
         cursor.accept(":")
-        actions: list[int] = []
+        choices: list[int] = []
         scores = []
-        while not actions or cursor.peek().is_name:
-            actions.append(self._actions.index(cursor.take()))
+        while not choices or self._at_score(actions):
+            choices.append(actions.take(cursor))
             if not cursor.accept(":", "="):
                 raise cursor.peek().unexpected("':' and a score")
-            scores.append(self._linear())
+            scores.append(self._sum())
             cursor.accept(",", ";")
-        return Highest(tuple(actions), tuple(scores))
+        return Highest(tuple(choices), tuple(scores))
 
-    def _formulas_leaf(self) -> Formulas:
-        cursor, outputs = self._cursor, self._signature.actions
-        start = cursor.peek()
+    def _at_score(self, actions: Values) -> bool:
+        """Whether another score follows, and not the heading or the formula of an output."""
+        cursor, name = self._cursor, self._cursor.peek()
+        if not name.is_name or self._at_definition():
+            return name.kind == "number"
+        if len(self._task.outputs) == 1:
+            return True
+        is_action = bool(actions.matches(name.text, name.kind == "quoted"))
+        if is_action != bool(self._outputs.matches(name.text, name.kind == "quoted")):
+            return is_action
+        is_heading = cursor.starts_line(2) or cursor.peek(2).kind == "keyword"
+        return cursor.peek(1).means(":") and not is_heading
+
+    def _formulas_leaf(self, outputs: tuple[int, ...], headed: bool) -> Formulas:
+        cursor, start = self._cursor, self._cursor.peek()
+        is_named = start.is_name and cursor.peek(1).means("=")
+        if headed and len(outputs) == 1 and not is_named:
+            form = self._formula(self._amounts[outputs[0]])
+            cursor.accept(";")
+            return Formulas((form,))
         if not start.is_name:
-            raise start.unexpected(f"a formula, such as {outputs[0].name} = 0")
-        forms: dict[int, Linear] = {}
-        while cursor.peek().is_name:
+            raise start.unexpected(f"a formula, such as {self._names[outputs[0]]} = 0")
+        forms: dict[int, Sum] = {}
+        while cursor.peek().is_name and (len(forms) < len(outputs) or not headed):
+            if forms and not cursor.peek(1).means("="):
+                break
             token = cursor.take()
-            index = self._actions.index(token)
+            index = self._outputs.index(token)
             if index in forms:
-                raise token.error(f"{outputs[index].name} already has a formula in this branch.")
+                raise token.error(f"{self._names[index]} already has a formula in this branch.")
+            if index not in outputs:
+                raise token.error(f"{self._names[index]} is not in the heading of this tree.")
             cursor.expect("=")
-            forms[index] = self._formula(outputs[index])
+            forms[index] = self._formula(self._amounts[index])
             cursor.accept(",", ";")
-        for index, output in enumerate(outputs):
+        for index in outputs:
             if index not in forms:
-                raise start.error(f"This branch has no formula for {output.name}.")
-        return Formulas(tuple(forms[index] for index in range(len(outputs))))
+                raise start.error(f"This branch has no formula for {self._names[index]}.")
+        return Formulas(tuple(forms[index] for index in outputs))
 
-    def _formula(self, output: Variable) -> Linear:
+    def _formula(self, output: Amount) -> Sum:
         cursor = self._cursor
         if not cursor.accept("clip"):
-            return self._linear()
+            return self._sum()
         cursor.expect("(")
-        form = self._linear()
+        form = self._sum()
         for bound in (output.low, output.high) if cursor.peek().means(",") else ():
             comma = cursor.take()
-            given = self._linear() if comma.means(",") else None
+            given = self._sum(listed=True) if comma.means(",") else None
             # A space's bounds are float32, and people type them rounded.
-            if not given or given.used or not isclose(given.constant, bound, rel_tol=1e-6):
+            if not given or given.parts or not isclose(given.constant, bound, rel_tol=1e-6):
                 raise comma.error(
                     f"clip means the bounds of {output.name}, {format_number(output.low)} to "
                     f"{format_number(output.high)}, and takes no others."
@@ -149,9 +269,9 @@ class _RuleReader:
         cursor.expect(")")
         return form
 
-    def _linear(self) -> Linear:
+    def _sum(self, listed: bool = False) -> Sum:
         self._count_formula()
-        return self._expressions.linear()
+        return self._expressions.sum(listed)
 
     def _count_formula(self) -> None:
         self._formulas += 1

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,7 +18,7 @@ LINE_BREAK = re.compile(r"\r\n|[\r\n\u2028\u2029]")
 _TOKEN = re.compile(
     rf"""(?P<space>[\s\u200b-\u200f\u2060\ufeff]+|\\\s*$)
     |(?P<comment>(?:\#|//|```).*)
-    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
+    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?(?:!(?!=))?)
     |(?P<word>{WORD.pattern})
     |(?P<quoted>"(?:[^"\\]|\\.)*"|'[^']*'|[“„][^“”]*[”“]|‘[^’]*’)
     |(?P<sign>[<>=!]=|=[<>]|\*\*|.)""",
@@ -28,6 +29,7 @@ _SAME_SIGN = {
     **dict.fromkeys("×·⋅∙∗•＊", "*"),
     **dict.fromkeys(["≤", "⩽", "≦", "=<"], "<="),
     **dict.fromkeys(["≥", "⩾", "≧", "=>"], ">="),
+    "≠": "!=",
     **dict(zip("÷＋：＜＞＝（）", "/+:<>=()", strict=True)),
 }
 
@@ -47,12 +49,16 @@ class RuleSyntaxError(ShaplineError):
 
 @dataclass(frozen=True)
 class Token:
-    """``text`` has keywords in lower case, signs in ASCII, and names without their quotes."""
+    """``text`` has keywords in lower case, signs in ASCII, and names without their quotes.
+
+    A ``marked`` number was followed by ``!``, which does not change its value.
+    """
 
     kind: Kind
     text: str
     line: int
     column: int
+    marked: bool = False
 
     @property
     def is_name(self) -> bool:
@@ -61,6 +67,10 @@ class Token:
     def means(self, *texts: str) -> bool:
         """Whether it is one of these keywords or signs."""
         return self.kind in ("keyword", "sign") and self.text in texts
+
+    def says(self, word: str) -> bool:
+        """Whether it is this word, which is not reserved, in any case and without quotes."""
+        return self.kind == "word" and self.text.lower() == word
 
     def error(self, reason: str) -> RuleSyntaxError:
         return RuleSyntaxError(reason, self.line, self.column)
@@ -86,7 +96,7 @@ def tokenize(text: str) -> list[Token]:
 
 def _token(group: str | None, text: str, line: int, column: int) -> Token:
     if group == "number":
-        return Token("number", text.replace("−", "-"), line, column)
+        return Token("number", text.replace("−", "-").rstrip("!"), line, column, text[-1] == "!")
     if group == "word":
         if text.lower() in KEYWORDS:
             return Token("keyword", text.lower(), line, column)
@@ -102,15 +112,26 @@ def _token(group: str | None, text: str, line: int, column: int) -> Token:
     return Token("sign", _SAME_SIGN.get(text, text), line, column)
 
 
+def defined_names(tokens: Sequence[Token]) -> list[Token]:
+    """The name after each ``let``."""
+    triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+    return [name for let, name, sign in triples if starts_definition(let, name, sign)]
+
+
+def starts_definition(let: Token, name: Token, sign: Token) -> bool:
+    """``let`` is not reserved, but nothing else has two names in a row on one line."""
+    return let.says("let") and name.is_name and name.line == let.line and sign.means("=", ":")
+
+
 class Cursor:
     """Walks along the tokens of a text."""
 
     def __init__(self, text: str) -> None:
-        self._tokens = tokenize(text)
+        self.tokens = tokenize(text)
         self._position = 0
 
     def peek(self, ahead: int = 0) -> Token:
-        return self._tokens[min(max(self._position + ahead, 0), len(self._tokens) - 1)]
+        return self.tokens[min(max(self._position + ahead, 0), len(self.tokens) - 1)]
 
     def take(self) -> Token:
         token = self.peek()
@@ -127,4 +148,7 @@ class Cursor:
 
     @property
     def at_line_start(self) -> bool:
-        return self._position == 0 or self.peek().line > self.peek(-1).line
+        return self._position == 0 or self.starts_line(0)
+
+    def starts_line(self, ahead: int) -> bool:
+        return self.peek(ahead).line > self.peek(ahead - 1).line
