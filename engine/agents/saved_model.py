@@ -134,11 +134,8 @@ def _was_normalised(
     # Off-policy algorithms always keep an original observation. But inputs far outside the
     # observation space were not raw.
     for part in boxes:
-        seen, low, high = (
-            last_inputs.get(key_of(part), np.empty((0, 0))),
-            np.array(part.low),
-            np.array(part.high),
-        )
+        seen = last_inputs.get(key_of(part), np.empty((0, 0)))
+        low, high = np.array(part.low), np.array(part.high)
         if seen.shape[1] == part.size and (np.abs(seen - (low + high) / 2) > high - low).any():
             return True
     return None

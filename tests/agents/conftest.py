@@ -1,11 +1,14 @@
+import itertools
+import pickle
 import zipfile
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.workers import WorkerPool
+from shapline.engine.environments.spec import EnvSpec
 
 
 class Noise(gym.Env):
@@ -38,15 +41,44 @@ def home(tmp_path):
 
 @pytest.fixture
 def opened():
-    subjects = []
+    all_loaded = []
 
     def open_(source, **options):
-        subjects.append(open_subject(str(source), WorkerPool(0), **options))
-        return subjects[-1]
+        all_loaded.append(open_agent(str(source), WorkerPool(0), **options))
+        return all_loaded[-1]
 
     yield open_
-    for subject in subjects:
-        subject.agent.close()
+    for loaded in all_loaded:
+        loaded.agent.close()
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """Writes a user's environment that has two spaces, and is never played."""
+    numbers = itertools.count()
+
+    def write(observations, actions):
+        file = tmp_path / f"plant{next(numbers)}.py"
+        file.write_text(
+            "import pickle, gymnasium\nclass Plant(gymnasium.Env):\n    observation_space, "
+            f"action_space = pickle.loads({pickle.dumps((observations, actions))!r})"
+        )
+        return EnvSpec(f"{file}:Plant")
+
+    return write
+
+
+@pytest.fixture
+def saved(home):
+    """Saves a model, with its VecNormalize beside it."""
+
+    def save(model):
+        model.save(home / "agent.zip")
+        if model.get_vec_normalize_env():
+            model.get_vec_normalize_env().save(home / "vecnormalize.pkl")
+        return home / "agent.zip"
+
+    return save
 
 
 @pytest.fixture(scope="session")

@@ -32,9 +32,9 @@ def save_statistics(model, path):
     model.get_vec_normalize_env().save(path)
 
 
-def uses_statistics_of(subject, model):
+def uses_statistics_of(loaded, model):
     mean = model.get_vec_normalize_env().obs_rms.mean
-    return [step.mean.tolist() for step in subject.agent.normalisations] == [mean.tolist()]
+    return [step.mean.tolist() for step in loaded.agent.normalisations] == [mean.tolist()]
 
 
 @pytest.fixture(scope="module")
@@ -99,11 +99,11 @@ def zipped_by_macos(folder):
     ],
 )
 def test_layouts(opened, home, model, layout):
-    subject = opened(layout(home, model))
-    assert subject.environment == EnvSpec("CartPole-v1")
-    assert "args.yml" in subject.notes[0]
-    assert uses_statistics_of(subject, model)
-    assert subject.warnings == ()
+    loaded = opened(layout(home, model))
+    assert loaded.environment == EnvSpec("CartPole-v1")
+    assert "args.yml" in loaded.notes[0]
+    assert uses_statistics_of(loaded, model)
+    assert loaded.warnings == ()
 
 
 def test_a_folder_of_several_agents_lists_them(opened, home, plain):
@@ -133,8 +133,8 @@ def test_a_checkpoint_takes_the_statistics_of_its_step(opened, home, model, othe
 def test_a_neighbour_s_statistics_are_left_alone(opened, home, plain, other):
     plain.save(home / "plain.zip")
     save_statistics(other, home / "vecnormalize.pkl")
-    subject = opened(home / "plain.zip")
-    assert (subject.agent.normalisations, subject.warnings) == ((), ())
+    loaded = opened(home / "plain.zip")
+    assert (loaded.agent.normalisations, loaded.warnings) == ((), ())
     assert uses_statistics_of(
         opened(home / "plain.zip", normalize=home / "vecnormalize.pkl"), other
     )
@@ -191,18 +191,18 @@ def test_environment_from_a_model_card(opened, home, plain):
 
 def test_a_coincidence_of_shape_is_only_a_choice(tiny, opened, home, inline):
     tiny(env=(spaces.Box(-1, 1, (4,)), spaces.Discrete(2))).save(home / "agent.zip")
-    subject = opened(home)
-    assert (subject.environment, subject.environment_choices) == (None, ("CartPole-v1",))
-    assert subject.agent.act(np.zeros((3, 4))).shape == (3,)
-    chosen = with_environment(subject, EnvSpec("CartPole-v1"), inline)
-    assert chosen.signature.action_names == ("push_left", "push_right")
+    loaded = opened(home)
+    assert (loaded.environment, loaded.environment_choices) == (None, ("CartPole-v1",))
+    assert loaded.agent.act(np.zeros((3, 4))).shape == (3, 1)
+    chosen = with_environment(loaded, EnvSpec("CartPole-v1"), inline)
+    assert chosen.task.score_names == ("push_left", "push_right")
 
 
 def test_an_ambiguous_shape_lists_the_choices(tiny, opened, home):
     tiny(env=(spaces.Box(-9, 9, (17,)), spaces.Box(-1, 1, (6,)))).save(home / "agent.zip")
-    subject = opened(home)
-    assert subject.environment is None
-    assert {"HalfCheetah-v4", "Walker2d-v5"} < set(subject.environment_choices)
+    loaded = opened(home)
+    assert loaded.environment is None
+    assert {"HalfCheetah-v4", "Walker2d-v5"} < set(loaded.environment_choices)
 
 
 @pytest.mark.parametrize(
@@ -223,12 +223,12 @@ def test_arguments_and_wrappers_are_applied(tiny, opened, home, inline):
     wrappers = [{"gym.wrappers.TimeLimit": {"max_episode_steps": 50}}, TIME_WRAPPER]
     write_settings(home, "Pendulum-v0", {"g": 3.7, "render_mode": "human"}, env_wrapper=wrappers)
     wanted = EnvSpec("Pendulum-v1", {"g": 3.7}, time_feature=True, max_steps=50)
-    subject = opened(home)
-    assert subject.environment == wanted
-    assert subject.signature.feature_names[-1] == "time_left"
-    assert any("Pendulum-v0 is retired" in note for note in subject.notes)
+    loaded = opened(home)
+    assert loaded.environment == wanted
+    assert loaded.task.feature_names[-1] == "time_left"
+    assert any("Pendulum-v0 is retired" in note for note in loaded.notes)
     assert opened(home, env=EnvSpec("Pendulum-v1")).environment == wanted
-    again = with_environment(subject, EnvSpec("Pendulum-v1"), inline)
+    again = with_environment(loaded, EnvSpec("Pendulum-v1"), inline)
     assert again.environment.time_feature
     assert not any("retired" in note for note in again.notes)
 
@@ -264,11 +264,11 @@ def test_a_missing_extra_leaves_names_and_actions(tiny, opened, home, monkeypatc
     for module in [name for name in sys.modules if name.startswith("gymnasium.envs.box2d")]:
         monkeypatch.delitem(sys.modules, module)
     monkeypatch.setitem(sys.modules, "Box2D", None)
-    subject = opened(home)
-    assert subject.environment.name == "LunarLander-v3"
-    assert subject.signature.action_names[2] == "fire_main"
-    assert "box2d extra" in subject.warnings[0]
-    assert subject.agent.act(np.zeros((1, 8))).shape == (1,)
+    loaded = opened(home)
+    assert loaded.environment.name == "LunarLander-v3"
+    assert loaded.task.score_names[2] == "fire_main"
+    assert "box2d extra" in loaded.warnings[0]
+    assert loaded.agent.act(np.zeros((1, 8))).shape == (1, 1)
 
 
 def test_a_quoted_number_among_the_arguments_is_a_number(opened, home, plain):

@@ -98,9 +98,9 @@ def test_code_named_in_side_files_does_not_run(
     else:
         text = json.dumps({"env": name}) if place == "args.yml" else f"---\n{json.dumps(card)}\n---"
         (home / place).write_text(text)
-    subject = opened(agent_file)
-    assert subject.environment is None
-    assert f"{name}, which was not run" in subject.warnings[-1]
+    loaded = opened(agent_file)
+    assert loaded.environment is None
+    assert f"{name}, which was not run" in loaded.warnings[-1]
     assert not (home / "created").exists()
 
 
@@ -161,7 +161,9 @@ def with_odd_value(tree, chance):
 
 def test_odd_values_in_data_or_a_stored_agent(opened, agent_file, rezip):
     chance = random.Random(0)
-    record, arrays = pack_agent(opened(agent_file).agent)
+    loaded = opened(agent_file)
+    record, arrays = pack_agent(loaded.agent)
+    record = json.loads(json.dumps(record))
     data = json.loads(member(agent_file, "data"))
     read = {k: data[k] for k in data if "space" in k or "policy" in k or "_obs" in k}
     for _ in range(200):
@@ -169,11 +171,11 @@ def test_odd_values_in_data_or_a_stored_agent(opened, agent_file, rezip):
         with suppress(ShaplineError):
             assert opened(agent_file).agent.act(np.ones((2, 3))).shape == (2, 1)
         with suppress(ShaplineError):
-            agent = unpack_agent(with_odd_value(record, chance), arrays)
+            agent = unpack_agent(with_odd_value(record, chance), arrays, loaded.task)
             assert agent.act(np.ones((2, 3))).shape == (2, 1)
     for name in arrays:
         with pytest.raises(ShaplineError):
-            unpack_agent(record, arrays | {name: np.ones((2, 9))})
+            unpack_agent(record, arrays | {name: np.ones((2, 9))}, loaded.task)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from shapline.engine.agents.opening import (
     AmbiguousOutput,
-    open_subject,
+    open_agent,
     with_environment,
     with_feature_count,
 )
@@ -43,21 +43,21 @@ def function(home):
     ],
 )
 def test_scores_or_integers_are_actions(function, pool, body):
-    agent = open_subject(function(body), pool, env=CARTPOLE).agent
+    agent = open_agent(function(body), pool, env=CARTPOLE).agent
     wanted = (STATES @ WEIGHTS).argmax(axis=1)
-    np.testing.assert_array_equal(agent.output(STATES), np.eye(2)[wanted])
-    assert agent.act(STATES[:1]) == wanted[:1]
+    np.testing.assert_array_equal(agent.explained(STATES), np.eye(2)[wanted])
+    assert agent.act(STATES[:1]) == [wanted[:1]]
     agent.close()
     assert run_episodes(CARTPOLE, agent, [0], pool).returns.tolist() == [500]
 
 
 def test_a_function_runs_elsewhere_and_needs_no_environment(function, opened, inline):
-    subject = opened(function("return np.c_[s.sum(axis=1), [os.getpid()] * len(s)]"))
-    subject = with_feature_count(subject, 4, inline)
-    assert (len(subject.signature.features), len(subject.signature.actions)) == (4, 2)
+    loaded = opened(function("return np.c_[s.sum(axis=1), [os.getpid()] * len(s)]"))
+    loaded = with_feature_count(loaded, 4, inline)
+    assert (len(loaded.task.features), len(loaded.task.outputs)) == (4, 2)
     states = np.tile(STATES, (500, 1))
-    sums, processes = subject.agent.output(states).T
-    subject.agent.close()
+    sums, processes = loaded.agent.explained(states).T
+    loaded.agent.close()
     np.testing.assert_allclose(sums, states.sum(axis=1))
     assert os.getpid() not in processes
 
@@ -78,8 +78,8 @@ def test_a_function_runs_elsewhere_and_needs_no_environment(function, opened, in
 )
 def test_a_failing_function_gives_a_message(function, pool, monkeypatch, failure, message):
     source = function(f"if len(s) == 11:\n    {failure}\nreturn np.zeros(len(s))")
-    agent = open_subject(source, pool, env=CARTPOLE).agent
-    assert agent.act(STATES[:2]).tolist() == [0, 0]
+    agent = open_agent(source, pool, env=CARTPOLE).agent
+    assert agent.act(STATES[:2]).tolist() == [[0], [0]]
     with monkeypatch.context() as patch, pytest.raises(ShaplineError, match=message):
         patch.setenv("SHAPLINE_HANG_SECONDS", "1.5")
         agent.act(STATES)
@@ -88,18 +88,18 @@ def test_a_failing_function_gives_a_message(function, pool, monkeypatch, failure
 
 def test_a_function_for_another_task_is_refused_at_once(function, pool):
     with pytest.raises(ShaplineError, match=r"IndexError.*CartPole-v1, which gives 4 inputs"):
-        open_subject(function("return s[:, 7] > 0"), pool, env=CARTPOLE)
+        open_agent(function("return s[:, 7] > 0"), pool, env=CARTPOLE)
 
 
 def test_a_stored_function_runs_only_when_it_acts(function, opened, home, inline):
     source = function(f"open({str(home / 'ran')!r}, 'w').close(); return s[:, 2] > 0")
-    subject = opened(source)
-    subject = replace(subject, agent=unpack_agent(*pack_agent(subject.agent)))
-    subject = with_environment(subject, CARTPOLE, inline)
-    assert named_code(subject) == (source,)
+    loaded = opened(source)
+    loaded = replace(loaded, agent=unpack_agent(*pack_agent(loaded.agent), loaded.task))
+    loaded = with_environment(loaded, CARTPOLE, inline)
+    assert named_code(loaded) == (source,)
     assert not (home / "ran").exists()
-    np.testing.assert_array_equal(subject.agent.act(STATES), STATES[:, 2] > 0)
-    subject.agent.close()
+    np.testing.assert_array_equal(loaded.agent.act(STATES), STATES[:, 2:3] > 0)
+    loaded.agent.close()
 
 
 @pytest.fixture
@@ -146,30 +146,35 @@ def graph(home):
     ids=str,
 )
 def test_onnx_graphs(graph, pool, home, options):
-    agent = unpack_agent(*pack_agent(open_subject(graph(**options), pool, env=CARTPOLE).agent))
+    loaded = open_agent(graph(**options), pool, env=CARTPOLE)
+    agent = unpack_agent(*pack_agent(loaded.agent), loaded.task)
     for file in home.iterdir():
         file.unlink()
-    np.testing.assert_array_equal(pool.call(agent.act, STATES), (STATES @ WEIGHTS).argmax(axis=1))
+    np.testing.assert_array_equal(
+        pool.call(agent.act, STATES)[:, 0], (STATES @ WEIGHTS).argmax(axis=1)
+    )
 
 
 def test_an_onnx_output_is_chosen(graph, pool):
     source = graph(outputs=("action", "scores"))
     for output in (None, "value"):
         with pytest.raises(AmbiguousOutput) as refusal:
-            open_subject(source, pool, output=output)
+            open_agent(source, pool, output=output)
         assert refusal.value.choices == ("action", "scores")
-    subject = open_subject(source, pool, output="scores")
-    assert (subject.environment, subject.environment_choices) == (None, ("CartPole-v1",))
-    np.testing.assert_allclose(pool.call(subject.agent.output, STATES), STATES @ WEIGHTS, atol=1e-5)
+    loaded = open_agent(source, pool, output="scores")
+    assert (loaded.environment, loaded.environment_choices) == (None, ("CartPole-v1",))
+    np.testing.assert_allclose(
+        pool.call(loaded.agent.explained, STATES), STATES @ WEIGHTS, atol=1e-5
+    )
 
 
 def test_onnx_refusals(graph, pool):
     with pytest.raises(ShaplineError, match="takes 4 inputs; Acrobot-v1 gives 6"):
-        open_subject(graph(), pool, env=EnvSpec("Acrobot-v1"))
+        open_agent(graph(), pool, env=EnvSpec("Acrobot-v1"))
     with pytest.raises(ShaplineError, match="action masks"):
-        open_subject(graph(extra_input=True), pool)
+        open_agent(graph(extra_input=True), pool, env=CARTPOLE)
     with pytest.raises(ShaplineError, match="image"):
-        open_subject(graph(shape=(1, 4, 84, 84)), pool)
+        open_agent(graph(shape=(1, 4, 84, 84)), pool)
 
 
 def test_damaged_onnx_gives_a_message_or_an_agent(graph, pool, home):
@@ -181,7 +186,7 @@ def test_damaged_onnx_gives_a_message_or_an_agent(graph, pool, home):
         content[chance.randrange(len(content))] = chance.randrange(256)
         (home / "policy.onnx").write_bytes(content)
         try:
-            assert open_subject(source, pool, env=CARTPOLE).agent.n_outputs == 2
+            assert open_agent(source, pool, env=CARTPOLE).task.n_scores == 2
         except ShaplineError:
             refused += 1
     assert refused > 50

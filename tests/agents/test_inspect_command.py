@@ -39,6 +39,22 @@ def test_commands_need_no_environment(tiny, home, capsys):
     assert np.load(home / "values.npz")["values"].shape == (40, 4, 2)
 
 
+def test_categories_and_outputs_are_listed(tiny, saved, capsys):
+    sensors = spaces.Dict(mode=spaces.Discrete(3), water_C=spaces.Box(0, 90))
+    source = str(saved(tiny("PPO", (sensors, spaces.MultiBinary(2)), None, "MultiInputPolicy")))
+    assert run(["inspect", source]) == 0
+    printed = capsys.readouterr().out
+    assert "2: mode {0, 1, 2}, water_C (°C)" in printed
+    assert "2: output0 {off, on}, output1 {off, on}" in printed
+    assert run(["inspect", source, "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    mode = {"name": "mode", "unit": "", "low": 0, "high": 2, "values": ["0", "1", "2"]}
+    assert report["features"][0] == mode
+    assert report["outputs"][1] == {"name": "output1", "kind": "choice", "actions": ["off", "on"]}
+    assert [action["name"] for action in report["actions"]][1:3] == ["output0.on", "output1.off"]
+    assert (report["kind"], report["discrete"]) == ("stochastic", True)
+
+
 @pytest.mark.parametrize(
     "arguments", [["missing.zip"], [__file__], ["example:ppo-CartPole-v1", "--env", "Acrobot-v1"]]
 )

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from shapline.engine.core.errors import ShaplineError
-from shapline.engine.core.signature import Signature
 from shapline.engine.environments.catalogue import SHAPES, id_in_name, successor
 from shapline.engine.environments.make import make_environment, read_info
 from shapline.engine.environments.names import with_names_of_id
 from shapline.engine.environments.spec import EnvSpec
+from shapline.engine.tasks.naming import unnamed_amounts, unnamed_choice
+from shapline.engine.tasks.outputs import Choice
+from shapline.engine.tasks.task import Task
 
 
 def made(name):
@@ -18,32 +20,35 @@ def made(name):
         if "extra" in str(error):
             pytest.skip(str(error))
         raise
-    return env, read_info(EnvSpec(name), env).signature
+    return env, read_info(EnvSpec(name), env).task
 
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_shapes_and_names(name):
-    env, signature = made(name)
-    assert (len(signature.features), len(signature.actions), signature.discrete) == SHAPES[name]
-    names = signature.feature_names + signature.action_names
+    env, task = made(name)
+    features, count, discrete = SHAPES[name]
+    assert (task.observation.one_hot_width, task.n_scores) == (features, count)
+    assert isinstance(task.outputs[0], Choice) == discrete
+    names = task.feature_names + task.score_names
     assert len(set(names)) == len(names)
     assert all(name.isidentifier() for name in names)
-    assert "a0" not in names
-    assert ("s0" in names) == (env.observation_space.shape == ())
-    from_table = with_names_of_id(Signature.unnamed(*SHAPES[name]), name)
-    assert from_table.feature_names + from_table.action_names == names
+    assert not {"a0", "s0"} & set(names)
+    if env.observation_space.shape:
+        outputs = [unnamed_choice(count)] if discrete else unnamed_amounts(count)
+        from_table = with_names_of_id(Task.flat(features, outputs), name)
+        assert from_table.feature_names + from_table.score_names == names
 
 
 @pytest.mark.parametrize(
     "task", ["Hopper", "Walker2d", "HalfCheetah", "Swimmer", "Ant", "Humanoid"]
 )
 def test_each_mujoco_output_drives_the_joint_of_its_name(task):
-    env, signature = made(f"{task}-v5")
+    env, names = made(f"{task}-v5")
     body = env.unwrapped
     env.reset(seed=0)
     body.set_state(body.data.qpos + 0.01, np.linspace(0.1, 0.9, body.model.nv))
-    state = dict(zip(signature.feature_names, body._get_obs(), strict=True))
-    for output, joint in zip(signature.action_names, body.model.actuator_trnid[:, 0], strict=True):
+    state = dict(zip(names.feature_names, body._get_obs(), strict=True))
+    for output, joint in zip(names.output_names, body.model.actuator_trnid[:, 0], strict=True):
         name = output.removesuffix("_torque")
         assert state[f"{name}_angle"] == body.data.qpos[body.model.jnt_qposadr[joint]]
         assert state[f"{name}_speed"] == body.data.qvel[body.model.jnt_dofadr[joint]]

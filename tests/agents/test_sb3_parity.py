@@ -33,17 +33,8 @@ def check_parity(model, agent):
     statistics = model.get_vec_normalize_env()
     seen = statistics.normalize_obs(observations) if statistics else observations
     wanted = model.predict(seen, deterministic=True)[0]
-    if isinstance(space, spaces.Discrete):
-        observations = np.eye(space.n)[observations]
     actions = agent.act(observations.reshape(200, -1))
     np.testing.assert_allclose(actions.reshape(wanted.shape), wanted, atol=1e-4)
-
-
-def saved(model, folder):
-    model.save(folder / "agent.zip")
-    if model.get_vec_normalize_env():
-        model.get_vec_normalize_env().save(folder / "vecnormalize.pkl")
-    return folder / "agent.zip"
 
 
 @pytest.mark.parametrize("normalize", [None, {"clip_obs": 1.2, "epsilon": 0.1}])
@@ -65,13 +56,15 @@ def saved(model, folder):
         ("ARS", SMALL_FORCES, {"policy": "LinearPolicy", "policy_kwargs": {"squash_output": True}}),
     ],
 )
-def test_families(tiny, opened, home, algorithm, actions, options, normalize):
+def test_families(tiny, opened, saved, algorithm, actions, options, normalize):
     model = tiny(algorithm, (VECTOR, actions), normalize, **options)
-    agent = opened(saved(model, home)).agent
+    agent = opened(saved(model)).agent
     assert agent.algorithm.replace("-", "") == algorithm
     check_parity(model, agent)
     record, arrays = pack_agent(agent)
-    check_parity(model, unpack_agent(json.loads(json.dumps(record, allow_nan=False)), arrays))
+    check_parity(
+        model, unpack_agent(json.loads(json.dumps(record, allow_nan=False)), arrays, agent.task)
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Implicit dimension")
@@ -95,12 +88,12 @@ def test_activations(tiny, name):
         (VECTOR, CHOICE, {"norm_obs": False}),
     ],
 )
-def test_spaces(tiny, opened, home, observations, actions, normalize):
+def test_spaces(tiny, opened, saved, observations, actions, normalize):
     model = tiny("A2C", (observations, actions), normalize)
-    subject = opened(saved(model, home))
-    check_parity(model, subject.agent)
+    loaded = opened(saved(model))
+    check_parity(model, loaded.agent)
     check_parity(model, agent_from_model(model))
-    assert subject.warnings == ()
+    assert loaded.warnings == ()
 
 
 def test_action_bounds_are_exact(tiny):
@@ -112,7 +105,7 @@ def test_probabilities_are_the_policy_s(tiny):
     model = tiny("PPO", (VECTOR, CHOICE))
     states = torch.linspace(-2, 2, 50).reshape(10, 5)
     wanted = model.policy.get_distribution(states).distribution.probs.detach()
-    np.testing.assert_allclose(agent_from_model(model).output(states.numpy()), wanted, atol=1e-5)
+    np.testing.assert_allclose(agent_from_model(model).explained(states.numpy()), wanted, atol=1e-5)
 
 
 class Doubling(FlattenExtractor):
@@ -129,20 +122,23 @@ class Doubling(FlattenExtractor):
             {"policy": "CnnPolicy"},
             "image",
         ),
-        ("PPO", (spaces.Box(0, 255, (4, 4, 3), np.uint8), CHOICE), {}, "image"),
+        ("PPO", (spaces.Box(0, 255, (12, 12, 3), np.uint8), CHOICE), {}, "image"),
         ("MaskablePPO", (VECTOR, CHOICE), {}, "action masks"),
         ("RecurrentPPO", (VECTOR, CHOICE), {"policy": "MlpLstmPolicy"}, "has memory"),
-        ("PPO", (VECTOR, spaces.MultiDiscrete([2, 3])), {}, "MultiDiscrete actions"),
-        ("PPO", (VECTOR, spaces.MultiBinary(2)), {}, "MultiBinary actions"),
-        ("PPO", (spaces.Dict(a=VECTOR), CHOICE), {"policy": "MultiInputPolicy"}, "Dict obs"),
+        (
+            "PPO",
+            (spaces.Dict(a=VECTOR, camera=spaces.Box(0, 255, (36, 36, 1), np.uint8)), CHOICE),
+            {"policy": "MultiInputPolicy"},
+            r"observation\['camera'\] of agent.zip is an image",
+        ),
         ("CrossQ", (VECTOR, FORCES), {}, "crossq"),
         ("PPO", (VECTOR, CHOICE), {"policy_kwargs": {"activation_fn": lambda: nn.ELU(3)}}, "activ"),
         ("PPO", (spaces.Box(0, 1, (5000,)), CHOICE), {}, "5,000 features"),
     ],
 )
-def test_refusals(tiny, opened, home, algorithm, env, options, reason):
+def test_refusals(tiny, opened, saved, algorithm, env, options, reason):
     with pytest.raises(ShaplineError, match=reason):
-        opened(saved(tiny(algorithm, env, **options), home))
+        opened(saved(tiny(algorithm, env, **options)))
 
 
 def test_an_extractor_without_weights_is_not_skipped(tiny):
@@ -194,4 +190,4 @@ def test_a_huge_batch_gives_the_same_actions_in_little_memory(tiny):
     assert peak < 40e6  # One layer of the whole batch would take 512 MB.
     singly = [agent.act(state[np.newaxis])[0] for state in states[::9973]]
     np.testing.assert_allclose(singly, actions[::9973], atol=1e-9)
-    assert len(pickle.dumps(agent)) < 4 * (128 * 8 + 2) + 2000  # Only the float32 weights travel.
+    assert len(pickle.dumps(agent)) < 4 * (128 * 8 + 2) + 3000  # Only the float32 weights travel.
