@@ -6,7 +6,6 @@ each output. A dialect adds what goes around them: reading the observation, and 
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from math import isfinite
 from typing import ClassVar
 
@@ -68,7 +67,9 @@ class Program(Spelling):
 
     def call(self, function: str, arguments: Sequence[str]) -> str:
         if function in ("min", "max") and arguments[2:]:
-            return reduce(lambda *pair: self.call(function, pair), arguments)
+            # By halves, since a compiler takes only so many brackets inside one another.
+            halves = arguments[: len(arguments) // 2], arguments[len(arguments) // 2 :]
+            arguments = [self.call(function, half) if half[1:] else half[0] for half in halves]
         self.called.add(function)
         prefix = self.FUNCTION_PREFIX if function in self.DEFINITIONS else ""
         return f"{prefix}{function}({f',{GAP}'.join(arguments)})"

@@ -17,6 +17,7 @@ from .program import WIDTH, Program, filled
 from .spelling import GAP
 
 _RESERVED = (*keyword.kwlist, "act", "reset", "obs", "scores", "abs", "float", "max")
+_LONGEST_SUM = 500  # Python compiles a + b + … by recursion, and gives up at about 3,000 terms.
 _RESET = '''\
 def reset():
     """Start an episode. This rule remembers nothing, so there is nothing to forget."""'''
@@ -37,6 +38,12 @@ def _state(values, states, size):
         return values
     hot = [state for state, value in zip(states, values) if value > 0.5 or len(states) == 1]
     return [hot[0] if hot else states[0] - 1, *values[len(states) :]]''',
+    "total": """\
+def _total(*terms):
+    total = 0.0
+    for term in terms:  # In order, which the built-in sum does not promise.
+        total += term
+    return total""",
     "sign": "def _sign(x):\n    return 1.0 if x > 0 else -1.0 if x < 0 else x",
     "min": "def _min(a, b):\n    return a if a < b or a != a else b  # NaN if either is.",
     "max": "def _max(a, b):\n    return a if a > b or a != a else b  # NaN if either is.",
@@ -75,6 +82,12 @@ class _Python(Program):
 
     def comment(self, text: str) -> str:
         return f"  # {printable(text)}".rstrip()
+
+    def sum(self, form: Sum) -> str:
+        if len(form.parts) <= _LONGEST_SUM:
+            return super().sum(form)
+        terms = [self.sum(Sum((pair,))) for pair in form.parts]
+        return self.call("total", [*terms, self.number(form.constant)])
 
     def wrapped(self, indent: str, before: str, text: str, after: str) -> list[str]:
         """One line if it fits, or else several in brackets."""

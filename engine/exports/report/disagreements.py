@@ -20,7 +20,8 @@ def disagreements(rule: Rule, analysis: Analysis) -> Iterator[str]:
     task, states, theirs = rule.task, analysis.explanation.states, analysis.actions
     ours = rule.act(states)
     differ = task.disagreements(theirs, ours)
-    rows = np.flatnonzero(differ.any(axis=1))
+    anywhere = np.asarray(differ.any(axis=1))
+    rows = np.flatnonzero(anywhere)
     how = " or ".join(
         dict.fromkeys(
             "take different actions"
@@ -34,7 +35,7 @@ def disagreements(rule: Rule, analysis: Analysis) -> Iterator[str]:
     if not len(rows):
         return
     yield side_by_side(
-        figures.disagreement_figure(rule, analysis, differ.any(axis=1)),
+        figures.disagreement_figure(rule, analysis, anywhere),
         f"<div>{''.join(_summaries(task, theirs, ours, differ))}</div>",
     )
 

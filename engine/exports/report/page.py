@@ -118,13 +118,9 @@ def _scores(rule: Rule, origin: Origin) -> Iterator[str]:
 
 def _score_table(card: Scorecard, task: Task) -> str:
     both, count = (card.agent, card.rule), len(card.rule.seeds)
-    switching, agreement = {
-        (True,): ("Steps that switch action", "Agreement"),
-        (False,): ("Mean change per step, of the range", "Variance explained"),
-    }.get(
-        tuple({isinstance(output, Choice) for output in task.outputs}),
-        ("Switches or change of range per step", "Agreement"),
-    )
+    choices = [isinstance(output, Choice) for output in task.outputs]
+    switching = "Steps that switch action" if all(choices) else "Mean change per step, of the range"
+    agreement = "Agreement" if any(choices) else "Variance explained"
     shares = card.agreement, card.agreement_on_rule_states
     return table(
         (f"{count:,} episode{'s' * (count > 1)}", "Agent", "Rule"),
@@ -244,8 +240,10 @@ def _provenance(origin: Origin) -> Iterator[str]:
 
 
 def _options(settings: Settings, task: Task) -> str:
-    alias = "" if task.state_space else "s"  # There s3 would be a state, and 3 is the feature.
-    features = settings.features and ",".join(f"{alias}{i}" for i in settings.features)
+    aliases = [f"s{i}" for i in range(len(task.features))]
+    if space := task.state_space:  # There s3 is a state, 3 is a category, and the time is last.
+        aliases = [*map(str, range(space.width)), f"s{space.one_hot_width}"]
+    features = settings.features and ",".join(aliases[i] for i in settings.features)
     options = {
         "method": settings.method,
         "seed": settings.seed,
