@@ -22,7 +22,7 @@ _ALARM_COST = 12.0  # For each metre above the alarm, at each step.
 _AIR_COST = 1.5
 
 
-class PumpStation(gym.Env[Observation, np.ndarray]):
+class PumpStation(gym.Env[Any, np.ndarray]):
     """Keep the level under the alarm at the least cost. The reward is minus each step's cost.
 
     A good controller empties the well while power is cheap, and lets it fill at the peak.
