@@ -5,30 +5,26 @@ import time
 import numpy as np
 
 from shapline.engine.checks.proofs import check_rule
-from shapline.engine.core.signature import Signature, Variable
-from shapline.engine.rules.model import (
-    Action,
-    Branch,
-    Formulas,
-    Highest,
-    Inequality,
-    Linear,
-    Node,
-    Rule,
-)
+from shapline.engine.rules.formulas import Inequality, Sum
+from shapline.engine.rules.model import Action, Branch, Formulas, Highest, Node, Rule
+from shapline.engine.tasks.features import Feature
+from shapline.engine.tasks.outputs import Amount, Choice
+from shapline.engine.tasks.task import Task
 
-FEATURES = tuple(Variable(f"s{i}", "", *((-5.0, 5.0) if i % 2 else ())) for i in range(8))
-ACTIONS = tuple(Variable(f"a{i}", "", -1.0, 1.0) for i in range(4))
+FEATURES = tuple(Feature(f"s{i}", "", *((-5.0, 5.0) if i % 2 else ())) for i in range(8))
+ACTIONS = tuple(Amount(f"a{i}", "", -1.0, 1.0) for i in range(4))
+CHOICE = Task.flat(FEATURES, [Choice("action", tuple(each.name for each in ACTIONS))])
+AMOUNTS = Task.flat(FEATURES, ACTIONS)
 RULES = 30
 
 
-def linear(random: np.random.Generator, terms: int) -> Linear:
+def linear(random: np.random.Generator, terms: int) -> Sum:
     numbers = np.zeros(len(FEATURES) + 1)
     signs = random.choice([-1, 1], terms)
     chosen = [*random.choice(len(FEATURES), terms - 1, replace=False), -1]
     numbers[chosen] = signs * random.uniform(0.1, 2, terms).round(3)
     *weights, constant = numbers.tolist()
-    return Linear(tuple(weights), constant)
+    return Sum.of(enumerate(weights), constant)
 
 
 def tree(random: np.random.Generator, tests: int) -> Node:
@@ -52,17 +48,17 @@ def main() -> None:
     random = np.random.default_rng(0)
     sums = ["a0+a1+a2+a3 <= 4", "a0+a1+a2+a3 <= 3.9"]
     shapes = {
-        "10 tests": (lambda: tree(random, 10), True, ["a0", "not a3"]),
-        "2 choices of 3": (lambda: scores(random), True, ["a0", "not a3"]),
-        "4 clipped outputs": (lambda: formulas(random), False, ["a0 <= 0", *sums]),
+        "10 tests": (lambda: tree(random, 10), CHOICE, ["a0", "not a3"]),
+        "2 choices of 3": (lambda: scores(random), CHOICE, ["a0", "not a3"]),
+        "4 clipped outputs": (lambda: formulas(random), AMOUNTS, ["a0 <= 0", *sums]),
     }
     start = time.process_time()
     import scipy.optimize  # noqa: F401
 
     print(f"Importing SciPy, once, for a counterexample: {time.process_time() - start:.2f} s")
     print(f"{'Rule':20}{'Then':20}{'Hold':>8}{'Median ms':>11}{'Worst ms':>10}")
-    for shape, (make, discrete, statements) in shapes.items():
-        rules = [Rule(make(), Signature(FEATURES, ACTIONS, discrete)) for _ in range(RULES)]
+    for shape, (make, task, statements) in shapes.items():
+        rules = [Rule.of(make(), task) for _ in range(RULES)]
         assert {rule.terms for rule in rules} == {40}
         for then in statements:
             times, held = [], 0

@@ -6,6 +6,7 @@ The columns are the features, the quantities and then the outputs, as a statemen
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
+from math import ceil, floor
 
 import numpy as np
 
@@ -64,7 +65,13 @@ class Encoding:
         features = rule.task.features
         reach = _reach(rule, given)
         self.finite = FiniteSets(rule.task, reach)
-        own = [Variable(exact_bounds(f.low, f.high), f.whole) for f in features]
+        # A whole number's finite set has only the values within reach, so its variable must too.
+        own = [
+            Variable(ends, True)
+            if f.whole and not f.values
+            else Variable(exact_bounds(f.low, f.high))
+            for f, ends in zip(features, reach, strict=True)
+        ]
         self.variables = Variables(own, reach)
         self._first_output = len(rule.column_names)
         self._parts: dict[Part, Affine] = {}
@@ -250,4 +257,7 @@ def _reach(rule: Rule, given: Test | None) -> list[Bounds]:
                     reach[i] = end - spare if low is None else max(low, end - spare), high
                 else:
                     reach[i] = low, end + spare if high is None else min(high, end + spare)
+    for i, (low, high) in enumerate(reach):
+        if rule.task.features[i].whole:
+            reach[i] = low and Fraction(ceil(low)), high and Fraction(floor(high))
     return reach

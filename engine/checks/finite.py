@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby, product
-from math import ceil, floor, prod
+from math import prod
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class FiniteSets:
             codes = feature.codes
             if feature.whole and not codes and low is not None and high is not None:
                 few = high - low < MOST_COMBINATIONS and max(-low, high) < 2**53
-                codes = range(ceil(low), floor(high) + 1) if few else codes
+                codes = range(int(low), int(high) + 1) if few else codes
             if codes and i not in self.group_of:
                 self.members[i], self.group_of[i] = np.array(codes, float)[:, None], i
                 if feature.is_category:

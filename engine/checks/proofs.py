@@ -17,9 +17,9 @@ from .cells import Cell
 from .effort import Effort, Undecided
 from .encoding import Encoding
 from .outcomes import only_choice
-from .search import CURVED, cases, may_have_states
+from .search import cases, may_have_states
 from .statements import Statement, StatementError, conjuncts, parse_statement
-from .witnesses import TOLERANCE, states_in, states_near
+from .witnesses import TOLERANCE, is_roomy, states_in, states_near
 
 SCOPE = (
     "A check concerns one decision of the rule, in states within the observation bounds. "
@@ -98,7 +98,7 @@ def _breach(statement: Statement) -> tuple[Array | None, bool]:
     """A state that is seen to break it, and whether exact arithmetic has one that floats lack."""
     encoding = Encoding(statement.rule, Effort(), statement.given)
     start = _given_cell(encoding, statement.given)
-    random, nearly, borderline = np.random.default_rng(0), None, False
+    random, nearly, borderline, doubt = np.random.default_rng(0), None, False, False
     try:
         for cell, is_exact in cases(start.where(encoding.test(statement.then, False))):
             batches = states_in(cell) if is_exact else states_near(cell, random)
@@ -107,14 +107,18 @@ def _breach(statement: Statement) -> tuple[Array | None, bool]:
                 return state, False
             nearly = close if nearly is None else nearly
             borderline |= is_exact
+            doubt = doubt or (is_exact and is_roomy(cell))
     except Undecided:
         if nearly is None:
             raise
-    if nearly is None and borderline and any(each.curve for each in encoding.variables):
-        raise Undecided(CURVED)  # `TOLERANCE` is shown only for linear arithmetic.
-    if nearly is None and not borderline:
+    if nearly is not None:
+        return nearly, False
+    # `TOLERANCE` excuses only what lies on a boundary, and is shown only for linear arithmetic.
+    if doubt or (borderline and any(each.curve for each in encoding.variables)):
+        raise Undecided("exact arithmetic breaks it, but the rule's own rounding may not")
+    if not borderline:
         _refuse_if_curves_exclude(statement, start)
-    return nearly, borderline
+    return None, borderline
 
 
 def _counterexample(

@@ -19,9 +19,8 @@ from .constraints import (
 from .effort import Undecided
 from .relaxations import tightened
 
-# Enough for a margin of a few percent on a handful of curves, in about a second.
+# Enough for a margin of a few percent on a handful of curves.
 MOST_BISECTIONS = 200
-CURVED = "the bounds on its squares, products and angles are not tight enough to prove it"
 
 
 def cases(start: Cell | None) -> Iterator[tuple[Cell, bool]]:
@@ -42,6 +41,8 @@ def cases(start: Cell | None) -> Iterator[tuple[Cell, bool]]:
         if split := _by_logic(cell):
             queue.extend((split[0], option) for option in reversed(split[1]))
         elif curves := [i for i in cell.bounds if variables[i].curve]:
+            if bisections > MOST_BISECTIONS:
+                continue
             cell, halves = tightened(cell, curves) or (None, [])
             if cell and len(halves) == 1:
                 queue.append((cell, halves[0]))
@@ -59,7 +60,7 @@ def cases(start: Cell | None) -> Iterator[tuple[Cell, bool]]:
         else:
             yield cell, True
     if left_open:
-        raise Undecided(CURVED)
+        raise Undecided("the bounds on its squares, products and angles are too loose to prove it")
 
 
 def may_have_states(cell: Cell | None) -> bool:

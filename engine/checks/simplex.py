@@ -8,6 +8,7 @@ A value is a pair (c, k) that stands for c + kδ, with δ positive but as small 
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import cache
 from typing import NamedTuple
 
 from .constraints import ZERO, Affine, Bounds, Constraint
@@ -44,11 +45,14 @@ def ranges(
 ) -> list[Range]:
     """The least and the greatest value of each total, under constraints that can be met."""
     tableau = _Tableau(constraints, bounds, effort)
-    slacks = [tableau.add_row(total.weights) for total in totals]
+    keys = [frozenset(total.weights.items()) for total in totals]
+    rows = {key: tableau.add_row(dict(key)) for key in dict.fromkeys(keys)}
+    slacks = [rows[key] for key in keys]
     tableau.settle()
+    push = cache(tableau.push)
 
     def end(slack: int, total: Affine, rising: bool) -> End | None:
-        value = tableau.push(slack, rising)
+        value = push(slack, rising)
         return None if value is None else End(value[0] + total.constant, bool(value[1]))
 
     pairs = zip(slacks, totals, strict=True)

@@ -27,9 +27,17 @@ def states_in(cell: Cell) -> Iterator[Array]:
 
     If any state clears every inequality by `TOLERANCE`, one that clears them is among these.
     """
-    for point in _points(cell):
-        state = _state(cell, point)
-        yield _allowed(cell, np.vstack([_shortened(state, digits) for digits in _DIGITS]))
+    with suppress(OverflowError):
+        for point in _points(cell):
+            state = _state(cell, point)
+            yield _allowed(cell, np.vstack([_shortened(state, digits) for digits in _DIGITS]))
+
+
+def is_roomy(cell: Cell) -> bool:
+    """Whether some state of floats clears every inequality of an exact cell by `TOLERANCE`."""
+    with suppress(OverflowError):
+        return bool(list(_clearing(cell, [True] * len(cell.constraints), exact(TOLERANCE))))
+    return False
 
 
 def states_near(cell: Cell, random: np.random.Generator) -> Iterator[Array]:
@@ -49,9 +57,9 @@ def states_near(cell: Cell, random: np.random.Generator) -> Iterator[Array]:
 def _state(cell: Cell, point: Mapping[int, float]) -> Array:
     """The point, with the cell's whole numbers and the first of each of its categories."""
     finite, state = cell.encoding.finite, np.zeros(len(cell.encoding.rule.task.features))
-    for i, value in cell.values.items():
-        if i < len(state):
-            state[i] = float(value.constant)
+    for i in range(len(state)):
+        if cell.encoding.variables[i].whole:
+            state[i] = float(cell.value(Affine.variable(i)))
     state[list(point)] = list(point.values())
     for group in finite.categories:
         first = finite.members[group][bits(cell.mask(group))[0]]
@@ -69,7 +77,7 @@ def _shortened(states: Array, digits: int) -> Array:
 
 
 def _allowed(cell: Cell, states: Array) -> Array:
-    """Within the observation bounds, and with the categories that the cell's first state has."""
+    """Within the observation bounds, and with the first of each of the cell's categories."""
     features, finite = cell.encoding.rule.task.features, cell.encoding.finite
     states = states[np.isfinite(states).all(axis=1)]
     states = np.where([feature.whole for feature in features], states.round(), states)

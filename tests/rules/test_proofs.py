@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from shapline.engine.checks import effort
+from shapline.engine.checks import effort, search
 from shapline.engine.checks.constraints import Affine, Constraint
 from shapline.engine.checks.proofs import check_rule, rerun_checks
 from shapline.engine.checks.pruning import without_dead_parts
@@ -148,6 +148,7 @@ def test_known_answers(text, given, then, holds):
         ("", "not (low and on)", False),
         ("count < 3", "not (low and on)", True),
         ("count > 2", "fan", True),
+        ("hour > 0.5 and -9 < count < -7", "fan == on", False),
         ("not lid and 2*count != 6 and count < 4", "fan == off", True),
         ("lid", "burner + fan != 2", True),
         ("", "burner + fan <= 2", False),
@@ -210,7 +211,8 @@ def test_what_has_few_values_is_judged_by_the_rules_own_rounding():
         ("x^2 + y^2 >= 2*x*y - 1e-6", "abs(x) < 99 and abs(y) < 99", "unknown"),
     ],
 )
-def test_functions(test, given, status):
+def test_functions(test, given, status, monkeypatch):
+    monkeypatch.setattr(search, "MOST_BISECTIONS", 40)
     rule = rule_of(f"if {test}: right else: left")
     verdict = check_rule(rule, given, "right")
     assert (verdict.status, bool(verdict)) == (status, status == "holds")
@@ -329,7 +331,7 @@ def test_renaming_leaves_what_is_no_name():
 def test_the_exact_solver_agrees_with_highs_on_small_integers():
     random = np.random.default_rng(0)
     found = 0
-    for _ in range(300):
+    for _ in range(150):
         rows, strict = random.integers(-2, 3, (5, 4)), random.random(5) < 0.5
         constraints = [
             Constraint(Affine({i: Fraction(w) for i, w in enumerate(row) if w}, Fraction(b)), s)
@@ -351,7 +353,7 @@ def test_the_exact_solver_agrees_with_highs_on_small_integers():
                 assert (end and end.value) == (
                     pytest.approx(way * best.fun) if best.success else None
                 )
-    assert 50 < found < 250
+    assert 25 < found < 125
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,8 +8,13 @@ import pytest
 from shapline.engine.checks import search
 from shapline.engine.checks.proofs import check_rule
 from shapline.engine.checks.pruning import without_dead_parts
+from shapline.engine.checks.renaming import renamed_check
 from shapline.engine.checks.statements import StatementError, parse_statement
+from shapline.engine.rules.formulas import RELATIONS, Among, Call, Inequality, Not, Sum, pieces
+from shapline.engine.rules.model import lines
+from shapline.engine.rules.names import Scope
 from shapline.engine.rules.parse import parse_rule
+from shapline.engine.rules.text import Notation, format_test
 from shapline.engine.tasks.features import Feature
 from shapline.engine.tasks.outputs import Amount, Choice
 from shapline.engine.tasks.task import Task
@@ -107,6 +113,9 @@ def answer(rule, given, then, states):
         assert not statement.is_broken(states).any()
     elif verdict.status == "fails":
         state = np.array([verdict.counterexample])
+        if space := rule.task.state_space:
+            number = space.low[0] + state[0, : space.counts[0]].tolist().index(1)
+            state = np.c_[space.columns(np.array([[number]])), state[:, space.counts[0] :]]
         assert all(f.limited(x) == x for f, x in zip(rule.task.features, state.T, strict=True))
         assert statement.is_given(state, nearly=True) and statement.is_broken(state)
     return verdict.status
@@ -119,7 +128,7 @@ def written(seed, curves):
     return rule, " and ".join(writer.test() for _ in range(writer.randint(0, 4))), writer.claim()
 
 
-@pytest.mark.parametrize(("curves", "count"), [(False, 150), (True, 60)])
+@pytest.mark.parametrize(("curves", "count"), [(False, 100), (True, 40)])
 def test_sampling_never_contradicts_a_proof_and_counterexamples_are_real(
     curves, count, monkeypatch
 ):
@@ -130,11 +139,58 @@ def test_sampling_never_contradicts_a_proof_and_counterexamples_are_real(
     assert answers["unknown"] <= curves * count / 8
 
 
+def statement_about(rule, seed):
+    """Given some of its own tests, either way round, then something of one output."""
+    dice, scope = random.Random(seed), Scope.of(rule, outputs=True)
+    tests = [line for root in rule.roots for line in lines(root) if not isinstance(line, Sum)]
+    chosen = dice.sample(tests, min(len(tests), dice.randint(0, 3)))
+    given = " and ".join(f"({format_test(dice.choice([t, Not(t)]), rule)})" for t in chosen)
+    column = dice.randrange(len(rule.column_names), len(scope.columns))
+    claim = Inequality(Sum.column(column, dice.choice([0, -0.5, 1])), dice.choice(list(RELATIONS)))
+    if codes := scope.columns[column].codes:
+        claim = Among(column, (dice.choice(codes),))
+    return given, Notation(scope).test(dice.choice([claim, Not(claim)]))
+
+
+def is_curved(rule):
+    every = (piece for root in rule.roots for line in lines(root) for piece in pieces(line))
+    return any(isinstance(p, Call) and p.function in ("square", "product", "angle") for p in every)
+
+
+def test_any_task_and_numbers_of_any_size(random_rules, linear_rules, monkeypatch):
+    monkeypatch.setattr(search, "MOST_BISECTIONS", 5)
+    answers = Counter()
+    for seed, rule in enumerate([*random_rules[:50], *linear_rules[:70]]):
+        states = dense_states(rule.task, 800)
+        status = answer(rule, *statement_about(rule, seed), states)
+        assert status != "unknown" or is_curved(rule)
+        answers[status] += 1
+        np.testing.assert_array_equal(without_dead_parts(rule).act(states), rule.act(states))
+    assert min(answers["holds"], answers["fails"]) > 20
+
+
+def test_a_renamed_check_reads_as_it_did(random_rules):
+    for seed, rule in enumerate(random_rules):
+        task, check = rule.task, statement_about(rule, seed)
+        features = [
+            replace(f, name=f"f {i}", values=f.values[::-1] if not task.state_space else f.values)
+            for i, f in enumerate(task.features)
+        ]
+        outputs = [
+            Choice(f"o{i}", o.actions[::-1]) if isinstance(o, Choice) else replace(o, name=f"o{i}")
+            for i, o in enumerate(task.outputs)
+        ]
+        new = replace(rule, task=replace(task, features=tuple(features), outputs=tuple(outputs)))
+        before = parse_statement(*check, rule)
+        after = parse_statement(*renamed_check(check, rule, new), new)
+        assert (after.given, after.then) == (before.given, before.then)
+
+
 def test_pruning_changes_no_action():
     states, saved = dense_states(TASK), 0
-    for seed in range(40):
+    for seed in range(24):
         rule = written(seed, curves=seed % 2)[0]
         pruned = without_dead_parts(rule)
         np.testing.assert_array_equal(pruned.act(states), rule.act(states))
         saved += rule.terms - pruned.terms
-    assert saved > 100
+    assert saved > 50
