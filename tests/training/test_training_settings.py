@@ -85,6 +85,6 @@ def test_the_best_possible_return_is_claimed_only_where_it_is_known():
 
 @pytest.mark.parametrize("limit", [50, 300])
 def test_training_episodes_end_at_max_steps_even_beyond_the_task_s_own_limit(limit):
-    env = TrainingEnvironment(EnvSpec("MountainCar-v0", max_steps=limit))
+    env = TrainingEnvironment(EnvSpec("MountainCar-v0", max_steps=limit), "ppo", ())
     env.reset(seed=0)
     assert [env.step(1)[3] for _ in range(limit)].index(True) == limit - 1
