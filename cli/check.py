@@ -90,7 +90,7 @@ def _joined(conditions: list[str]) -> str:
     """All of them. ``and`` binds more tightly than ``or``, so a part with that gets brackets."""
     parts = [part.strip() for part in conditions if part.strip()]
     return " and ".join(
-        f"({part})" if parts[1:] and re.search(r"\bor\b|\||∨", part, re.IGNORECASE) else part
+        f"({part})" if parts[1:] and re.search(r"\bor\b", part, re.IGNORECASE) else part
         for part in parts
     )
 

@@ -172,6 +172,7 @@ def _print_as_json(loaded: "LoadedAgent", extraction: "Extraction", summary: str
             **scorecard_json(extraction.scorecard),
             "outputs": loaded.task.output_names,
             "remarks": extraction.remarks,
+            "reason": extraction.trade_off.reason,
             "trade_off": trade_off_json(extraction.trade_off),
         }
     )

@@ -101,3 +101,5 @@ def print_trade_off(trade_off: TradeOff) -> None:
             ("Agent", "", estimate(trade_off.agent), ""),
         ]
     )
+    if trade_off.reason:
+        print(trade_off.reason)

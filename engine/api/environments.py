@@ -9,7 +9,7 @@ from typing import Any
 from ..agents.function import LiveFunctionAgent
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
-from ..environments.catalogue import SHAPES, successor
+from ..environments.catalogue import BUNDLED, SHAPES, successor
 from ..environments.spec import EnvSpec
 
 Environment = str | Callable[..., Any]
@@ -81,5 +81,6 @@ def pool_for(spec: EnvSpec | None, workers: int | None, agent: object = None) ->
     """Workers know Gymnasium's own ids and can import code. Anything else runs in this one."""
     if workers is not None and (not isinstance(workers, int) or workers < 0):
         raise ShaplineError(f"workers must be a whole number, 0 or more, not {workers!r}.")
-    portable = spec is None or spec.runs_code or spec.name in SHAPES or successor(spec.name)
+    known = {*SHAPES, *BUNDLED}
+    portable = spec is None or spec.runs_code or spec.name in known or successor(spec.name)
     return WorkerPool(workers if portable and not isinstance(agent, LiveFunctionAgent) else 0)

@@ -16,7 +16,7 @@ from ..projects.project import Project, Result
 from ..rules.model import Rule
 from ..tasks.task import Task
 from .inputs import input_files
-from .names import reads_alike, renamed_for_rule, with_names_of
+from .names import Names, reads_alike, renamed_for_rule, with_names_of
 from .opened import Opened
 from .request import Request
 from .trust import check_trust, untrusted
@@ -37,8 +37,8 @@ def open_project(request: Request, pool: WorkerPool) -> Opened:
         # This makes the environment. It does not call an agent's function.
         check_trust(request, [spec.name] * spec.runs_code)
         project = _moved(project, spec, pool)
-    task = renamed_for_rule(project.loaded.task, request.names, wording)
-    if task != project.loaded.task:
+    if request.names != Names():
+        task = renamed_for_rule(project.loaded.task, request.names, wording)
         project = renamed_project(project, task)
 
     loaded, chosen = project.loaded, project.chosen

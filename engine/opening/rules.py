@@ -64,8 +64,11 @@ def _from_text(file: RuleFile, request: Request, pool: WorkerPool) -> Opened:
         return _opened(request, file.rule(task, rename), spec, notes)
 
     names, way_out = request.names, f"Give {request.wording.environment}"
+    n_actions = len(names.actions) or sum(len(label.values) or 1 for label in names.outputs)
+    if len(names.outputs) == 1 and not (names.actions or names.outputs[0].values):
+        n_actions = 0  # A name alone does not say how many actions a choice has.
     try:
-        rule = file.rule(file.own_task(len(names.features), len(names.actions)), rename)
+        rule = file.rule(file.own_task(len(names.features), n_actions), rename)
     except RuleSyntaxError as error:
         if not (unknown := re.match(r"There is no [\w ]+? (['\"]).*?\1\.", error.reason)):
             raise

@@ -110,12 +110,12 @@ def test_another_path_to_the_environment_keeps_its_settings(shapline):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        (":Stray", "observation 1, outside its Discrete(3, start=2)"),
+        (":Stray", "the value 1, outside its Discrete(3), which runs from 2 to 4"),
         (":Vast", "1,000,000,000 features"),
         (":FourValues", "(observation, reward, terminated, truncated, info)"),
         (":NoSeed", "must take seed and options"),
         (":NoInfo", "must return (observation, info)"),
-        (":OneNumber", "shape (); its observation_space says (3,)"),
+        (":OneNumber", "shape (); its space says (3,)"),
         ("", "Name the function or class"),
     ],
 )

@@ -106,7 +106,8 @@ def test_each_state_of_a_discrete_observation_can_be_named(shapline):
     assert shapline(line, "a,b").refused("2 names for 4 features, or 500 with one for each state")
 
 
-def test_an_unknown_answer_is_no_success(shapline):
+def test_an_unknown_answer_is_no_success(shapline, monkeypatch):
+    monkeypatch.setattr("shapline.engine.checks.effort.MOST_OPERATIONS", 1000)
     Path("rule.txt").write_text("# Pendulum-v1\ntorque = cos_angle*sin_angle")
     given = "cos_angle*cos_angle + sin_angle*sin_angle <= 1"
     code, out, _ = shapline("check rule.txt --json --then torque<=0.5 --given", given)

@@ -40,6 +40,8 @@ def test_aliases_need_no_environment(shapline):
     write("rule.txt", "# mine\nif s1 > 0: a2 else: a0")
     write("states.csv", "9,1,9\n9,-1,9\n")
     assert shapline("predict rule.txt --states states.csv") == (0, "2\n0\n", "")
+    named = shapline("export rule.txt --output-names gear=low,mid,high,top").out
+    assert "if s1 > 0:\n    high" in named and '"top"' in named
     assert "def act(obs)" in shapline("export rule.txt --format python").out
     assert shapline("evaluate rule.txt").refused("--env")
     assert "velocity > 0:\n    push_right" in shapline("export rule.txt --env MountainCar-v0").out
