@@ -116,6 +116,9 @@ class _Version2(msgspec.Struct):
         return Rule(tuple(trees), task, tuple(quantities))
 
 
+_SCHEMAS: dict[int, Any] = {1: _Version1, 2: _Version2}
+
+
 def to_document(rule: Rule, environment: EnvSpec | None) -> Json:
     """In version 1 if that can hold the rule, since other programs may read only that."""
     spec = environment or (EnvSpec(rule.environment) if rule.environment else None)
@@ -201,9 +204,8 @@ def read_document(text: str, source: str) -> tuple[Rule, EnvSpec | None]:
         raise ShaplineError(f"{source} is JSON, but not a rule from: shapline export --format json")
     try:
         version = int(msgspec.convert(document, _Versioned).version)
-        if version <= VERSION:
-            stored: _Version1 | _Version2
-            stored = msgspec.convert(document, _Version1 if version == 1 else _Version2)
+        if version in _SCHEMAS:
+            stored: _Version1 | _Version2 = msgspec.convert(document, _SCHEMAS[version])
             spec = stored.environment.spec() if stored.environment else None
             return replace(stored.read(), environment=spec.name if spec else ""), spec
     except (msgspec.ValidationError, ValueError, RecursionError, ShaplineError) as error:

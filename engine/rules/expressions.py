@@ -209,9 +209,14 @@ class ExpressionReader:
             if exponent.kind != "number" or float(exponent.text) != 2:
                 raise power.error("The only power in a rule is a square, as in x^2.")
             terms = squared(terms, power)
-        elif power.says("²") and not (cursor.at_line_start or self.scope.matches("²")):
+        elif power.says("²") and self._is_power():
             terms = squared(terms, cursor.take())
         return Factor(mark, sign, terms)
+
+    def _is_power(self) -> bool:
+        """Whether the ² that comes next is not a name."""
+        is_name = self.scope.matches("²") or "²" in self.scope.task.score_names
+        return not (is_name or self.cursor.at_line_start)
 
     def _operand(self) -> Terms:
         cursor = self.cursor
