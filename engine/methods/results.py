@@ -1,11 +1,14 @@
 """What an extraction is asked, and what it gives."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from ..boundaries.analysis import Analysis
 from ..boundaries.planes import BoundaryFit as BoundaryFit
 from ..rules.model import Rule
 from ..scores.scorecard import Scorecard
+
+Form = Literal["plain", "scores"]
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,7 @@ class Settings:
 
     budget: environment steps before the final report. features: the indices that the rule may
     read. states: how many get a Shapley vector. episodes: how many the final report runs.
+    form: by default plain, wherever that plays as well as the scores form.
     """
 
     method: str = "faithful"
@@ -24,6 +28,7 @@ class Settings:
     boundary_fit: BoundaryFit = "tls"
     states: int = 4000
     episodes: int = 100
+    form: Form | None = None
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ def _without_terms(tree: SoftTree, count: int) -> Iterator[SoftTree]:
     free = tree.matrix != 0
     inverse = np.linalg.inv(tree.derivatives(free)[1])
     weights = tree.matrix[free]
-    for first in range(min(_SHORTLIST, len(weights)) if count == 1 else 1):
+    count = min(count, len(weights))
+    for first in range(min(_SHORTLIST if count == 1 else 1, len(weights))):
         left, covariance, kept = weights.copy(), inverse.copy(), np.ones(len(weights), bool)
         for _ in range(count):
             variances = np.maximum(covariance.diagonal(), 1e-300)

@@ -80,7 +80,7 @@ class ScoresImitation:
             frontier.start(guidance.starts if number == 0 else ())
             frontier.start_from_categories(evaluator.random)
             frontier.refit(roots)
-            for _ in range(_EXPLORATIONS):
+            for _ in range(_EXPLORATIONS if training.usable[:-1].any() else 0):
                 if not evaluator.job.stopping:
                     frontier.explore(evaluator.random)
             roots[:] = frontier.steps()
