@@ -91,7 +91,7 @@ def extract(
     opened = _opened(agent)
     loaded = opened.trusted_agent()
     settings = Settings(
-        method=method,
+        method=str(method),
         seed=_whole("seed", seed, 0),
         max_terms=None if max_terms is None else _whole("max_terms", max_terms, 0),
         budget=None if budget is None else _whole("budget", budget, 1),
