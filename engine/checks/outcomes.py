@@ -9,12 +9,19 @@ from ..tasks.outputs import Choice
 
 
 class OutcomeScope(Scope):
-    """A word that means nothing is most likely meant as an output."""
+    """A word that means nothing is most likely meant as an output or an action."""
 
     def complaint(self, word: str, quoted: bool = False) -> str:
         usual = super().complaint(word, quoted)
         if self.matches(word, quoted) or "Did you mean" in usual:
             return usual
+        choices = [output for output in self.task.outputs if isinstance(output, Choice)]
+        names = dict.fromkeys(action for choice in choices for action in choice.actions)
+        actions = Vocabulary(list(names), "a", "action")
+        if actions.matches(word, quoted=True):
+            return f"{word[:80]!r} is an action. Join it to the rest with 'and' or 'or'."
+        if "Did you mean" in (misspelt := actions.complaint(word, [])):
+            return misspelt
         return Vocabulary(self.task.output_names, "a", "output").complaint(word, [])
 
 
@@ -83,9 +90,10 @@ def choices_named(cursor: Cursor, scope: Scope) -> list[int]:
     others = scope.matches(token.text, quoted)
     if others and not stands_alone(cursor):
         return []
+    is_flag = any(not isinstance(part, int) or scope.columns[part].is_flag for part in others)
     if only is not None:
-        return [only] if scope.values(only).matches(token.text, quoted) or not others else []
-    if any(not isinstance(part, int) or scope.columns[part].is_flag for part in others):
+        return [only] if scope.values(only).matches(token.text, quoted) or not is_flag else []
+    if is_flag:
         return []
     outputs = enumerate(scope.task.outputs, len(scope.columns) - len(scope.task.outputs))
     choices = [column for column, output in outputs if isinstance(output, Choice)]
