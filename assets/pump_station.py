@@ -29,6 +29,7 @@ class PumpStation(gym.Env[Any, np.ndarray]):
     """
 
     metadata = {  # noqa: RUF012 - Gymnasium declares it so
+        "render_modes": [],
         "feature_names": ["level:m", "inflow:L/s", {"tariff": ["cheap", "standard", "peak"]}],
         "action_names": ["main_pump", "booster"],
     }
