@@ -34,7 +34,7 @@ def bare_rate(name: str, steps: int = 15_000) -> float:
 
 def scoring_rate(name: str, pool: WorkerPool) -> float:
     spec = EnvSpec(name)
-    rule = parse_rule(RULES[name], describe(spec, pool).signature)
+    rule = parse_rule(RULES[name], describe(spec, pool).task)
     run_episodes(spec, rule, range(10 * pool.size), pool)
     start = time.perf_counter()
     steps = run_episodes(spec, rule, range(200), pool, record=True).steps

@@ -16,12 +16,10 @@ import shap
 import shapiq
 from known_answers import CurvedMixture, LinearGaussian, relative_error
 
-from shapline.engine.agents.opening import open_subject
-from shapline.engine.core.arrays import Array
+from shapline.engine.agents.opening import open_agent
+from shapline.engine.core.arrays import Array, some_rows
 from shapline.engine.core.workers import WorkerPool
-from shapline.engine.methods.explain import some_rows
 from shapline.engine.rollouts.episodes import run_episodes
-from shapline.engine.scores.scoring import environment_of
 from shapline.engine.shapley.estimate import on_manifold
 from shapline.engine.shapley.games import Function
 
@@ -59,16 +57,14 @@ def shapiq_values(function: Function, states: Array, sample: int) -> tuple[float
 def on_agents(sources: list[str]) -> None:
     for source in sources:
         with WorkerPool() as pool:
-            subject = open_subject(source, pool)
+            loaded = open_agent(source, pool)
             visited = run_episodes(
-                environment_of(subject), subject.agent, range(100), pool, None, True
+                loaded.required_environment(), loaded.agent, range(100), pool, None, True
             )
         states = some_rows(visited.states, STATES, np.random.default_rng(0))
-        rate = np.median([ours(subject.agent.output, states)[0] for _ in range(3)])
-        theirs = shap_rate(subject.agent.output, states)
-        print(
-            f"{subject.name}: {rate:,.0f} states/s, shap {theirs:,.0f}: {rate / theirs:.0f} times"
-        )
+        rate = np.median([ours(loaded.agent.explained, states)[0] for _ in range(3)])
+        theirs = shap_rate(loaded.agent.explained, states)
+        print(f"{loaded.name}: {rate:,.0f} states/s, shap {theirs:,.0f}: {rate / theirs:.0f} times")
 
 
 def on_known_answers(sample: int = 60) -> None:

@@ -68,7 +68,7 @@ class Grid:
             for seed, agent, method in product(study.seeds, self._agents, self._methods)
         ]
         self._folder = CellFolder(output)
-        self._agents: dict[str, PortableAgent] = {}
+        self._opened: dict[str, PortableAgent] = {}
         self._loaded_keys: list[str] = []
         self._open_agents()
         self._load()
@@ -141,7 +141,7 @@ class Grid:
                     continue
                 settings["max_terms"] = self.outcomes[source].terms
             try:
-                cell = Cell.of(self._agents[place.agent], method.method, place.seed, settings)
+                cell = Cell.of(self._opened[place.agent], method.method, place.seed, settings)
             except ShaplineError as error:
                 self.failures[place] = Failure.of(error)
             else:
@@ -153,13 +153,13 @@ class Grid:
             for done, agent in enumerate(self.study.agents):
                 self._job.progress("Opening agents", done, len(self.study.agents))
                 try:
-                    portable = self._agents[agent.name] = _open(agent, pool)
+                    portable = self._opened[agent.name] = _open(agent, pool)
                 except ShaplineError as error:
                     own = (place for place in self.places if place.agent == agent.name)
                     self.failures |= dict.fromkeys(own, Failure.of(error))
                 else:
                     self.warnings += [f"{agent.name}: {text}" for text in portable.loaded.warnings]
-        if not self._agents:
+        if not self._opened:
             place, failure = next(iter(self.failures.items()))
             reason = f"No agent of the study opens. {place.agent}: {failure.message}"
             raise ShaplineError(reason, failure.details)

@@ -17,7 +17,7 @@ from ..core.reading import decode_text, read_bytes
 from ..core.user_code import split_reference
 from ..environments.spec import EnvSpec
 from ..methods.registry import METHODS
-from ..methods.results import BoundaryFit
+from ..methods.results import BoundaryFit, Form
 from .design import Study, StudyAgent, StudyMethod
 
 MAX_STUDY_BYTES = MEGABYTE
@@ -31,7 +31,8 @@ _RANGES = {
     "states": (1, 10**8),
     "episodes": (1, 1_000_000),
 }
-_SETTINGS = (*_RANGES, "features", "boundary_fit")
+_CHOICES = {"boundary_fit": get_args(BoundaryFit), "form": get_args(Form)}
+_SETTINGS = (*_RANGES, "features", *_CHOICES)
 _ENVIRONMENT_KEYS = ("env_args", "max_steps", "time_feature")
 _STUDY_KEYS = ("title", "seeds", "agents", "methods", *_SETTINGS)
 _AGENT_KEYS = ("source", "name", "env", *_ENVIRONMENT_KEYS, "normalize", "onnx_output", *_SETTINGS)
@@ -131,8 +132,8 @@ class _Table:
 
     def _setting(self, key: str) -> Any:
         value = self.values[key]
-        if key == "boundary_fit":
-            self.check_choice("boundary fit", str(value), get_args(BoundaryFit))
+        if key in _CHOICES:
+            self.check_choice(key.replace("_", " "), str(value), _CHOICES[key])
             return value
         if key == "features":
             listed = isinstance(value, list) and value
