@@ -117,6 +117,7 @@ class Opening(QObject):
     def _remember_setup(self) -> None:
         if (request := self._workspace.opener.request) and request.file:
             remember_setup(self._workspace.preferences, request)
+            self._files.start_beside(request.file)  # Its environment is likely to be there.
 
     def _open_path(self, path: Path) -> None:
         self.open(str(path))

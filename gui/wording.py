@@ -12,6 +12,7 @@ _FLAGS = (
     (r",? with --env ((?:module:Id or )?file\.py:factory)", r" under Agent ▸ Environment, as \1"),
     (r",? with --env\b(?!-)", " under Agent ▸ Environment"),
     (r",? with --normalize\b", " under Agent ▸ Normalisation file"),
+    (r"Leave out --normalize\b", "Use it without a normalisation file"),
     (r"add --time-feature\b", "tick the box for that too"),
     (r"Leave out --time-feature\b", "Clear the box for that"),
     (r" with --onnx-output\b", ""),

@@ -23,8 +23,8 @@ Save = Callable[[Rule, str, Origin, bool], None]
 _TASK = "preview"
 _PURPOSES = {
     "text": "The rule as it is printed. Shapline's commands read it back exactly.",
-    "python": "A function act(obs) that needs no imports. It takes raw observations.",
-    "c": "C99 with no heap and no libraries, which also compiles as C++.",
+    "python": "A function act(obs) that needs no packages. It takes what the environment gives.",
+    "c": "C99 with no heap, which also compiles as C++. Only an angle needs math.h.",
     "json": "The rule's tree with names, units and bounds, for other programs to read.",
     "onnx": "A graph for ONNX runtimes. The file is binary, so this is a description of it.",
     "latex": "The rule as mathematics, for a paper.",

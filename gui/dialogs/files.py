@@ -45,6 +45,9 @@ class FileDialogs:
         dialog.selectFile(stem + suffix())
         dialog.open()
 
+    def start_beside(self, path: Path) -> None:
+        self._preferences.setValue("folder", str(path.absolute().parent))
+
     def _dialog(self, title: str, filters: list[str], then: Callable[[Path], None]) -> QFileDialog:
         folder = str(self._preferences.value("folder", str(Path.cwd())))
         dialog = QFileDialog(self._parent, title, folder)
@@ -54,7 +57,7 @@ class FileDialogs:
 
         def accept() -> None:
             path = Path(dialog.selectedFiles()[0])
-            self._preferences.setValue("folder", str(path.parent))
+            self.start_beside(path)
             then(path)
 
         dialog.accepted.connect(accept)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.checks.proofs import Verdict, rerun_checks
@@ -37,6 +38,17 @@ class Checker(QObject):
     def answer(self, check: Check) -> Verdict | StatementError | None:
         """The answer for the present rule, or None if there is none yet."""
         return self._answers.get(check)
+
+    def counterexample(self, check: Check) -> tuple[float, ...] | None:
+        """The state that breaks a check, as features. A verdict has a Discrete one one-hot."""
+        answer, task = self.answer(check), self._session.task
+        if not (task and isinstance(answer, Verdict) and (found := answer.counterexample)):
+            return None
+        if not (space := task.state_space):
+            return found
+        count = space.counts[0]
+        state = np.array([[space.low[0] + found[:count].index(1)]])
+        return (*space.columns(state)[0].tolist(), *found[count:])
 
     def add(
         self, check: Check, replacing: Check | None, then: Callable[[StatementError | None], None]

@@ -13,6 +13,7 @@ from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
 from ...engine.environments.spec import EnvSpec
 from ...engine.opening.inputs import input_files
+from ...engine.opening.names import with_names_of
 from ...engine.opening.opened import Opened
 from ...engine.opening.request import Request
 from ...engine.projects.project import Project
@@ -77,7 +78,10 @@ class Opener(QObject):
         def work(job: Job) -> LoadedAgent:
             from ...engine.agents.opening import with_environment
 
-            return with_environment(loaded, environment, self._pool)
+            moved = with_environment(loaded, environment, self._pool)
+            if loaded.environment and loaded.environment.is_called(environment.name):
+                return moved.with_task(with_names_of(loaded.task, moved.task))  # The user's own.
+            return moved
 
         def done(rebound: LoadedAgent) -> None:
             if self.request:

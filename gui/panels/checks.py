@@ -57,9 +57,8 @@ class CheckView(QWidget):
         self._retry.setVisible(has_rule and answer is None and not checker.busy)
 
     def inspect(self) -> None:
-        answer = self._workspace.checker.answer(self.check)
-        if isinstance(answer, Verdict) and answer.counterexample:
-            self._workspace.selection.show_state(answer.counterexample, self.caption)
+        if state := self._workspace.checker.counterexample(self.check):
+            self._workspace.selection.show_state(state, self.caption)
 
 
 class ChecksPanel(QWidget):
@@ -135,8 +134,8 @@ class ChecksPanel(QWidget):
         state, caption = selection.shown
         view = next((view for view in self.views if view.caption == caption), None)
         answer = self._workspace.checker.answer(view.check) if view else None
-        if view and isinstance(answer, Verdict) and answer.counterexample:
-            if answer.counterexample != tuple(state):
+        if view and (breach := self._workspace.checker.counterexample(view.check)):
+            if breach != tuple(state):
                 view.inspect()
         elif view is None or answer is not None:
             selection.select([])

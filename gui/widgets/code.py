@@ -13,6 +13,7 @@ from .shortcuts import WindowShortcuts
 
 _OPENING = re.compile(r"(\s*)(if|else)\b(\s*if\b)?", re.IGNORECASE)
 _CLOSING = re.compile(r"(\s*)(?:else:|elif )", re.IGNORECASE)
+_HEADING = re.compile(r"(\s+)(?:let \w+ ?(?::|= )|(\w+):)", re.IGNORECASE)
 _HANG = len(INDENT) + 2  # Deeper than a nested line, so that the two cannot be confused.
 _DEEPEST_HANG = 22
 
@@ -110,6 +111,7 @@ class CodeEdit(QTextEdit):
             super().keyPressEvent(event)
             if event.text() in (":", " "):
                 self._line_up_with_if()
+                self._outdent_heading()
 
     def _line_up_with_if(self) -> None:
         """Move an ``else`` or ``elif`` that was just typed under the ``if`` that it continues."""
@@ -127,6 +129,15 @@ class CodeEdit(QTextEdit):
             cursor.setPosition(start := cursor.block().position())
             cursor.setPosition(start + len(closing[1]), QTextCursor.MoveMode.KeepAnchor)
             cursor.insertText(open_tests[-1])
+
+    def _outdent_heading(self) -> None:
+        """Move a ``let`` or an output's heading that was just typed to the margin."""
+        cursor = self.textCursor()
+        typed = _HEADING.fullmatch(_before(cursor))
+        if typed and (typed[2] is None or self.highlighter.is_heading(typed[2])):
+            cursor.setPosition(start := cursor.block().position())
+            cursor.setPosition(start + len(typed[1]), QTextCursor.MoveMode.KeepAnchor)
+            cursor.removeSelectedText()
 
     def _note_change(self) -> None:
         # Colours and margins count as changes too.

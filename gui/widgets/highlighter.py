@@ -57,6 +57,11 @@ class RuleHighlighter(QSyntaxHighlighter):
         }
         self.rehighlight()
 
+    def is_heading(self, word: str) -> bool:
+        """Whether a word before a colon can only be an output, and no action with its score."""
+        is_action = any(actions.matches(word) for actions, _ in self._actions.values())
+        return bool(self._outputs.matches(word)) and not is_action
+
     def highlightBlock(self, text: str) -> None:
         colours, plain = theme().colours, qt_length(text) == len(text)
         pieces = list(PIECE.finditer(text))

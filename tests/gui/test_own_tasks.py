@@ -8,6 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont
 from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
 
+from shapline.engine.checks import effort
+from shapline.engine.rules.parse import parse_rule
 from shapline.gui.dialogs.environment import EnvironmentDialog
 from shapline.gui.dialogs.form import PickDialog
 from shapline.gui.dialogs.names import NamesDialog
@@ -19,6 +21,7 @@ from shapline.gui.panels.scorecard import ScorecardPanel
 from shapline.gui.theme import theme
 
 PLANT = Path(__file__).with_name("plant.py")
+SAMPLES = Path(__file__).parents[1] / "projects" / "samples" / "release-1"
 CTRL, LEFT = Qt.KeyboardModifier.ControlModifier, Qt.MouseButton.LeftButton
 UNNAMED = """\
 let shortfall = 50 - water_C  # Set by the caretaker.
@@ -95,7 +98,12 @@ def test_a_task_is_chosen_named_edited_checked_exported_and_reopened(user, tmp_p
     assert user.session.baseline.mean == 40 and agent.task.text() == "4 features, 2 choices"
     assert "water_C (°C): 0 to 100" in agent.task.toolTip()
 
-    box = paste(user, UNNAMED)
+    box = user.find(RulePanel).text
+    for number, line in enumerate(UNNAMED.split("\n")):  # The box supplies the indentation.
+        if number:
+            user.qtbot.keyClick(box, Qt.Key.Key_Return)
+        user.qtbot.keyClicks(box, line.strip())
+    assert box.toPlainText() == UNNAMED
     user.wait(lambda: not user.workspace.scorer.busy)
     # The rule ignores the wind, which shuts the vent at a quarter of all steps.
     burner, vent = user.workspace.scorer.scores.card.output_agreement
@@ -117,7 +125,7 @@ def test_a_task_is_chosen_named_edited_checked_exported_and_reopened(user, tmp_p
     type_names(user, dialog.features, 8, ["knots"], column=1)
     user.click("OK", dialog)
     assert box.toPlainText() == NAMED and agent.naming.isHidden()
-    assert user.session.checks == (("mode == away", "burner == off"),)
+    assert user.session.checks == (("mode == 1", "burner == off"),)
 
     user.click("Export…")
     user.settle()
@@ -129,6 +137,11 @@ def test_a_task_is_chosen_named_edited_checked_exported_and_reopened(user, tmp_p
     task = user.session.task
     user.choose("File", "Save")
     user.give_file(tmp_path / "plant.shapline")
+    user.choose("Agent", "Environment…")
+    user.type(user.dialog(EnvironmentDialog).max_steps, "5")
+    user.click("OK", user.dialog(EnvironmentDialog))
+    user.settle()
+    assert user.session.baseline.mean == 10 and user.session.task == task
     user.open(tmp_path / "plant.shapline")
     user.click("Don't run it", user.dialog(QMessageBox))
     assert user.session.task == task and task.features[3].unit == "knots"
@@ -136,7 +149,8 @@ def test_a_task_is_chosen_named_edited_checked_exported_and_reopened(user, tmp_p
     user.wait(lambda: user.find(EvidencePanel).tabs.tabText(1) == "Checks · 1 of 1 hold")
 
 
-def test_hints_can_be_typed_and_an_unknown_is_neither_a_pass_nor_a_failure(user):
+def test_hints_can_be_typed_and_an_unknown_is_neither_a_pass_nor_a_failure(user, monkeypatch):
+    monkeypatch.setattr(effort, "MOST_OPERATIONS", 20_000)
     user.open_plant()
     box = user.find(RulePanel).text
     paste(user, box.hint.split("\n\n")[1])
@@ -182,3 +196,28 @@ def test_new_words_stand_out_only_where_they_are_the_languages(user):
     assert words(3, accented) == ["if", "in", "and"]
     assert words(2, lambda style: style.fontWeight() == QFont.Weight.Bold) == ["a0"]
     assert [words(line, tinted) for line in range(2, 7)] == [[], ["a2"], ["a0"], [], ["a1"]]
+
+
+def test_released_projects_open_and_take_new_names(user):
+    for path in sorted(SAMPLES.glob("*.shapline")):
+        user.window.commands.opening.open(str(path))
+        user.wait(lambda path=path: user.workspace.document.path == path)
+        session, states = user.session, user.session.explanation.states
+        assert user.window.windowTitle().startswith(path.name) and not user.workspace.editor.fault
+        actions = session.rule.act(states)
+        user.choose("Agent", "Names and units…")
+        dialog = user.dialog(NamesDialog)
+        for table, name in ((dialog.features, "first"), (dialog.outputs, "drive")):
+            table.item(0, 0).setText(name)
+        user.click("OK", dialog)
+        rule = parse_rule(user.find(RulePanel).text.toPlainText(), session.task)
+        assert (session.task.feature_names[0], session.task.output_names[0]) == ("first", "drive")
+        np.testing.assert_array_equal(rule.act(states), actions)
+        user.workspace.document.mark_clean(None)
+
+
+def test_a_counterexample_among_discrete_states_is_shown_as_its_category(user):
+    user.open(SAMPLES / "discrete-observation.shapline")
+    paste(user, "if s5 > 0: a1 else: a0")
+    assert add_check(user, "", "a0").answer.text().startswith("It fails")
+    assert user.workspace.selection.state.tolist() == [5]

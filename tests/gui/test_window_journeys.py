@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from shapline.gui.dialogs.environment import EnvironmentDialog
 from shapline.gui.panels.agent import AgentPanel
-from shapline.gui.panels.playback import Screen
+from shapline.gui.panels.playback import Screen, TimeCard
 from shapline.gui.plots.marks import BOUNDARY, action_mark
 from shapline.gui.plots.shapley import ShapleyPlot
 from shapline.gui.plots.state import StatePlot
@@ -110,7 +110,7 @@ def test_own_code_plays_as_traces_and_its_project_asks_first(launch, tmp_path):
     user.click("OK", dialog)
     user.settle()
     user.extract()
-    assert all(screen.traces.isVisible() for screen in user.window.findChildren(Screen))
+    assert user.find(TimeCard).isVisible()
     assert "1,000" in user.find(AgentPanel).notes.text()
     user.window.commands.save.trigger()
     user.give_file(tmp_path / "own.shapline")
