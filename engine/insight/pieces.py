@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -26,7 +27,7 @@ class Border:
     relation: Relation = ">"
     actions: tuple[int, ...] = ()
 
-    @property
+    @cached_property
     def test(self) -> Inequality:
         return Inequality(difference(self.form, self.rival), self.relation)
 

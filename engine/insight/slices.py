@@ -9,8 +9,9 @@ from math import prod
 import numpy as np
 
 from ..core.arrays import Array
-from ..rules.model import Action, Branch, Formulas, Node, Rule, values_over
+from ..rules.model import Action, Branch, Node, Rule, values_over
 from ..tasks.features import Feature
+from ..tasks.outputs import Amount
 from ..tasks.task import Task
 from .linear import LinearCases, heights
 from .pieces import Border, borders
@@ -18,7 +19,8 @@ from .pieces import Border, borders
 _MOST_LEVELS = 64
 _MOST_LINES = 300  # More would fill the plot, and hold up the window.
 # Along a segment there are two rounds of samples, which find its ends to a pixel.
-_SAMPLES, _PLANE_SAMPLES = 64, 500
+_SAMPLES, _PLANE_SAMPLES = 64, 300
+_LINES_AT_ONCE = 40
 _NUDGE = 1e-7  # How far to either side of a line the rule is run, as a share of the box.
 
 
@@ -68,13 +70,20 @@ class Slice:
         """
         found, changes = [], _Changes(self, rule, output, high - low)
         cuts = list(islice(self._cuts(rule, output, low, high), _MOST_LINES))
-        for cut in cuts:
-            shows = partial(changes.across, cut)
-            if len(self.axes) == 2:
-                parts = list(_stretches(cut.corners, shows))
-            else:
-                parts = _patches(cut.corners, shows, [c.line for c in cuts if c is not cut])
-            found += [replace(cut, corners=corners) for corners in parts]
+        for start in range(0, len(cuts), _LINES_AT_ONCE):
+            batch = cuts[start : start + _LINES_AT_ONCE]
+            samples = np.array([_samples(cut.corners) for cut in batch])
+            for cut, points, seen in zip(
+                batch, samples, changes.across(batch, samples), strict=True
+            ):
+                if not seen.any():
+                    continue
+                if len(self.axes) == 2:
+                    parts = _stretches(cut.corners, points, seen, partial(changes.across, [cut]))
+                else:
+                    others = [other.line for other in cuts if other is not cut]
+                    parts = _patches(cut.corners, points, seen, others)
+                found += [replace(cut, corners=corners) for corners in parts]
         return found
 
     def _cuts(self, rule: Rule, output: int, low: Array, high: Array) -> Iterator[Section]:
@@ -111,54 +120,60 @@ class _Changes:
         self._plane, self._rule, self._size = plane, rule, size
         tree = rule.tree_of(output)
         self._root, self._outputs, self._output = tree.root, tree.outputs, output
-        self._numbered = _numbered(tree.root, count())
-
-    def across(self, section: Section, points: Array) -> Array:
-        """At which of (m, d) points on the line its border changes the output, (m,)."""
-        normal, border = section.line[:-1] * self._size, section.border
-        nudge = _NUDGE * self._size * normal / np.linalg.norm(normal)
-        rows = self._rule.columns(self._plane.states(np.vstack([points + nudge, points - nudge])))
-        values = values_over(self._root, rows, len(self._outputs))
-        values = values[:, self._outputs.index(self._output)].reshape(2, -1)
         # Two formulas may meet without a jump, and are still two.
-        leaves = values_over(self._numbered, rows).reshape(2, -1)
-        changes = (leaves[0] != leaves[1]) | ~np.isclose(values[0], values[1], 1e-4, 1e-4)
-        if border.actions:
-            changes &= np.isin(values, border.actions).all(axis=0)
-        sides = border.test.over(rows).reshape(2, -1)
-        return np.asarray(changes & (sides[0] != sides[1]))
+        has_formulas = isinstance(rule.task.outputs[output], Amount)
+        self._numbered = _numbered(tree.root, count()) if has_formulas else Action(0)
+
+    def across(self, cuts: list[Section], points: Array) -> Array:
+        """At which points (c, s, d) of c lines each one's border changes the output, (c, s)."""
+        normals = np.array([cut.line[:-1] for cut in cuts]) * self._size
+        nudges = _NUDGE * self._size * normals / np.linalg.norm(normals, axis=1, keepdims=True)
+        both = np.stack([points + nudges[:, None], points - nudges[:, None]], axis=1)
+        rows = self._rule.columns(self._plane.states(both.reshape(-1, len(self._size))))
+        values = values_over(self._root, rows, len(self._outputs))
+        values = values[:, self._outputs.index(self._output)].reshape(both.shape[:3])
+        leaves = values_over(self._numbered, rows).reshape(values.shape)
+        changes = leaves[:, 0] != leaves[:, 1]
+        changes |= ~np.isclose(values[:, 0], values[:, 1], 1e-4, 1e-4)
+        for index in np.flatnonzero(changes.any(axis=1)).tolist():
+            border = cuts[index].border
+            sides = border.test.over(np.split(rows, len(cuts))[index]).reshape(2, -1)
+            changes[index] &= sides[0] != sides[1]
+            if border.actions:
+                changes[index] &= np.isin(values[index], border.actions).all(axis=0)
+        return np.asarray(changes)
 
 
 def _numbered(node: Node, numbers: Iterator[int]) -> Node:
-    """The tree with a number of its own in place of each leaf of formulas, and −1 elsewhere."""
+    """The tree with a number of its own in place of each leaf."""
     if isinstance(node, Branch):
         return Branch(node.test, _numbered(node.then, numbers), _numbered(node.otherwise, numbers))
-    return Action(next(numbers) if isinstance(node, Formulas) else -1)
+    return Action(next(numbers))
 
 
-def _stretches(corners: Array, shows: Callable[[Array], Array]) -> Iterator[Array]:
-    """The parts of a segment that show, each as its ends (2, 2)."""
-    # Clipped as a polygon, a segment has its ends twice.
-    along = corners[:, np.ptp(corners, axis=0).argmax()]
-    start, span = corners[along.argmin()], corners[along.argmax()] - corners[along.argmin()]
-    shares = np.linspace(1e-4, 1 - 1e-4, _SAMPLES)
-    seen = shows(start + shares[:, None] * span)
-    ends = []
-    if len(turns := np.flatnonzero(seen[1:] != seen[:-1])):
-        finer = np.linspace(shares[turns], shares[turns + 1], _SAMPLES, axis=1)
-        again = shows(start + finer.reshape(-1, 1) * span).reshape(finer.shape)
-        ends = finer[np.arange(len(turns)), (again != again[:, :1]).argmax(axis=1)].tolist()
-    for pair in np.reshape([0.0] * int(seen[0]) + ends + [1.0] * int(seen[-1]), (-1, 2, 1)):
-        yield start + pair * span
-
-
-def _patches(corners: Array, shows: Callable[[Array], Array], others: list[Array]) -> list[Array]:
-    """A polygon, less each side of another plane on which none of it shows. Empty if none does."""
+def _samples(corners: Array) -> Array:
+    """Points in order along a segment, or all over a polygon."""
+    if corners.shape[1] == 2:
+        shares = np.linspace(1e-4, 1 - 1e-4, _SAMPLES)[:, None]
+        return np.asarray(corners[0] + shares * (corners[1] - corners[0]))
     mixes = np.random.default_rng(0).dirichlet(np.full(len(corners), 0.4), _PLANE_SAMPLES)
-    points = mixes @ corners
-    seen = shows(points)
-    if not seen.any():
-        return []
+    return np.asarray(mixes @ corners)
+
+
+def _stretches(
+    corners: Array, points: Array, seen: Array, shows: Callable[[Array], Array]
+) -> list[Array]:
+    """The parts of a segment in which its samples were ``seen``, each as its ends (2, 2)."""
+    ends = [corners[0]] * int(seen[0])
+    if len(turns := np.flatnonzero(seen[1:] != seen[:-1])):
+        finer = np.linspace(points[turns], points[turns + 1], _SAMPLES, axis=1)
+        again = shows(finer.reshape(1, -1, 2)).reshape(len(turns), -1)
+        ends += list(finer[np.arange(len(turns)), (again != again[:, :1]).argmax(axis=1)])
+    return list(np.reshape(ends + [corners[1]] * int(seen[-1]), (-1, 2, 2)))
+
+
+def _patches(corners: Array, points: Array, seen: Array, others: list[Array]) -> list[Array]:
+    """A polygon, less each side of another plane on which none of its samples was ``seen``."""
     for line in (side * other for other in others for side in (1, -1)):
         above = heights(line, points) > 0
         if above[seen].all() and not above.all():
@@ -196,4 +211,7 @@ def _cut(line: Array, low: Array, high: Array) -> Array:
     for axis in range(d):
         for side in (1, -1):
             corners = _clip(corners, 1 - side * corners[:, axis])
+    if d == 2 and len(corners):  # Clipped as a polygon, a segment has its new ends twice.
+        along = corners[:, np.ptp(corners, axis=0).argmax()]
+        corners = corners[[along.argmin(), along.argmax()]]
     return np.asarray(centre + corners * half)

@@ -89,7 +89,7 @@ class AxesBar(QWidget):
     def _refresh(self) -> None:
         task, selection = self._session.task, self._selection
         self.setEnabled(self._session.explanation is not None)
-        if task is None:
+        if task is None or not task.outputs:  # A function has none until it has an environment.
             return
         many = len(selection.columns) > _FEW_FEATURES
         order = selection.ranking if many else range(len(selection.columns))

@@ -132,7 +132,7 @@ class HeldSliders(QWidget):
             grid.addWidget(name, down, left)
             grid.addWidget(control, down, left + 1)
         for index in range(6):
-            grid.setColumnStretch(index, index % 3 < 2)
+            grid.setColumnStretch(index, (3, 2, 0)[index % 3])
         self._area.setWidget(page)
         self._area.setFixedHeight(line * int(np.clip(grid.rowCount(), 2, _ROWS_IN_SIGHT)))
 
@@ -148,7 +148,7 @@ class HeldSliders(QWidget):
     def _add_slider(self, index: int, visited: Array) -> QSlider:
         self._stops[index] = stops = _stops(visited)
         self._readouts[index] = ElidedLabel(role="")
-        self._readouts[index].setFixedWidth(self.fontMetrics().horizontalAdvance("−0.000000"))
+        self._readouts[index].setFixedWidth(self.fontMetrics().horizontalAdvance("−0.00000"))
         self.sliders[index] = slider = _Slider(Qt.Orientation.Horizontal)
         slider.setMaximum(len(stops) - 1)
         slider.setEnabled(len(stops) > 1)

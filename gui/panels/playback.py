@@ -118,19 +118,20 @@ class Screen(Card):
         self.remark.setText(_return_so_far(self._workspace, track) if track else "")
         self.view.flag("")
         if track and task and player.differs(self._side):
-            self.view.flag(self._objection(track, task))
+            other, action = _POLICIES[1 - self._side], self._objection(track, task)
+            self.view.flag(f"The {other.lower()} would take {action}", f"{other}: {action}")
 
     def _objection(self, track: Track, task: Task) -> str:
         """What the other policy would do in this one's present state, where it differs."""
         assert track.other_actions is not None
-        player, other, parts = self._workspace.player, _POLICIES[1 - self._side].lower(), []
+        player, parts = self._workspace.player, []
         for index in np.flatnonzero(player.differences[self._side][player.step]).tolist():
             output, theirs = task.outputs[index], track.other_actions[player.step, index]
             if isinstance(output, Amount):
                 parts.append(f"{output.name} {number(theirs)}")
             else:
                 parts.append(f"{output.name} " * (len(task.outputs) > 1) + output.text(theirs))
-        return f"The {other} would take {', '.join(parts)}"
+        return ", ".join(parts)
 
 
 class _TracesCard(Card):

@@ -10,6 +10,7 @@ from ...engine.insight.listing import Listing, can_be_listed, list_states
 from ..model.follower import Follower
 from ..model.workspace import Workspace
 from ..plots.plot import Table
+from ..theme import theme
 from ..widgets.containers import Card, column
 from ..widgets.deferred import Deferred
 from ..widgets.labels import Label
@@ -19,7 +20,8 @@ from ..wording import counted
 
 class StateTable(QTableView):
     def __init__(self) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
         self.rows = StateRows()
         self.setModel(self.rows)
         self.setAccessibleName("Table of states")
@@ -31,7 +33,18 @@ class StateTable(QTableView):
         header.setHighlightSections(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setResizeContentsPrecision(60)
+        header.setMinimumSectionSize(16)
         header.setStretchLastSection(True)
+        theme().changed.connect(self._restyle)
+        self._restyle()
+
+    def _restyle(self) -> None:
+        """Close columns, so that Taxi's fit, and a selection on which the actions' marks show."""
+        colours = theme().colours
+        self.setStyleSheet(
+            "QHeaderView::section { padding: 4px 0 4px 1px; }"
+            f"QTableView::item:selected {{ background: {colours.outline}; color: {colours.text}; }}"
+        )
 
     def table(self) -> Table:
         return self.rows.header, [self.rows.cells[row] for row in self.rows.shown]
@@ -110,8 +123,7 @@ class StatesPanel(QWidget):
             remark = f"They differ in {differ.sum():,} of {remark}"
             if visits.any():
                 remark += f", {differ[visits > 0].sum():,} of them visited"
-        self.card.remark.setText(remark)
-        self.note.say(_note(listing, bool(keep.any())))
+        self.note.say(f"{remark}. {_caveat(listing)}".strip())
         self._mark_selection()
 
     def _pick(self) -> None:
@@ -145,11 +157,9 @@ class StatesPanel(QWidget):
             self.view.scrollTo(rows.index(places[0], 0))
 
 
-def _note(listing: Listing, any_shown: bool) -> str:
+def _caveat(listing: Listing) -> str:
     if listing.agent is None:
         return "The agent's code has not been allowed to run."
-    if not any_shown:
-        return "There is no such state."
     if listing.task.time_feature:
-        return f"With {listing.task.feature_names[-1]} held at {listing.states[0, -1]:.2g}."
+        return f"Here {listing.task.feature_names[-1]} is held at {listing.states[0, -1]:.2g}."
     return ""

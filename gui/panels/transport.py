@@ -28,7 +28,10 @@ class Transport(QWidget):
         self.timeline.sliderPressed.connect(player.pause)
         self.position = ElidedLabel(Qt.AlignmentFlag.AlignHCenter)
         self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("1000 / 1000") + 4)
-        self.disagreements = ElidedLabel()
+        self.disagreements = ElidedLabel(Qt.AlignmentFlag.AlignRight)
+        self.disagreements.setFont(self.timeline.font())
+        widest = self.timeline.fontMetrics().horizontalAdvance("Differ in 1,000 steps")
+        self.disagreements.setFixedWidth(widest + 2)
         self.speed = Choice("Speed", 2)
         self.speed.setToolTip("Playback speed")
         self.speed.activated.connect(lambda index: player.set_speed(_SPEEDS[index]))
@@ -44,13 +47,13 @@ class Transport(QWidget):
             row(*map(icon_button, actions), gap=0),
             self.position,
             row(*map(icon_button, jumps), gap=0),
-            self.disagreements,
+            None,
             self.speed,
             Label("seed", "muted"),
             self.seed,
             link_button(commands.save_gif),
         )
-        self.setLayout(column(self.timeline, controls, gap=2))
+        self.setLayout(column(row(self.timeline, self.disagreements, gap=2), controls, gap=2))
         player.recording_changed.connect(self._show_recording)
         player.step_changed.connect(self._show_position)
         player.controls_changed.connect(self._show_controls)

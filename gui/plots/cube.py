@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QResizeEvent
 
 from ...engine.core.arrays import Array
 from ...engine.insight.slices import Section, Slice
@@ -54,6 +54,11 @@ class Cube(LinkedPlot):
         theme().changed.connect(self._reproject.request)
         self.go_home()
 
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self.isVisible():
+            self._reproject.request()
+
     def turn(self, pixels: Array) -> None:
         """Turn as a drag of (2,) pixels does."""
         self.angles = self.angles + pixels * (-_RADIANS_PER_PIXEL, _RADIANS_PER_PIXEL)
@@ -62,7 +67,7 @@ class Cube(LinkedPlot):
 
     def go_home(self) -> None:
         self.angles = np.array(_HOME)
-        self.setRange(xRange=(-2.1, 2.1), yRange=(-1.9, 1.6), padding=0)
+        self.setRange(xRange=(-2.1, 2.1), yRange=(-2.1, 1.6), padding=0)
         self._reproject.request()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -135,8 +140,12 @@ class Cube(LinkedPlot):
         ends = [significant(end[axis], 2) for end in (self._low, self._high)]
         if feature.is_category:
             ends = [feature.values[0], feature.values[-1]]
+        # A name much longer than its edge would run out of the plot.
+        room = max(
+            int(1.25 * np.hypot(*np.ptp(self.to_pixels(np.array([start, end])), axis=0))), 60
+        )
         labels = [
-            fit(feature.name, Qt.TextElideMode.ElideRight, _LONGEST_NAME),
+            fit(feature.name, Qt.TextElideMode.ElideRight, min(room, _LONGEST_NAME)),
             *(fit(end, Qt.TextElideMode.ElideRight, _LONGEST_NAME // 2) for end in ends),
         ]
         places = middle + np.array([(0, 0.4), (-0.49, 0.15), (0.49, 0.15)]) @ (along, outward)

@@ -9,7 +9,7 @@ from ...engine.core.arrays import Array
 from ...engine.insight.colours import action_colour
 from ...engine.tasks.outputs import Amount
 
-_MARKERS = (("o", "●"), ("s", "■"), ("t1", "▲"), ("d", "◆"), ("t", "▼"), ("+", "✚"), ("x", "✖"))
+_MARKERS = (("o", "●"), ("s", "■"), ("t1", "▲"), ("d", "◆"), ("t", "▼"), ("t2", "▶"), ("t3", "◀"))
 _LEVELS = 17
 
 BOUNDARY = "#e5202e"

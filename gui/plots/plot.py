@@ -45,6 +45,8 @@ class Plot(pg.PlotWidget):
         self.hideButtons()
         self.setMouseEnabled(interactive, interactive)
         self.getViewBox().sigRangeChangedManually.connect(self._note_move)
+        # An axis that moves would leave the ends of its ticks behind.
+        self.getViewBox().sigResized.connect(self._repaint)
         self.plotItem.layout.setContentsMargins(2, 6, 6, 6)
         small = self.font()
         small.setPointSizeF(small.pointSizeF() * 0.88)
@@ -141,6 +143,9 @@ class Plot(pg.PlotWidget):
                 painter.setPen(QColor(theme().colours.muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect().adjusted(16, 0, -16, 0), flags, self.message)
+
+    def _repaint(self) -> None:
+        self.viewport().update()
 
     def _note_move(self) -> None:
         self._moved = True

@@ -18,13 +18,14 @@ from .marks import DISAGREES, Mark
 from .plot import policy_colours, tinted
 
 _LEFT, _RIGHT = (
-    Qt.AlignmentFlag.AlignVCenter | side
+    Qt.AlignmentFlag.AlignVCenter | side | Qt.TextFlag.TextDontClip
     for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
 )
 _GAP = 5
 _LONGEST_TICK = 84  # Pixels.
 _MOST_UNUSED = 6  # With more values than this, a category shows only those that occur.
-_WIDTHS = (1.2, 3.0)  # The rule's line is wider and lies beneath, so both show where they agree.
+# The rule's line is wide and pale, and lies beneath, so both show where they agree.
+_WIDTHS, _OPACITIES = (1.1, 3.5), (1.0, 0.55)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,8 @@ class Cell:
                 steps = np.minimum(np.column_stack([steps, steps + 1]).ravel(), self._length)
                 heights = np.repeat(heights, 2)
             points = np.column_stack([area.left() + area.width() * steps / self._length, heights])
-            pen = QPen(QColor(policy_colours()[side]), _WIDTHS[side])
+            pen = QPen(tinted(policy_colours()[side], _OPACITIES[side]), _WIDTHS[side])
+            pen.setCapStyle(Qt.PenCapStyle.FlatCap)
             painter.setPen(pen)
             # Qt takes seconds over one long, wide line that crosses itself, and no time over bits.
             for start in range(0, len(points), 16):
@@ -122,15 +124,16 @@ class Cell:
     def paint_moment(self, painter: QPainter, step: int) -> None:
         """The cursor, and the heading with each policy's value there."""
         colours, fit = theme().colours, self._metrics.elidedText
-        painter.setPen(QColor(colours.muted))
+        painter.setPen(QPen(QColor(colours.muted), 2))
         x = self.x_of(step)
         painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
         label, room = self.strip.feature.label, QRectF(self._heading)
         spare = max(room.width() - self._metrics.horizontalAdvance(label), 0.4 * room.width())
-        for side, text in reversed(list(enumerate(self.readings(step)))):
-            text = fit(
-                text, Qt.TextElideMode.ElideRight, int(spare / len(self.strip.series)) - _GAP
-            )
+        readings = self.readings(step)
+        if len(set(readings)) == 1 and self._metrics.horizontalAdvance(label) > room.width() / 2:
+            readings = readings[:1]  # The label needs the room more.
+        for side, text in reversed(list(enumerate(readings))):
+            text = fit(text, Qt.TextElideMode.ElideRight, int(spare / len(readings)) - _GAP)
             painter.setPen(QColor(policy_colours()[side]))
             painter.drawText(room, _RIGHT, text)
             room.setWidth(room.width() - self._metrics.horizontalAdvance(text) - _GAP)

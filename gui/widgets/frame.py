@@ -15,7 +15,7 @@ class FrameView(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.frame: Array | None = None
-        self.message = self.flagged = ""
+        self.message = self.flagged = self._brief = ""
         self.setAccessibleName(name)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(90, 70)
@@ -28,10 +28,10 @@ class FrameView(QWidget):
         self.frame, self.message = frame, message
         self.update()
 
-    def flag(self, text: str) -> None:
-        """Note a disagreement in a corner of the image, or nothing."""
+    def flag(self, text: str, brief: str = "") -> None:
+        """Note a disagreement in a corner of the image, or nothing. ``brief`` is for less room."""
         if text != self.flagged:
-            self.flagged = text
+            self.flagged, self._brief = text, brief or text
             self.setAccessibleDescription(text)
             self.update()
 
@@ -57,8 +57,9 @@ class FrameView(QWidget):
                 self._paint_flag(painter)
 
     def _paint_flag(self, painter: QPainter) -> None:
-        metrics = self.fontMetrics()
-        text = metrics.elidedText(self.flagged, Qt.TextElideMode.ElideMiddle, self.width() - 12)
+        metrics, room = self.fontMetrics(), self.width() - 12
+        text = self.flagged if metrics.horizontalAdvance(self.flagged) < room else self._brief
+        text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
         box = QRect(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 2)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)

@@ -40,8 +40,7 @@ class StateRows(QAbstractTableModel):
         ]
         numbers = list(map(str, listing.numbers))
         if [texts for _, texts in columns] != [numbers]:
-            columns.insert(0, ("number", numbers))
-        columns.append(("visits", [f"{count:,}" if count else "" for count in visits.tolist()]))
+            columns.insert(0, ("no.", numbers))
         self._marks, first = {}, task.score_spans[output].start
         for name, actions in (("agent", listing.agent), ("rule", listing.rule)):
             if actions is not None:
@@ -51,7 +50,8 @@ class StateRows(QAbstractTableModel):
                 columns.append((name, list(map(kind.text, values))))
         self._differ, self.shown = listing.differ[:, output], shown
         if listing.agent is not None and listing.rule is not None:
-            columns.append(("differ", ["≠" * differs for differs in self._differ.tolist()]))
+            columns.append(("≠", ["≠" * differs for differs in self._differ.tolist()]))
+        columns.append(("visits", [f"{count:,}" if count else "" for count in visits.tolist()]))
         self.header = [name for name, _ in columns]
         self.cells = list(zip(*(texts for _, texts in columns), strict=True))
         self.endResetModel()

@@ -474,7 +474,7 @@ def test_a_category_has_named_bands_and_a_list(user, boiler):
         assert len(space.sections) == borders and f"mode = {mode}" in panel.held.text()
 
 
-def test_a_small_discrete_task_has_a_table_linked_to_the_selection(user, present, load, tmp_path):
+def test_a_small_discrete_task_has_a_table_linked_to_the_selection(user, present, load):
     cells = Task.flat([Feature.category("state", 12)], [Choice("action", ("left", "right"))])
     task = replace(cells, observation=Codec((Part.discrete(12),)))
     agent = Scripted(task, lambda rows: np.c_[rows < 6, rows >= 6].astype(float))
@@ -489,10 +489,10 @@ def test_a_small_discrete_task_has_a_table_linked_to_the_selection(user, present
     rest(user)
     panel = user.find(StatesPanel)
     view, (header, rows) = panel.view, panel.view.table()
-    assert header == ["state", "visits", "agent", "rule", "differ"] and len(rows) == 12
-    assert [row for row in rows if row[-1]] == [
-        ("5", "10", "left", "right", "≠"),
-        ("11", "", "right", "left", "≠"),
+    assert header == ["state", "agent", "rule", "≠", "visits"] and len(rows) == 12
+    assert [row for row in rows if row[-2]] == [
+        ("5", "left", "right", "≠", "10"),
+        ("11", "right", "left", "≠", ""),
     ]
     assert [index.row() for index in view.selectionModel().selectedRows()] == [7, 8]
     assert user.pixels(view, action_mark(0).colour) > 50
@@ -510,7 +510,7 @@ def test_a_small_discrete_task_has_a_table_linked_to_the_selection(user, present
     assert selection.rows.tolist() == list(range(5, 100, 10))
     user.session.edit_rule(parse_rule(text.replace("5, 6", "11, 6"), task))
     rest(user)
-    assert view.table()[1] == [] and panel.card.remark.text().startswith("They differ in 0 of 12")
+    assert view.table()[1] == [] and panel.note.text().startswith("They differ in 0 of 12")
 
     load()
     assert not panel.isVisible() and space.isVisible()

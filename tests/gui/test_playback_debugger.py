@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QColor
 
 from shapline.engine.rules.parse import parse_rule
 from shapline.gui.panels.playback import ActionsCard, Screen, TimeCard
@@ -20,6 +21,14 @@ def give_rule(user, text):
     user.session.edit_rule(parse_rule(text, user.session.task))
     user.wait(lambda: not user.workspace.scorer.busy)
     user.settle()
+
+
+def lines_show(user, traces):
+    """Whether the first plot has the agent's thin line, and the rule's pale one."""
+    image = traces.grab(traces.cells[0].area.toRect()).toImage()
+    agent, rule = policy_colours()
+    pale = 0.55 * np.array(QColor(rule).getRgb()) + 0.45 * 255
+    return user.pixels(image, agent) > 0 and user.pixels(image, QColor(*map(round, pale))) > 50
 
 
 def test_worst_episode_timeline_and_gif(user, qtbot, tmp_path):
@@ -95,7 +104,7 @@ def test_a_continuous_agent_has_a_colour_map_and_action_traces(user, qtbot):
 
     qtbot.keyClick(user.find(Timeline), Qt.Key.Key_End)
     traces = user.find(ActionsCard).traces
-    assert all(user.pixels(traces, colour) > 5 for colour in policy_colours())
+    assert lines_show(user, traces)
     user.click("Step back")
     assert "rule would take torque 2.00" in user.find(Screen).view.flagged
 
@@ -111,7 +120,7 @@ def test_without_a_picture_both_episodes_are_plotted_against_time(user, qtbot, t
     assert {strip.feature for strip in strips[2:]} == set(task.features)
     assert strips[0].differ.tolist() == (agent.actions[:, 0] != 2).tolist()
     assert not strips[1].differ.any()
-    assert all(user.pixels(traces, colour) > 100 for colour in policy_colours())
+    assert lines_show(user, traces)
     assert all(user.pixels(traces, action_mark(score).colour) > 5 for score in range(5))
 
     cell, before = traces.cells[0], traces.grab().toImage()
