@@ -15,7 +15,7 @@ from ..widgets.labels import plain_tip
 from ..wording import counted, number, percent
 from .plot import Plot, Table
 
-PAPER_COLOUR = "#cc79a7"
+PAPER_COLOUR = "#7d8491"  # A grey, since every hue may stand for an action.
 _REACH_PIXELS = 24
 _RING_PIXELS = 16
 _MARGIN_PIXELS = _RING_PIXELS / 2 + 3
