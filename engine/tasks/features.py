@@ -6,6 +6,11 @@ from dataclasses import dataclass
 from ..core.arrays import Array
 
 
+def with_unit(name: str, unit: str) -> str:
+    """The name and then the unit in brackets, unless the name already ends so."""
+    return f"{name} ({unit})" if unit and not name.endswith((f"({unit})", f"[{unit}]")) else name
+
+
 @dataclass(frozen=True)
 class Feature:
     """One column of a state: a number with bounds, or a category.
@@ -29,7 +34,7 @@ class Feature:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        return with_unit(self.name, self.unit)
 
     @property
     def is_category(self) -> bool:

@@ -36,6 +36,22 @@ _UNITS = {
 }
 # These are ordinary words too, so they count only after "per" or after another unit.
 _DIVISORS = _UNITS | {"min": "min", "day": "day", "hour": "h", "step": "step"}
+# Only these divide without a "per". In tank_A_m and zone_C_kW the letter says which one is meant.
+_USUAL_DIVISORS = (
+    "s",
+    "sec",
+    "s2",
+    "min",
+    "h",
+    "hour",
+    "day",
+    "m2",
+    "m3",
+    "kg",
+    "kWh",
+    "kwh",
+    "MWh",
+)
 
 
 def unit_of(key: str) -> str:
@@ -44,8 +60,12 @@ def unit_of(key: str) -> str:
     if bracket := re.search(r"[(\[]([^()\[\]]{1,12})[)\]]$", key):
         return "" if bracket[1].isdigit() else bracket[1]
     match words:
-        case [*_, top, "per", bottom] | [*_, top, bottom] if top in _UNITS and bottom in _DIVISORS:
-            is_limit = bottom == "min" and words[-2] != "per" and top not in ("L", "l", "m3")
+        case [*_, "N", "m"]:
+            return _UNITS["Nm"]
+        case [*_, top, "per", bottom] if top in _UNITS and bottom in _DIVISORS:
+            return f"{_UNITS[top]}/{_DIVISORS[bottom]}"
+        case [*_, top, bottom] if top in _UNITS and bottom in _USUAL_DIVISORS:
+            is_limit = bottom == "min" and top not in ("L", "l", "mL", "m3")
             return _UNITS[top] if is_limit else f"{_UNITS[top]}/{_DIVISORS[bottom]}"
         case [*_, "per", bottom] if bottom in _DIVISORS:
             return f"per {_DIVISORS[bottom]}"

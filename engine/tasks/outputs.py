@@ -12,6 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..core.arrays import Array
+from .features import with_unit
 
 # Two amounts count as different actions when they are this share of the output's range apart.
 DISAGREEMENT = 0.1
@@ -88,7 +89,7 @@ class Amount:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        return with_unit(self.name, self.unit)
 
     @property
     def score_names(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.workers import WorkerPool
 from shapline.engine.environments.make import describe
 from shapline.engine.environments.spec import EnvSpec
@@ -10,11 +10,13 @@ from shapline.engine.rollouts.episodes import run_episodes
 from shapline.engine.rollouts.seeds import fitting_seeds, report_seeds, trial_seeds
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.scores.scorecard import Score, Scorecard
-from shapline.engine.scores.scoring import agreement, score_rule
+from shapline.engine.scores.scoring import score_rule
+from shapline.engine.tasks.naming import unnamed_amounts
+from shapline.engine.tasks.task import Task
 
 
 def rule_for(name, text):
-    return parse_rule(text, describe(EnvSpec(name), WorkerPool(0)).signature)
+    return parse_rule(text, describe(EnvSpec(name), WorkerPool(0)).task)
 
 
 def plain_episode(name, policy, seed, limit=None):
@@ -22,7 +24,7 @@ def plain_episode(name, policy, seed, limit=None):
     state, states, total, ended = env.reset(seed=seed)[0], [], 0.0, False
     while not ended:
         states.append(state)
-        action = policy.act(state[None])[0]
+        action = policy.act(state[None])[0].reshape(env.action_space.shape)[()]
         state, reward, terminated, truncated, _ = env.step(action.astype(env.action_space.dtype))
         total, ended = total + float(reward), terminated or truncated
     return total, states
@@ -56,12 +58,12 @@ def test_no_other_seed_is_a_report_seed():
 
 
 def test_the_scorecard_matches_a_plain_count(pool):
-    subject = open_subject("example:ppo-CartPole-v1", pool)
+    loaded = open_agent("example:ppo-CartPole-v1", pool)
     rule = rule_for("CartPole-v1", "if s3 > 0: a1\nelse: a0")
-    card = score_rule(subject, rule, range(3), pool)
-    theirs = np.vstack([plain_episode("CartPole-v1", subject.agent, s)[1] for s in range(3)])
+    card = score_rule(loaded.environment, loaded.agent, rule, range(3), pool)
+    theirs = np.vstack([plain_episode("CartPole-v1", loaded.agent, s)[1] for s in range(3)])
     ours = [np.array(plain_episode("CartPole-v1", rule, s)[1]) for s in range(3)]
-    assert card.agreement == np.mean(subject.agent.act(theirs) == (theirs[:, 3] > 0))
+    assert card.agreement == np.mean(loaded.agent.act(theirs)[:, 0] == (theirs[:, 3] > 0))
     switches = np.concatenate([np.diff(states[:, 3] > 0) for states in ours])
     assert card.rule.switching == pytest.approx(switches.mean())
     assert card.rule.worst == min(map(len, ours))
@@ -95,6 +97,6 @@ def test_continuous_agreement_is_explained_variance():
     from sklearn.metrics import r2_score
 
     wanted, error = np.random.default_rng(0).normal(size=(2, 100, 3))
-    assert agreement(wanted, wanted + error / 3) == pytest.approx(
+    assert Task.flat(1, unnamed_amounts(3)).agreement(wanted, wanted + error / 3) == pytest.approx(
         r2_score(wanted, wanted + error / 3)
     )

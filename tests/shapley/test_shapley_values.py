@@ -150,3 +150,38 @@ def test_cancelling_and_bad_outputs():
         on_manifold(choice, states, job=job)
     with pytest.raises(ShaplineError, match="state 3 is NaN"):
         on_manifold(lambda s: np.where(np.arange(len(s)) == 2, np.nan, 0), states)
+
+
+@pytest.mark.parametrize("count", [4, 90])
+def test_a_category_gets_one_value_that_equals_brute_force(count):
+    random = np.random.default_rng(count)
+    states = random.integers([count, 3, 2], size=(150, 3)).astype(float)
+    states[:, 1] = np.where(random.random(150) < 0.6, states[:, 0] % 3, states[:, 1])
+    table = random.normal(size=(count, 3, 2, 2))
+
+    def function(states):
+        return table[tuple(states.astype(int).T)]
+
+    def value(known):
+        return np.array([output[(states[:, known] == s[known]).all(1)].mean(0) for s in states])
+
+    output = function(states)
+    values = on_manifold(function, states, categories=np.array([True, True, False])).values
+    np.testing.assert_allclose(values, by_definition(value, 3), atol=1e-9)
+
+
+@pytest.mark.parametrize("codes", [[0, 1, 2, 3, 4], [7, -2, 40, 3, 0]])
+def test_a_category_beside_numbers_matches_the_closed_form_however_it_is_numbered(codes):
+    random, effects = np.random.default_rng(0), np.array([2.0, -1.0, 0.5, -2.0, 1.5])
+    kinds, (x, y) = random.integers(5, size=4000), random.normal(size=(2, 4000))
+    states = np.column_stack([x, np.array(codes)[kinds], y])
+
+    def function(states):
+        effect = (states[:, 1:2] == codes) @ effects
+        return (effect + states[:, 0] - 0.5 * states[:, 2])[:, None]
+
+    explanation = on_manifold(function, states[:300], states, categories=np.arange(3) == 1)
+    # Where independent features add up, each one's value is its own term less that term's mean.
+    parts = np.column_stack([x, effects[kinds], -0.5 * y])
+    assert relative_error(explanation.values[..., 0], (parts - parts.mean(axis=0))[:300]) < 0.05
+    assert_efficient(explanation)
