@@ -71,9 +71,7 @@ class Opening(QObject):
         assert loaded
         task, introduction = loaded.task, f"Where does {loaded.name} act?"
         if task.features:  # A function takes its shape from the environment.
-            introduction += (
-                f" It reads {features_summary(task)}, and decides {outputs_summary(task)}."
-            )
+            introduction += f" It has {features_summary(task)} and {outputs_summary(task)}."
         if len(loaded.environment_choices) > 1:
             introduction += " Several environments fit."
 

@@ -63,10 +63,10 @@ def features_summary(task: Task) -> str:
 
 
 def outputs_summary(task: Task) -> str:
-    """Such as "1 of 3 actions" or "2 choices and 1 number"."""
+    """Such as "3 actions" or "2 choices and 1 number"."""
     choices = [output for output in task.outputs if isinstance(output, Choice)]
     if len(choices) == len(task.outputs) == 1:
-        return f"1 of {counted(len(choices[0].actions), 'action')}"
+        return counted(len(choices[0].actions), "action")
     kinds = {"choice": len(choices), "number": len(task.outputs) - len(choices)}
     return " and ".join(counted(count, kind) for kind, count in kinds.items() if count)
 
