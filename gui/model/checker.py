@@ -1,19 +1,23 @@
 """The project's checks, decided again whenever the rule changes."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ...engine.checks.proofs import Verdict, rerun_checks
-from ...engine.checks.statements import StatementError
+from ...engine.core.errors import ShaplineError
 from ...engine.rules.model import Rule
 from .session import Session
 from .tasks import Tasks
 
+if TYPE_CHECKING:
+    from ...engine.checks.proofs import Verdict
+    from ...engine.checks.statements import StatementError
+
 Check = tuple[str, str]
 """What is given, and what should follow."""
-Answers = dict[Check, Verdict | StatementError]
+Answers = dict[Check, "Verdict | StatementError"]
 
 _PAUSE_MS = 250
 
@@ -35,14 +39,17 @@ class Checker(QObject):
     def busy(self) -> bool:
         return bool(self._pause.isActive() or self._tasks.get("checks"))
 
-    def answer(self, check: Check) -> Verdict | StatementError | None:
+    def answer(self, check: Check) -> "Verdict | StatementError | None":
         """The answer for the present rule, or None if there is none yet."""
         return self._answers.get(check)
 
     def counterexample(self, check: Check) -> tuple[float, ...] | None:
         """The state that breaks a check, as features. A verdict has a Discrete one one-hot."""
         answer, task = self.answer(check), self._session.task
-        if not (task and isinstance(answer, Verdict) and (found := answer.counterexample)):
+        found = (
+            None if answer is None or isinstance(answer, ShaplineError) else answer.counterexample
+        )
+        if not (task and found):
             return None
         if not (space := task.state_space):
             return found
@@ -51,14 +58,14 @@ class Checker(QObject):
         return (*space.columns(state)[0].tolist(), *found[count:])
 
     def add(
-        self, check: Check, replacing: Check | None, then: Callable[[StatementError | None], None]
+        self, check: Check, replacing: Check | None, then: Callable[["StatementError | None"], None]
     ) -> None:
         """Decide a statement, and keep it unless it cannot be decided: ``then`` gets the reason."""
         session, rule = self._session, self._session.rule
         assert rule
 
         def done(answers: Answers) -> None:
-            if isinstance(refusal := answers[check], StatementError):
+            if isinstance(refusal := answers[check], ShaplineError):
                 then(refusal)
                 return
             if rule == session.rule:
@@ -99,4 +106,6 @@ class Checker(QObject):
 
 
 def _decide(rule: Rule, checks: list[Check]) -> Answers:
+    from ...engine.checks.proofs import rerun_checks
+
     return dict(zip(checks, rerun_checks(rule, checks), strict=True))

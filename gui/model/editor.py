@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from ...engine.checks.pruning import without_dead_parts
 from ...engine.rules.model import Rule
 from ...engine.rules.parse import RuleSyntaxError, parse_rule
 from ...engine.rules.text import format_rule
@@ -45,6 +44,8 @@ class Editor(QObject):
 
     def prune(self) -> None:
         """Remove the branches that can never fire."""
+        from ...engine.checks.pruning import without_dead_parts
+
         session, rule = self._session, self._session.rule
         assert rule
 

@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject, Signal
 
 from ...engine.agents.agent import LoadedAgent
 from ...engine.agents.examples import PREFIX
-from ...engine.agents.storage import named_code
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
 from ...engine.environments.spec import EnvSpec
@@ -42,6 +41,8 @@ class Opener(QObject):
     @property
     def inputs(self) -> tuple[Path, ...]:
         """The files that nothing may overwrite. A project's own is not one: it is saved again."""
+        from ...engine.agents.storage import named_code
+
         loaded = self._session.loaded
         return (*self._inputs, *input_files(None, named_code(loaded) if loaded else ()))
 

@@ -1,15 +1,18 @@
 """What is known of the rule: its scores, and one click away, its checks."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QTabBar, QWidget
 
-from ...engine.checks.proofs import Verdict
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.containers import column
-from .checks import ChecksPanel
+from ..widgets.lazy import Lazy
 from .scorecard import ScorecardPanel
+
+if TYPE_CHECKING:
+    from .checks import ChecksPanel
 
 
 class EvidencePanel(QWidget):
@@ -18,7 +21,13 @@ class EvidencePanel(QWidget):
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace
-        self._pages = (ScorecardPanel(workspace, commands), ChecksPanel(workspace, commands))
+
+        def build_checks() -> "ChecksPanel":
+            from .checks import ChecksPanel  # It brings the prover, which would slow the start.
+
+            return ChecksPanel(workspace, commands)
+
+        self._pages = (ScorecardPanel(workspace, commands), Lazy(build_checks))
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self.tabs.setAccessibleName("Scores and checks")
         for title, tip in (
@@ -38,14 +47,14 @@ class EvidencePanel(QWidget):
 
     def _start_check(self) -> None:
         self.tabs.setCurrentIndex(1)
-        self._pages[1].given.setFocus()
+        self._pages[1].content.given.setFocus()
 
     def _count(self) -> None:
         """An edit that breaks a check shows here, while the scores are in front."""
         answers = [
             self._workspace.checker.answer(check) for check in self._workspace.session.checks
         ]
-        statuses = Counter(answer.status for answer in answers if isinstance(answer, Verdict))
+        statuses = Counter(getattr(answer, "status", None) for answer in answers)
         tally = f"{statuses['holds']} of {len(answers)} hold"
         if None in answers:
             tally = "…"

@@ -90,7 +90,8 @@ class Choice(QComboBox):
         room = self.style().subControlRect(box, option, field, self).width()
         elide = self.fontMetrics().elidedText
         option.currentText = elide(option.currentText, Qt.TextElideMode.ElideRight, room)
-        with QStylePainter(self) as painter:
+        painter = QStylePainter(self)
+        with painter:
             painter.setPen(self.palette().text().color())
             painter.drawComplexControl(box, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)

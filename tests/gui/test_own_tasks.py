@@ -155,6 +155,7 @@ def test_hints_can_be_typed_and_an_unknown_is_neither_a_pass_nor_a_failure(user,
     box = user.find(RulePanel).text
     paste(user, box.hint.split("\n\n")[1])
     assert user.session.rule and not user.workspace.editor.fault
+    user.choose("Edit", "Check a statement")
     panel = user.find(ChecksPanel)
     add_check(user, panel.given.placeholderText(), panel.then.placeholderText())
     user.click("Remove", panel)
