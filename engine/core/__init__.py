@@ -1,1 +1,1 @@
-"""What every stage shares: errors, jobs, worker processes, signatures and files."""
+"""What every stage shares: errors, jobs, worker processes, limits and files."""

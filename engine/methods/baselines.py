@@ -83,6 +83,7 @@ def _viper(
             trial = evaluator.trial(_fitted(dataset, evaluator, states, scores, kinds))
             evaluator.validate([trial], episodes)
             yield trial.rule
+            evaluator.check_stop()
             best, stale = (trial.mean, 0) if trial.mean > best else (best, stale + 1)
             if stale == _PATIENCE:
                 break

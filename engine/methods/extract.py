@@ -46,7 +46,8 @@ def extract(
         evaluator = Evaluator(spec, agent, filled, pool, job)
         dataset = _analysed(agent, allowed, evaluator)
         remarks = remarks_on(dataset, agent, evaluator)
-        if method.name == "paper" or len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS:
+        compares = not method.baseline and len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS
+        if method.name == "paper" or compares:
             _try_paper_rule(dataset, evaluator)
         _search(method, dataset, agent, evaluator)
         job.publish(trade_off := evaluator.trade_off())
@@ -73,7 +74,7 @@ def _analysed(agent: Oracle, allowed: Array, evaluator: Evaluator) -> Dataset:
 
 
 def _try_paper_rule(dataset: Dataset, evaluator: Evaluator) -> None:
-    """Every method shows it for comparison."""
+    """Every method but the baselines shows it for comparison."""
     rounding = paper_rule(dataset, evaluator.settings.boundary_fit)
     trial = evaluator.trial(rounding(0.001), rounding)
     evaluator.begin("Trying the paper's rule")

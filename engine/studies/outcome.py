@@ -6,6 +6,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import msgspec
+
 from ..core.errors import ShaplineError
 from ..core.files import atomic_write, check_writable
 
@@ -55,9 +57,13 @@ class CellFolder:
     def load(self, key: str) -> Outcome | None:
         """None if the cell has not finished, or if its file is damaged."""
         try:
-            return _outcome(json.loads((self._folder / f"{key}.json").read_bytes())["outcome"])
-        except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError):
+            # Python's own JSON, since a figure may be infinite.
+            record = json.loads((self._folder / f"{key}.json").read_bytes())
+            outcome = msgspec.convert(record["outcome"], Outcome)
+        except (OSError, ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError):
             return None
+        is_whole = 0 < len(outcome.agent_returns) == len(outcome.rule_returns)
+        return outcome if is_whole and outcome.candidates else None
 
     def save(self, key: str, recipe: dict[str, Any], outcome: Outcome) -> None:
         """``recipe`` tells a reader of the file what was run."""
@@ -75,24 +81,3 @@ def make_folder(folder: Path) -> None:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise ShaplineError(f"Cannot make the folder {folder}: {reason}.") from error
     check_writable(folder / ".shapline")
-
-
-def _outcome(record: dict[str, Any]) -> Outcome:
-    theirs, ours = (tuple(map(float, record[f"{who}_returns"])) for who in ("agent", "rule"))
-    if not (0 < len(theirs) == len(ours) and record["candidates"]):
-        raise ValueError("returns or candidates are missing")
-    return Outcome(
-        rule=str(record["rule"]),
-        terms=int(record["terms"]),
-        agreement=float(record["agreement"]),
-        agreement_on_rule_states=float(record["agreement_on_rule_states"]),
-        env_steps=int(record["env_steps"]),
-        agent_returns=theirs,
-        rule_returns=ours,
-        candidates=tuple(
-            Point(**{name: kind(point[name]) for name, kind in Point.__annotations__.items()})
-            for point in record["candidates"]
-        ),
-        remarks=tuple(map(str, record["remarks"])),
-        cpu_seconds=float(record["cpu_seconds"]),
-    )

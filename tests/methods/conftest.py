@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.job import Job
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.methods.extract import extract
@@ -15,13 +15,13 @@ TOYS = Path(__file__).with_name("toy_tasks.py")
 def extracted(pool):
     """Extracts a rule from one of the agents in toy_tasks.py, on a small budget."""
 
-    def run(agent, task=None, job=None, pool=pool, **settings):
-        spec = EnvSpec(f"{TOYS}:Draws", task or {}, max_steps=20)
-        subject = open_subject(f"{TOYS}:{agent}", pool, env=spec)
-        settings = {"budget": 30_000, "episodes": 30, "states": 1500} | settings
+    def run(agent, task=None, job=None, pool=pool, env="Draws", **settings):
+        spec = EnvSpec(f"{TOYS}:{env}", task or {}, max_steps=20)
+        loaded = open_agent(f"{TOYS}:{agent}", pool, env=spec)
+        settings = {"budget": 30_000, "episodes": 30, "states": 1500, "form": "scores"} | settings
         try:
-            return extract(subject, Settings(**settings), pool, job or Job())
+            return extract(loaded.agent, spec, Settings(**settings), pool, job or Job())
         finally:
-            subject.agent.close()
+            loaded.agent.close()
 
     return run

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.boundaries.planes import fit_plane
 from shapline.engine.core.job import Job
 from shapline.engine.environments.make import describe
@@ -10,7 +10,8 @@ from shapline.engine.methods.extract import extract
 from shapline.engine.methods.results import Settings
 from shapline.engine.methods.trees import linear
 from shapline.engine.rollouts.episodes import run_episodes
-from shapline.engine.rules.model import Action, Branch, Inequality, Rule
+from shapline.engine.rules.formulas import Inequality
+from shapline.engine.rules.model import Action, Branch, Rule
 
 # Tables 1 and 2 of Li, Siddique and Cao (2025): the weights and the constant of f_01.
 MOUNTAIN_CAR = {"dqn": [0.013, -1, 0.0033], "ppo": [0.35, -1, -0.3], "a2c": [0.003, -1, -0.12]}
@@ -19,9 +20,9 @@ FITS = ["tls", "ols", "robust", "logistic", "svm"]
 
 def replay(name, row, seeds, pool):
     spec = EnvSpec(name)
-    signature = describe(spec, pool).signature
-    right = Action(len(signature.actions) - 1)
-    rule = Rule(Branch(Inequality(linear(np.array(row, float))), Action(0), right), signature)
+    task = describe(spec, pool).task
+    right = Action(task.n_scores - 1)
+    rule = Rule.of(Branch(Inequality(linear(np.array(row, float))), Action(0), right), task)
     return run_episodes(spec, rule, seeds, pool).returns.mean()
 
 
@@ -43,7 +44,7 @@ def test_the_published_rules_in_raw_units(name, row, expected, pool):
 @pytest.mark.parametrize(("algorithm", "expected"), [("ppo", -111.8), ("a2c", -140.5)])
 def test_the_published_rules_in_normalised_units(algorithm, expected, public_agents, pool):
     folder = public_agents / "zoo" / algorithm / "MountainCar-v0_1"
-    (normalise,) = open_subject(str(folder), pool).agent.normalisations
+    (normalise,) = open_agent(str(folder), pool).agent.normalisations
     # The map is affine near the states of the task, so three points give it.
     origin, *units = normalise(np.array([[-0.5, 0], [-0.49, 0], [-0.5, 0.01]]))
     *weights, constant = MOUNTAIN_CAR[algorithm]
@@ -65,12 +66,13 @@ def test_every_fit_recovers_a_plane_even_parallel_to_a_feature(fit, normal):
 
 
 def test_the_bundled_cartpole_agent_gives_a_rule_that_holds(pool):
-    subject = open_subject("example:ppo-CartPole-v1", pool)
+    loaded = open_agent("example:ppo-CartPole-v1", pool)
     parts = []
-    extraction = extract(subject, Settings("paper", episodes=20), pool, Job(None, parts.append))
+    settings, job = Settings("paper", episodes=20), Job(None, parts.append)
+    extraction = extract(loaded.agent, loaded.environment, settings, pool, job)
     assert extraction.scorecard.rule.mean == 500
     assert extraction.rule.terms == 5
-    assert extraction.analysis.boundary.sum() == 40
+    assert extraction.analysis.clusterings[0].boundary.sum() == 40
     kinds = list(dict.fromkeys(type(part).__name__ for part in parts))
     assert kinds == ["Explanation", "Analysis", "TradeOff"]
 
@@ -78,7 +80,7 @@ def test_the_bundled_cartpole_agent_gives_a_rule_that_holds(pool):
 @pytest.mark.parametrize(("agent", "actions"), [("compass", 3), ("fine_compass", 8)])
 def test_any_number_of_actions(agent, actions, extracted):
     extraction = extracted(agent, {"n": 2, "actions": actions}, method="paper")
-    assert len(set(extraction.analysis.cluster_actions)) == actions
+    assert len(set(extraction.analysis.clusterings[0].cluster_actions)) == actions
     assert extraction.scorecard.agreement > 1.5 / actions
 
 

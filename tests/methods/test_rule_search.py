@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.core.job import Job
 from shapline.engine.core.workers import WorkerPool
+from shapline.engine.methods.registry import METHODS
 from shapline.engine.methods.results import TradeOff
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.rules.text import format_rule
@@ -14,7 +15,7 @@ def test_a_linear_agent_comes_back_as_its_own_rule(extracted):
     extraction = extracted("target")
     assert "if -0.5*s0 + s1 > -0.25:" in format_rule(extraction.rule)
     assert extraction.scorecard.agreement == 1
-    assert parse_rule(format_rule(extraction.rule), extraction.rule.signature) == extraction.rule
+    assert parse_rule(format_rule(extraction.rule), extraction.rule.task) == extraction.rule
 
 
 def test_a_corner_needs_a_tree(extracted):
@@ -42,8 +43,16 @@ def test_tuning_leaves_a_poor_agent_behind(extracted):
     assert card.agreement < 0.85
 
 
-@pytest.mark.parametrize("method", ["paper", "faithful", "tuned"])
-@pytest.mark.parametrize("budget", [40, 700, 9000])
+@pytest.mark.parametrize(
+    ("method", "budget"),
+    [
+        (method.name, budget)
+        for method in METHODS.values()
+        for budget in ((40, 130, 4000) if method.baseline else (40, 700, 9000))
+        # It has no paper's rule to fall back on, and tries each of its own on two episodes.
+        if (method.name, budget) != ("unguided", 40)
+    ],
+)
 def test_every_step_is_counted_and_none_is_on_a_report_seed(method, budget, extracted, tmp_path):
     log = tmp_path / "seeds"
     extraction = extracted("corner", {"log": str(log)}, method=method, budget=budget, episodes=5)
@@ -93,13 +102,14 @@ def test_an_untrained_agent(pool, tmp_path):
     from shapline.engine.methods.results import Settings
 
     PPO("MlpPolicy", "CartPole-v1", seed=0, device="cpu").save(tmp_path / "CartPole-v1.zip")
-    subject = open_subject(str(tmp_path / "CartPole-v1.zip"), pool)
-    extraction = extract(subject, Settings(budget=30_000, episodes=10), pool, Job())
+    loaded = open_agent(str(tmp_path / "CartPole-v1.zip"), pool)
+    settings = Settings(budget=30_000, episodes=10, form="scores")
+    extraction = extract(loaded.agent, loaded.environment, settings, pool, Job())
     assert any("may be untrained" in remark for remark in extraction.remarks)
     assert extraction.scorecard.agreement > 0.85
 
 
-@pytest.mark.parametrize("method", ["faithful", "tuned"])
+@pytest.mark.parametrize("method", ["faithful", "tuned", "viper"])
 @pytest.mark.parametrize("after", [0, 3])
 def test_stopping_early_keeps_the_best_so_far(method, after, extracted):
     seen = []
@@ -123,7 +133,7 @@ def test_stopping_early_keeps_the_best_so_far(method, after, extracted):
         ({"budget": 40, "max_terms": 1}, "ran out before any rule could be tried"),
         ({"max_terms": -1}, "0 or more"),
         ({"features": (9,)}, "numbered 0 to 3"),
-        ({"method": "magic"}, "paper, faithful, tuned"),
+        ({"method": "magic"}, "faithful, tuned, paper"),
     ],
 )
 def test_bad_settings_are_named(settings, message, extracted):
@@ -145,3 +155,11 @@ def test_the_smallest_budget_and_size_give_a_constant_rule(method, agent, action
     extraction = extracted(agent, {"actions": actions}, method=method, budget=200, max_terms=0)
     assert extraction.rule.terms == 0
     assert extraction.scorecard.standing == "far worse"
+
+
+@pytest.mark.parametrize("method", ["viper", "viper-differences"])
+def test_a_baseline_keeps_to_the_allowed_features_and_terms(method, extracted):
+    extraction = extracted("target", method=method, budget=4000, max_terms=4, features=(0, 2))
+    for candidate in extraction.trade_off.candidates:
+        assert candidate.rule.terms <= 4
+        assert set(candidate.rule.features_used) <= {0, 2}

@@ -1,26 +1,27 @@
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from shapline.engine.agents.opening import open_subject
+from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.job import Job
 from shapline.engine.environments.spec import EnvSpec
-from shapline.engine.methods.imitation.lessons import from_actions
-from shapline.engine.methods.ledger import Entry, Ledger
+from shapline.engine.methods.dataset import Dataset
+from shapline.engine.methods.evaluator import Evaluator
+from shapline.engine.methods.racing import Race
 from shapline.engine.methods.results import Settings
-from shapline.engine.methods.run import Run
-from shapline.engine.methods.trees import matrix_of, terms
-from shapline.engine.methods.tuning.checks import Checks
-from shapline.engine.methods.tuning.climber import Climber
-from shapline.engine.methods.tuning.editor import Record, edited
+from shapline.engine.methods.rounding import Fitted
+from shapline.engine.methods.selection import Trial
+from shapline.engine.methods.trees import matrix_of
+from shapline.engine.methods.tuning.edits import Record, edited
+from shapline.engine.methods.tuning.failures import with_fewer_failures
 from shapline.engine.methods.tuning.mutations import with_every_action
-from shapline.engine.methods.tuning.racing import Heats
+from shapline.engine.methods.tuning.random_search import RandomSearch, gentle_start
+from shapline.engine.methods.tuning.restarts import restarts
 from shapline.engine.methods.tuning.scales import unit_changes
-from shapline.engine.methods.tuning.scouting import scouted
-from shapline.engine.methods.tuning.steadying import steadied
-from shapline.engine.methods.tuning.strider import Strider, gentle_start
+from shapline.engine.methods.tuning.tree_search import TreeSearch
+from shapline.engine.methods.validation import chosen, finish, start_afresh
+from shapline.engine.rules.model import terms
 from shapline.engine.rules.parse import parse_rule
 
 TOYS = Path(__file__).with_name("toy_tasks.py")
@@ -29,49 +30,61 @@ TARGET = "if s0 - 2*s1 > 0.5: a1\nelse: a0"
 
 @pytest.fixture
 def start(pool):
-    """A run on one of the toy tasks, and a tree from a rule's text."""
-    subjects = []
+    """A search on one of the toy tasks, and a tree from a rule's text."""
+    agents = []
 
     def make(text, task="Draws", agent="target", max_steps=20, **arguments):
         spec = EnvSpec(f"{TOYS}:{task}", arguments, max_steps=max_steps)
-        subjects.append(subject := open_subject(f"{TOYS}:{agent}", pool, env=spec))
-        run = Run(subject, Settings("tuned", budget=400_000, max_terms=8), pool, Job())
-        return run, parse_rule(text, run.signature).root
+        agents.append(oracle := open_agent(f"{TOYS}:{agent}", pool, env=spec).agent)
+        settings = Settings("tuned", budget=400_000, max_terms=8, form="scores")
+        evaluator, task = Evaluator(spec, oracle, settings, pool, Job()), oracle.task
+        visits, allowed = evaluator.visits, np.ones(len(task.features), bool)
+        dataset = Dataset(task, visits.states, visits.actions, visits.lengths, allowed, None)
+        rule = parse_rule(text, task)
+        first = Trial(rule, 0.0, Fitted(rule, visits.states), np.zeros(1))
+        (tree,) = rule.trees
+        search = TreeSearch(dataset, oracle, evaluator, tree.outputs, [first], evaluator.budget)
+        search.trials.clear()
+        return search, tree.root
 
     yield make
-    for subject in subjects:
-        subject.agent.close()
+    for agent in agents:
+        agent.close()
+
+
+def rule_of(search, text):
+    return parse_rule(text, search.dataset.task)
 
 
 def test_an_edit_run_only_where_it_acts_has_the_gain_of_a_full_run(start):
-    run, root = start(TARGET, "Trap")
-    edit = parse_rule(f"if s2 > 2.2: a0\nel{TARGET}", run.signature).root
-    record = Record(run, root, 60, cut=20)
-    trial, before = record.trial(edit), run.steps
+    search, root = start(TARGET, "Trap")
+    edit = search.root(rule_of(search, f"if s2 > 2.2: a0\nel{TARGET}"))
+    record = Record(search, root, 60, cut=20)
+    trial, before = record.edit(edit), search.evaluator.steps
     record.extend([trial], 60)
-    assert 0 < run.steps - before < 60 * 20 / 4
+    assert 0 < search.evaluator.steps - before < 60 * 20 / 4
 
-    (full,) = run.play([(run.rule(edit), record.episodes.seeds.tolist())])
+    (full,) = search.evaluator.play([(search.rule(edit), record.episodes.seeds.tolist())])
     assert record.gain(trial) == pytest.approx((full.returns - record.episodes.returns).mean())
     assert record.gain(trial) > 0.5
 
 
 def test_editing_finds_the_exception_for_a_rare_costly_state(start):
-    run, root = start(TARGET, "Trap")
+    search, root = start(TARGET, "Trap")
     for _ in range(3):
-        root, _ = edited(run, root, 30_000, np.array([20]))
+        root, _ = edited(search, root, 30_000, np.array([20]))
     states = np.random.default_rng(0).normal(size=(50_000, 4))
-    actions, trapped = run.rule(root).act(states), states[:, 2] > 2.2
+    actions, trapped = search.rule(root).act(states)[:, 0], states[:, 2] > 2.2
     assert actions[trapped].mean() < 0.1
     assert (actions == (states[:, 0] - 2 * states[:, 1] > 0.5))[~trapped].mean() > 0.95
     assert terms(root) <= 8
 
 
 def test_a_climb_reaches_the_known_best_numbers(start):
-    run, root = start("if s0 - 0.5*s1 > -0.5: a1\nelse: a0")
-    climber = Climber(run, root, run.visits.states)
-    climber.climb(40_000)
-    (row,) = matrix_of(climber.root, 4)
+    search, root = start("if s0 - 0.5*s1 > -0.5: a1\nelse: a0")
+    evolution = search.evolution(root, search.dataset.states, reach=1.0, progress=0.0)
+    evolution.run(40_000)
+    (row,) = matrix_of(search.root(evolution.rule), 4)
     assert row / row[0] == pytest.approx([1, -2, 0, 0, -0.5], abs=0.12)
 
 
@@ -81,182 +94,182 @@ def test_a_climb_reaches_the_known_best_numbers(start):
 def test_a_dawdler_is_cut_soon_after_good_episodes_end_unless_they_are_short(
     start, steps, slack, cut
 ):
-    run, brisk = start("a1", "Errand", agent="stubborn", max_steps=400, steps=steps)
-    heats, dawdler = Heats(run), parse_rule("a0", run.signature).root
+    search, brisk = start("a1", "Errand", agent="stubborn", max_steps=400, steps=steps)
+    race, brisk, dawdler = Race(search.evaluator), search.rule(brisk), rule_of(search, "a0")
     for _ in range(25):
-        advantages = heats.advantages([brisk, brisk, brisk, dawdler], 1.5, slack)
+        advantages = race.advantages([brisk, brisk, brisk, dawdler], 1.5, slack)
     assert advantages[3] < 0 < advantages[0]
-    assert heats.returns([dawdler], 1)[0, 0] == pytest.approx(-cut, abs=3)
+    assert race.returns([dawdler], 1)[0, 0] == pytest.approx(-cut, abs=3)
 
 
 @pytest.mark.parametrize(("toll", "arrives"), [(0, True), (1, False)])
 def test_a_gentle_rule_is_not_cut_where_slowness_pays(start, toll, arrives):
-    run, gentle = start("a0 = clip(0.0625)", "Haul", agent="timid", max_steps=400, toll=toll)
-    heats = Heats(run)
-    brisk = [parse_rule(f"a0 = clip({e / 10})", run.signature).root for e in range(3, 11)]
+    search, gentle = start("a0 = clip(0.0625)", "Haul", agent="timid", max_steps=400, toll=toll)
+    race = Race(search.evaluator)
+    brisk = [rule_of(search, f"a0 = clip({e / 10})") for e in range(3, 11)]
     for _ in range(25):
-        heats.advantages(brisk, 1.5, 1.05)
+        race.advantages(brisk, 1.5, 1.05)
     whole = 100 - 320 * (0.0625**2 + toll)
-    assert (heats.returns([gentle], 1)[0, 0] == pytest.approx(whole)) == arrives
+    assert (race.returns([search.rule(gentle)], 1)[0, 0] == pytest.approx(whole)) == arrives
 
 
 def on_the_ledge(start, fall):
-    run, root = start("if s0 > 1: a0\nelse: a1", "Ledge", agent="stubborn", fall=fall)
-    ledger = Ledger(run)
-    ledger.tuning = True
-    checks = Checks(run, ledger)
-    return run, checks, checks.entry(root), ledger.entries
+    search, root = start("if s0 > 1: a0\nelse: a1", "Ledge", agent="stubborn", fall=fall)
+    search.evaluator.standard.imitating, search.evaluator.standard.enough = False, search.episodes
+    return search, search.checked(root)
 
 
 def test_steps_that_are_left_over_mend_a_rare_failure(start):
-    run, *rest = on_the_ledge(start, 10)
+    search, best = on_the_ledge(start, 10)
     states = np.random.default_rng(0).normal(size=(200_000, 4))
-    actions = steadied(run, *rest).rule.act(states)
+    actions = with_fewer_failures(search, best).rule.act(states)
     # The start risks a fall in 49% of these states, which must at least halve.
     assert actions[states[:, 0] > 0.5].mean() < 0.24
     assert actions[states[:, 0] < 0.5].mean() > 0.9
 
 
 @pytest.mark.parametrize(("fall", "left"), [(0, 300_000), (10, 30_000)])
-def test_steadying_needs_both_failures_and_steps(start, fall, left):
-    run, *rest = on_the_ledge(start, fall)
-    run.limit = run.steps + left
-    assert steadied(run, *rest) is None
-    assert run.left == left
+def test_mending_failures_needs_both_failures_and_steps(start, fall, left):
+    search, best = on_the_ledge(start, fall)
+    search.evaluator.limit = search.evaluator.steps + left
+    assert with_fewer_failures(search, best) is None
+    assert search.evaluator.left == left
 
 
-def test_scouting_finds_features_that_its_start_does_not_read(start):
-    run, root = start("if s2 + s3 > 0: a1\nelse: a0")
-    states = run.visits.states
-    lessons = from_actions(run.signature, states, run.rule(root).act(states), run.searchable)
-    assert scouted(run, [root], lessons, np.array([20]), 10_000) == []
+def test_restarts_find_features_that_their_start_does_not_read(start):
+    search, root = start("if s2 + s3 > 0: a1\nelse: a0")
+    states = search.dataset.states
+    training = search.labelled(states, search.rule(root).act(states))
+    assert restarts(search, [root], training, np.array([20]), 10_000) == []
 
-    find = scouted(run, [root], lessons, np.array([20]), 40_000)[0]
-    assert (run.rule(find).act(states) == run.visits.actions).mean() > 0.8
+    find = restarts(search, [root], training, np.array([20]), 40_000)[0]
+    assert (search.rule(find).act(states) == search.dataset.actions).mean() > 0.8
     assert terms(find) <= 2
 
 
 def test_a_gentle_start_keeps_the_terms_that_count(start):
-    run, _ = start("a0 = clip(s0)\na1 = clip(s0)", "Steady", agent="half_hearted")
-    run.settings = replace(run.settings, max_terms=6)
-    weights = matrix_of(gentle_start(run), 4)[:, :-1]
+    search, _ = start("a0 = clip(s0)\na1 = clip(s0)", "Steady", agent="half_hearted")
+    search.max_terms = 6
+    weights = matrix_of(gentle_start(search), 4)[:, :-1]
     assert weights == pytest.approx(np.array([[0.25, -0.1, 0, 0], [0, 0.15, 0, -0.2]]), abs=0.01)
     assert np.count_nonzero(weights) == 4
 
 
-def test_strides_reach_the_known_best_formulas_on_features_far_from_zero(start):
-    run, _ = start("a0 = clip(s0)\na1 = clip(s0)", "Steady", agent="half_hearted")
-    run.budget = 50_000
-    strider = Strider(run, gentle_start(run), run.visits.states)
-    strider.climb(30_000)
-    matrix = matrix_of(strider.root, 4)
+def test_random_search_reaches_the_known_best_formulas_on_features_far_from_zero(start):
+    search, _ = start("a0 = clip(s0)\na1 = clip(s0)", "Steady", agent="half_hearted")
+    search.budget = 50_000
+    optimiser = RandomSearch(search, gentle_start(search), search.dataset.states)
+    optimiser.run(30_000)
+    matrix = matrix_of(search.root(optimiser.rule), 4)
     assert matrix[:, :-1] == pytest.approx(
         np.array([[0.5, -0.2, 0, 0], [0, 0.3, 0, -0.4]]), abs=0.05
     )
     assert matrix @ [10, 10, 10, 10, 1] == pytest.approx([0, 0], abs=0.05)
-    assert strider.progress >= 1 and terms(strider.root) == 8
+    assert optimiser.progress >= 1 and terms(search.root(optimiser.rule)) == 8
 
 
-def test_strides_do_not_settle_for_standing_still(start):
-    run, root = start("a0 = clip(0.2)", "Leap", agent="timid")
-    strider = Strider(run, root, run.visits.states)
-    strider.climb(20_000)
-    (played,) = run.play([(run.rule(strider.root), [1])])
+def test_random_search_does_not_settle_for_standing_still(start):
+    search, root = start("a0 = clip(0.2)", "Leap", agent="timid")
+    optimiser = RandomSearch(search, root, search.dataset.states)
+    optimiser.run(20_000)
+    (played,) = search.evaluator.play([(optimiser.rule, [1])])
     assert played.returns[0] >= 28
 
 
 def test_an_action_that_never_wins_is_brought_back(start):
     text = "highest of:\n a0: -50\n a1: s0\n a2: s1\n a3: -s0"
-    run, root = start(text, actions=4)
-    states = run.visits.states
-    lessons = from_actions(run.signature, states, run.rule(root).act(states), run.searchable)
-    actions = run.rule(with_every_action(root, lessons, 8)).act(states)
+    search, root = start(text, actions=4)
+    states = search.dataset.states
+    training = search.labelled(states, search.rule(root).act(states))
+    actions = search.rule(with_every_action(root, training, 8)).act(states)
     assert (actions == 0).mean() == pytest.approx(0.1, abs=0.01)
-    assert (actions == run.rule(root).act(states))[actions != 0].all()
-    assert terms(with_every_action(root, lessons, 3)) == 3
+    assert (actions == search.rule(root).act(states))[actions != 0].all()
+    assert terms(with_every_action(root, training, 3)) == 3
 
 
 def test_a_step_in_the_weight_of_a_far_feature_turns_the_test(start):
-    run, root = start("if s0 + s1 > 1000: a1\nelse: a0")
-    states = run.visits.states + np.array([1000, 0, 0, 0])
-    change = unit_changes(root, run.signature, states)[0, 0]
+    search, root = start("if s0 + s1 > 1000: a1\nelse: a0")
+    states = search.dataset.states + np.array([1000, 0, 0, 0])
+    change = unit_changes(root, search.amounts, states)[0, 0]
     moved = states @ change[:-1] + change[-1]
     assert abs(moved.mean()) < 0.3 * moved.std()
 
 
-def entered(ledger, text, returns):
-    rule = parse_rule(text, ledger.run.signature)
-    entry = Entry(rule, rule.root, ledger.states, 0.9, np.array(returns, float))
-    ledger.entries.append(entry)
-    return entry
+def entered(search, text, returns):
+    trial = Trial(rule_of(search, text), 0.9, None, np.array(returns, float))
+    search.evaluator.candidates.append(trial)
+    return trial
+
+
+def tuning(search, enough):
+    evaluator = search.evaluator
+    evaluator.standard.imitating, evaluator.standard.enough = False, enough
+    return evaluator
 
 
 def test_a_stop_does_not_fall_back_on_the_papers_rule(start):
-    run, _ = start(TARGET)
-    ledger = Ledger(run)
-    ledger.paper = entered(ledger, "if s3 > 0: a1\nelse: a0", [9] * 20)
-    good = entered(ledger, TARGET, [20] * 10)
-    run.job.stop()
-    ledger.finish()
-    assert ledger.default() is good
+    search, _ = start(TARGET)
+    evaluator = search.evaluator
+    evaluator.paper = entered(search, "if s3 > 0: a1\nelse: a0", [9] * 20)
+    good = entered(search, TARGET, [20] * 10)
+    search.evaluator.job.stop()
+    finish(evaluator)
+    assert chosen(evaluator) is good
 
 
 def test_the_smallest_of_many_equal_rules_survives_the_fresh_seeds(start):
-    run, _ = start(TARGET, n=12)
-    ledger = Ledger(run)
-    ledger.tuning, ledger.enough = True, 10
-    run.settings = replace(run.settings, max_terms=20)
+    search, _ = start(TARGET, n=12)
+    evaluator = tuning(search, 10)
+    evaluator.max_terms = 20
     for spare in range(10, -1, -1):
         idle = "".join(f" + 1e-9*s{2 + i}" for i in range(spare))
-        entered(ledger, TARGET.replace(" >", f"{idle} >"), [20] * 10)
-    before = ledger.seeds
-    ledger.start_afresh(10, ledger.entries[0])
-    ledger.finish()
-    assert ledger.default().rule.terms == 3
-    assert not set(before) & set(ledger.seeds)
+        entered(search, TARGET.replace(" >", f"{idle} >"), [20] * 10)
+    before = list(evaluator._shared)
+    start_afresh(evaluator, 10, evaluator.candidates[:1])
+    finish(evaluator)
+    assert chosen(evaluator).rule.terms == 3
+    assert not set(before) & set(evaluator._shared)
 
 
 def test_a_runner_up_returns_when_the_favourite_fails_on_fresh_seeds(start):
-    run, _ = start(TARGET)
-    ledger = Ledger(run)
-    ledger.tuning, ledger.enough = True, 600
-    lucky = entered(ledger, "if s1 < 0: a1\nelse: a0", [20] * 600)
-    entered(ledger, TARGET, [19.9] * 600)
-    run.limit = run.steps + 40_000
-    ledger.start_afresh(20, lucky)
-    assert ledger.default().rule == lucky.rule
-    ledger.finish()
-    trade_off = ledger.trade_off()
+    search, _ = start(TARGET)
+    evaluator = tuning(search, 600)
+    lucky = entered(search, "if s1 < 0: a1\nelse: a0", [20] * 600)
+    entered(search, TARGET, [19.9] * 600)
+    search.evaluator.limit = search.evaluator.steps + 40_000
+    start_afresh(evaluator, 20, [lucky])
+    assert chosen(evaluator).rule == lucky.rule
+    finish(evaluator)
+    trade_off = evaluator.trade_off()
     assert [candidate.rule.terms for candidate in trade_off.candidates] == [1, 3]
     assert trade_off.default == 1
     assert trade_off.candidates[1].validation.mean == 20
 
 
 def test_fresh_seeds_that_cannot_be_paid_for_change_nothing(start):
-    run, _ = start(TARGET)
-    ledger = Ledger(run)
-    ledger.tuning, ledger.enough = True, 10
-    entry = entered(ledger, TARGET, [20] * 10)
-    run.limit = run.steps + 30
-    ledger.start_afresh(40, entry)
-    assert (ledger.entries, ledger.enough) == ([entry], 10)
+    search, _ = start(TARGET)
+    evaluator = tuning(search, 10)
+    trial = entered(search, TARGET, [20] * 10)
+    search.evaluator.limit = search.evaluator.steps + 30
+    start_afresh(evaluator, 40, [trial])
+    assert (evaluator.candidates, evaluator.standard.enough) == ([trial], 10)
 
 
 def test_a_climb_with_no_numbers_ends(start):
-    run, root = start("a1")
-    climber = Climber(run, root, run.visits.states)
-    climber.climb(1000)
-    assert climber.progress >= 1
+    search, root = start("a1")
+    evolution = search.evolution(root, search.dataset.states, reach=1.0, progress=0.0)
+    evolution.run(1000)
+    assert evolution.progress >= 1
 
 
 def test_a_flag_that_is_never_set_gets_steps_of_a_usual_size(start):
-    run, root = start("a0 = clip(s0 + s1)", agent="kinked", actions=0)
-    states = run.visits.states * np.array([1, 0, 1, 1])
-    assert np.abs(unit_changes(root, run.signature, states)).max() < 5
+    search, root = start("a0 = clip(s0 + s1)", agent="kinked", actions=0)
+    states = search.dataset.states * np.array([1, 0, 1, 1])
+    assert np.abs(unit_changes(root, search.amounts, states)).max() < 5
 
 
 def test_a_rule_that_overflows_the_state_loses_and_the_search_goes_on(start):
-    run, _ = start("a0 = clip(s0)", "Runaway", agent="kinked")
-    calm, wild = (parse_rule(f"a0 = clip({gain}*s0)", run.signature) for gain in (-1, 1e30))
-    good, bad = run.play([(calm, [1, 2]), (wild, [1, 2])])
+    search, _ = start("a0 = clip(s0)", "Runaway", agent="kinked")
+    calm, wild = (rule_of(search, f"a0 = clip({gain}*s0)") for gain in (-1, 1e30))
+    good, bad = search.evaluator.play([(calm, [1, 2]), (wild, [1, 2])])
     assert np.isfinite(bad.returns).all() and (bad.returns < good.returns - 1e6).all()

@@ -168,3 +168,40 @@ class Haul(Leap):
         self.hauled = effort + (self.hauled if self.steps else 0)
         self.steps, arrived = self.steps + 1, self.hauled >= 20
         return self.draw(), 100 * arrived - effort**2 - self.toll, arrived, False, {}
+
+
+class Workshop(gym.Env):
+    """A category and two numbers in, two choices and an amount out. It pays to act as `foreman`."""
+
+    observation_space = gym.spaces.Dict(
+        load=gym.spaces.Box(-1, 1, (1,)),
+        noise=gym.spaces.Box(-1, 1, (1,)),
+        shift=gym.spaces.Discrete(4, start=1),
+    )
+    action_space = gym.spaces.Dict(
+        fan=gym.spaces.Discrete(2, start=5),
+        feed=gym.spaces.Box(-1, 1, (1,)),
+        lamp=gym.spaces.MultiBinary(1),
+    )
+
+    def draw(self):
+        load, noise = self.np_random.uniform(-1, 1, (2, 1)).astype(np.float32)
+        self.state = {"load": load, "noise": noise, "shift": self.np_random.integers(1, 5)}
+        return self.state
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.draw(), {}
+
+    def step(self, action):
+        load, shift = float(self.state["load"][0]), self.state["shift"]
+        right = int(action["fan"] == 5 + (load > 0.2)) + int(action["lamp"][0] == (shift in (1, 3)))
+        return self.draw(), right - (float(action["feed"][0]) - 0.5 * load) ** 2, False, False, {}
+
+
+def foreman(batch):
+    return {
+        "fan": 5 + (batch["load"][:, 0] > 0.2),
+        "feed": 0.5 * batch["load"],
+        "lamp": np.isin(batch["shift"], (1, 3))[:, None].astype(np.int8),
+    }

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-_SMALL = "budget = 3000\nepisodes = 10\nstates = 200\n"
+_SMALL = 'budget = 3000\nepisodes = 10\nstates = 200\nform = "scores"\n'
 _AGENT = """
 [[agents]]
 name = '{name}'

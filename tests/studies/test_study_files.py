@@ -32,6 +32,7 @@ method = "faithful"
 [[methods]]
 method = "faithful"
 label = "free"
+form = "plain"
 max_terms = "none"
 
 [[methods]]
@@ -58,6 +59,7 @@ def test_paths_start_at_the_file_and_the_nearest_setting_wins(read, tmp_path):
     assert study.settings_for(own, faithful) == {"episodes": 30, "max_terms": 12, "budget": 100_000}
     assert study.settings_for(example, faithful)["max_terms"] == 9
     assert study.settings_for(own, free)["max_terms"] is None
+    assert study.settings_for(own, free)["form"] == "plain"
     assert (tree.terms_of, tree.reference) == ("faithful", "faithful")
 
 
@@ -92,7 +94,8 @@ def test_a_file_saved_on_windows_is_the_same_study(read, encoding):
         (METHODS + 'agents = [{source = "a", max_steps = 5}]', "max_steps needs env"),
         (METHODS + 'agents = [{source = "a", env = "E", env_args = 1}]', "env_args must be"),
         (METHODS + 'agents = [{source = "a", env = "E", time_feature = 1}]', "true or false"),
-        (AGENTS + 'methods = [{method = "viper", states = 9}]', "viper has no use for states"),
+        (AGENTS + METHODS + 'form = "score"', "no form 'score'. Did you mean scores?"),
+        (AGENTS + 'methods = [{method = "viper", boundary_fit = "ols"}]', "viper has no use for"),
         (AGENTS + 'methods = [{method = "viper", max_terms = "x"}]', "The labels are: viper"),
         (AGENTS + 'methods = [{method = "viper", reference = "viper"}]', "that method itself"),
         (

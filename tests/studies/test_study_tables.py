@@ -10,7 +10,7 @@ from scipy import stats
 
 from shapline.engine.studies.design import Study, StudyAgent, StudyMethod
 from shapline.engine.studies.grid import Place
-from shapline.engine.studies.outcome import Outcome, Point
+from shapline.engine.studies.outcome import CellFolder, Outcome, Point
 from shapline.engine.studies.plots import plot_returns
 from shapline.engine.studies.publishing import publish
 from shapline.engine.studies.summary import summarise
@@ -105,3 +105,15 @@ def test_a_curve_steps_up_and_never_down():
     assert 10 + 30 * (heights - heights[0]) / np.ptp(heights) == pytest.approx(
         [10, 30, 30, 40], abs=0.1
     )
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"terms": "4"}, {"rule_returns": (1.0,)}, {"candidates": ()}, {"agreement": 10**400}],
+)
+def test_a_stored_cell_comes_back_unless_it_is_damaged(damage, tmp_path):
+    folder, whole = CellFolder(tmp_path), outcome([1.0, -np.inf], [3.0, 4.0])
+    folder.create()
+    folder.save("whole", {}, whole)
+    folder.save("damaged", {}, replace(whole, **damage))
+    assert (folder.load("whole"), folder.load("damaged")) == (whole, None)
