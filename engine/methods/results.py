@@ -17,7 +17,8 @@ class Settings:
 
     budget: environment steps before the final report. features: the indices that the rule may
     read. states: how many get a Shapley vector. episodes: how many the final report runs.
-    form: by default plain, wherever that plays as well as the scores form.
+    form: by default plain, wherever that plays as well as the scores form. refit: the rule's
+    shape was given, and only its numbers were fitted.
     """
 
     method: str = "faithful"
@@ -29,6 +30,7 @@ class Settings:
     states: int = 4000
     episodes: int = 100
     form: Form | None = None
+    refit: bool = False
 
 
 @dataclass(frozen=True)

@@ -107,11 +107,13 @@ class Sum:
 
     ``parts`` are in the order of summing: states, then columns, each rising, and then the others.
     ``order`` is only for printing, so that ``target - water`` reads back as it was written.
+    ``fixed`` has the parts whose weights are marked with ``!``, and None if the constant is.
     """
 
     parts: tuple[tuple[Part, float], ...] = ()
     constant: float = 0.0
     order: tuple[int, ...] = field(default=(), compare=False)
+    fixed: frozenset[Part | None] = field(default=frozenset(), compare=False)
 
     @classmethod
     def of(cls, parts: Iterable[tuple[Part, float]], constant: float = 0.0) -> "Sum":

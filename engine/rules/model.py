@@ -98,6 +98,18 @@ def values_over(node: Node, rows: Array, width: int = 1) -> Array:
     return values
 
 
+def leaf_numbers(node: Node, rows: Array) -> Array:
+    """Which of the tree's `leaves` each row reaches, (m,)."""
+    numbers = np.zeros(len(rows), int)
+    if isinstance(node, Branch):
+        with np.errstate(invalid="ignore", over="ignore"):
+            holds = node.test.over(rows)
+        numbers[holds] = leaf_numbers(node.then, rows[holds])
+        skipped = sum(1 for _ in leaves(node.then))
+        numbers[~holds] = skipped + leaf_numbers(node.otherwise, rows[~holds])
+    return numbers
+
+
 def _fill(node: Node, rows: Array, places: Array, values: Array) -> None:
     match node:
         case Branch(test, then, otherwise):
