@@ -58,6 +58,15 @@ class Player(QObject):
         return tracks[side] if side < len(tracks) else None
 
     @property
+    def live_state(self) -> Array | None:
+        """The state (n,) in which the rule acts at this step of its own episode, until that ends.
+
+        It follows ``step_changed`` and ``recording_changed``.
+        """
+        track = self.track(1)
+        return track.state_at(self.step) if track and self.step < track.length else None
+
+    @property
     def ended(self) -> bool:
         return self.recording is not None and self.step >= self.recording.length
 
