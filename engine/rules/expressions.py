@@ -5,6 +5,7 @@ which turns back into the test if nothing is done with it.
 """
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from .formulas import (
     FUNCTIONS,
@@ -23,6 +24,7 @@ from .names import Scope, take_number
 from .terms import (
     MAX_ARGUMENTS,
     Factor,
+    Fixed,
     Terms,
     add,
     as_sum,
@@ -54,6 +56,7 @@ class ExpressionReader:
     ) -> None:
         self.cursor, self.scope = cursor, scope
         self._equalities, self._defined = equalities, defined
+        self.mentions: dict[Token, Part] = {}  # What each name that has been read means.
         self._brackets: list[bool] = []  # Whether each that is open holds a list.
 
     def sum(self, listed: bool = False) -> Sum:
@@ -223,14 +226,14 @@ class ExpressionReader:
         token = cursor.take()
         if token.kind == "number":
             self._refuse_decimal_comma(token)
-            return {None: float(token.text)}
+            return {None: Fixed(token.text) if token.marked else float(token.text)}
         if token.is_name and cursor.peek().means("(") and not cursor.at_line_start:
             return self._call(token)
         if token.is_name:
             # To the tokenizer ² is a letter, and a feature's name may end in it.
             stem = token.text.removesuffix("²") if token.kind == "word" else token.text
             if stem not in ("", token.text) and not self.scope.matches(token.text):
-                base = self._part(Token("word", stem, token.line, token.column))
+                base = self._part(replace(token, text=stem, length=len(stem)))
                 return squared({base: 1.0}, token)
             return {self._part(token): 1.0}
         if token.means("clip"):
@@ -276,6 +279,7 @@ class ExpressionReader:
     def _part(self, name: Token) -> Part:
         found = self.scope.matches(name.text, name.kind == "quoted")
         if len(found) == 1:
+            self.mentions[name] = found[0]
             return found[0]
         if not found and name.text in self._defined:
             raise name.error(f"{name.text[:40]!r} is used before its 'let' has defined it.")

@@ -15,7 +15,8 @@ from .expressions import ExpressionReader
 from .formulas import Sum
 from .model import Action, Branch, Formulas, Highest, Leaf, Node, Quantity, Rule, Tree
 from .names import Scope, Values, Vocabulary, action_spellings, spellings
-from .text import format_number
+from .places import LeafPlace, Places
+from .text import format_number, format_rule
 from .tokens import Cursor, RuleSyntaxError, Token, defined_names, starts_definition
 
 __all__ = ["MAX_QUANTITIES", "RuleSyntaxError", "named_environment", "parse_rule"]
@@ -28,8 +29,19 @@ _ENVIRONMENT = re.compile(r"[\w./-]+(?::[\w./-]+)?|.+\.py:\w+", re.IGNORECASE)
 
 def parse_rule(text: str, task: Task) -> Rule:
     """The rule in a text, over the features and outputs of a task."""
-    quantities, trees = _RuleReader(text, task).whole()
-    return Rule(tuple(trees), task, tuple(quantities), named_environment(text))
+    return parse_with_places(text, task)[0]
+
+
+def parse_with_places(text: str, task: Task) -> tuple[Rule, Places]:
+    reader = _RuleReader(text, task)
+    quantities, trees = reader.whole()
+    rule = Rule(tuple(trees), task, tuple(quantities), named_environment(text))
+    return rule, reader.places(rule)
+
+
+def printed_places(rule: Rule) -> Places:
+    """Those in the text of `format_rule`."""
+    return parse_with_places(format_rule(rule), rule.task)[1]
 
 
 def named_environment(text: str) -> str:
@@ -50,6 +62,9 @@ class _RuleReader:
         self._decided: dict[int, Token] = {}
         self._formulas = 0
         self._outdented: Token | None = None  # The first `if` whose `else` is to its left.
+        self._leaves: list[LeafPlace] = []  # Of the quantity or tree that is being read.
+        self._definitions: list[tuple[list[Token], list[LeafPlace]]] = []
+        self._output_leaves: dict[int, list[LeafPlace]] = {}
 
     def whole(self) -> tuple[list[Quantity], list[Tree]]:
         cursor, first = self._cursor, self._cursor.peek()
@@ -58,8 +73,10 @@ class _RuleReader:
         if first.kind == "end":
             raise first.error("There is no rule here.")
         while cursor.peek().kind != "end":
+            self._leaves = []
             if not self._at_definition():
                 trees.append(self._tree())
+                self._output_leaves |= dict.fromkeys(trees[-1].outputs, self._leaves)
             elif len(quantities) < MAX_QUANTITIES:
                 quantities.append(self._quantity())
             else:
@@ -70,6 +87,9 @@ class _RuleReader:
                 place = next(iter(self._decided.values()), cursor.peek())
                 raise place.error(f"The rule has no {what} for {name}. Each output needs one.")
         return quantities, trees
+
+    def places(self, rule: Rule) -> Places:
+        return Places.of(rule, self._definitions, self._output_leaves, self._expressions.mentions)
 
     def _at_definition(self) -> bool:
         let, name, sign = map(self._cursor.peek, range(3))
@@ -87,8 +107,11 @@ class _RuleReader:
             owner = "an earlier quantity" if is_quantity else "a feature"
             raise name.error(f"{name.text[:40]!r} is the name of {owner}. Choose another.")
 
+        names = [name]
+        self._definitions.append((names, self._leaves))
+
         def leaf() -> Formulas:
-            self._skip_assignment(name.text)
+            names.extend(self._skip_assignment(name.text))
             form = self._sum()
             cursor.accept(";")
             return Formulas((form,))
@@ -107,7 +130,7 @@ class _RuleReader:
         if start.is_name and sign.means("=") and not has_one_choice:
             output = self._claim(self._outputs.index(start), cursor.take())
             cursor.take()
-            tree = Tree((output,), self._leaf_reader((output,))())
+            tree = Tree((output,), self._leaf(self._leaf_reader((output,)), start, None))
             cursor.accept(",")
             return tree
         if start.is_name and sign.means(":", ","):
@@ -147,11 +170,17 @@ class _RuleReader:
         actions = Values.of_choice(self._task, outputs[0])
         return lambda: self._choice_leaf(outputs[0], actions)
 
-    def _node(self, leaf: Callable[[], Leaf], depth: int) -> Node:
+    def _node(self, leaf: Callable[[], Leaf], depth: int, opening: Token | None = None) -> Node:
         if self._cursor.peek().means("if"):
             return self._branch(leaf, depth + 1)
         self._cursor.accept("return")
-        return leaf()
+        return self._leaf(leaf, self._cursor.peek(), opening)
+
+    def _leaf(self, read: Callable[[], Leaf], start: Token, opening: Token | None) -> Leaf:
+        leaf = read()
+        lines = tuple(range(start.line, self._cursor.peek(-1).line + 1))
+        self._leaves.append(LeafPlace(lines, opening.line if opening else None))
+        return leaf
 
     def _branch(self, leaf: Callable[[], Leaf], depth: int) -> Branch:
         cursor = self._cursor
@@ -163,7 +192,7 @@ class _RuleReader:
         marked = [cursor.accept("then"), cursor.accept(":")]
         if not (any(marked) or cursor.at_line_start):
             raise cursor.peek().unexpected("':'")
-        then = self._node(leaf, depth)
+        then = self._node(leaf, depth, opening)
 
         closing = cursor.peek()
         is_next_tree = closing.is_name and cursor.peek(1).means(":", "=") and cursor.at_line_start
@@ -176,14 +205,14 @@ class _RuleReader:
         if not cursor.accept("else"):
             raise closing.unexpected("'elif' or 'else'")
         cursor.accept(":")
-        return Branch(test, then, self._node(leaf, depth))
+        return Branch(test, then, self._node(leaf, depth, closing))
 
-    def _skip_assignment(self, name: str) -> None:
+    def _skip_assignment(self, name: str) -> list[Token]:
         """A leaf may repeat the name in its heading, as in ``burner = low``."""
         token = self._cursor.peek()
         if token.is_name and token.text == name and self._cursor.peek(1).means("="):
-            self._cursor.take()
-            self._cursor.take()
+            return [self._cursor.take(), self._cursor.take()][:1]
+        return []
 
     def _choice_leaf(self, output: int, actions: Values) -> Leaf:
         cursor = self._cursor

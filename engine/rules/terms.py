@@ -1,6 +1,7 @@
 """The arithmetic of a sum while it is being read, and how deep its parts may lie."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import isfinite
 from typing import NamedTuple, TypeVar
 
@@ -16,6 +17,24 @@ Terms = dict[Part | None, float]
 """The weight of each part that a sum mentions, in written order. None is its constant."""
 
 P = TypeVar("P", bound=Piece)
+
+
+class Fixed(float):
+    """A number that was marked with ``!``. So is any that is worked out from one."""
+
+    def __add__(self, other: float) -> "Fixed":
+        return Fixed(float(self) + float(other))
+
+    def __mul__(self, other: float) -> "Fixed":
+        return Fixed(float(self) * float(other))
+
+    def __truediv__(self, other: float) -> "Fixed":
+        return Fixed(float(self) / float(other))
+
+    def __rtruediv__(self, other: float) -> "Fixed":
+        return Fixed(float(other) / float(self))
+
+    __radd__, __rmul__ = __add__, __mul__
 
 
 class Factor(NamedTuple):
@@ -64,7 +83,8 @@ def as_sum(terms: Terms, start: Token) -> Sum:
     if not all(map(isfinite, terms.values())):
         raise start.error("A number here is too large.")
     parts = ((part, weight) for part, weight in terms.items() if part is not None)
-    return Sum.of(parts, terms.get(None, 0.0))
+    fixed = frozenset(key for key, value in _without_idle(terms).items() if type(value) is Fixed)
+    return replace(Sum.of(parts, terms.get(None, 0.0)), fixed=fixed)
 
 
 def called(function: str, arguments: Sequence[Terms], start: Token) -> Terms:
@@ -110,4 +130,6 @@ def _with_product(factors: list[Factor]) -> list[Factor]:
 
 
 def _without_idle(terms: Terms) -> Terms:
-    return {key: value for key, value in terms.items() if value} or {None: 0.0}
+    """A constant that is fixed at 0 stays."""
+    kept = {k: value for k, value in terms.items() if value or (k is None and type(value) is Fixed)}
+    return kept or {None: 0.0}

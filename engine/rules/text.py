@@ -34,25 +34,12 @@ def format_number(value: float) -> str:
     return digits.removesuffix(".0")
 
 
-def format_terms(
-    parts: Iterable[tuple[Part, float]],
-    constant: float,
-    name_of: Callable[[Part], str],
-    times: str = "*",
-    number: Callable[[float], str] = format_number,
-) -> list[str]:
-    """Weighted parts and then a constant, such as ["-2*x", "+ y", "- 0.4"]."""
-    terms = [
-        (weight, name_of(part) if abs(weight) == 1 else number(abs(weight)) + times + name_of(part))
-        for part, weight in parts
-    ]
-    if constant or not terms:
-        terms.append((constant, number(abs(constant))))
-    (weight, first), *rest = terms
-    return [
-        f"-{first}" if weight < 0 else first,
-        *(f"{'-' if weight < 0 else '+'} {term}" for weight, term in rest),
-    ]
+def _marked(value: float, fixed: bool) -> str:
+    return format_number(value) + "!" * fixed
+
+
+def _threshold(form: Sum) -> str:
+    return _marked(-form.constant, None in form.fixed)
 
 
 def can_be_clipped(form: Sum, output: Amount) -> bool:
@@ -66,7 +53,8 @@ def as_range(lower: Test, upper: Test) -> bool:
     """Whether they are a lower and an upper bound on one sum."""
     match lower, upper:
         case Inequality(first, ">" | ">="), Inequality(second, "<" | "<="):
-            return bool(first.parts) and first.parts == second.parts
+            same_marks = first.fixed - {None} == second.fixed - {None}
+            return bool(first.parts) and first.parts == second.parts and same_marks
     return False
 
 
@@ -77,7 +65,19 @@ class Notation:
         self._scope = scope
 
     def sum(self, form: Sum) -> str:
-        return " ".join(format_terms(form.written, form.constant, self.part))
+        return self._terms(form, form.constant, None in form.fixed)
+
+    def _terms(self, form: Sum, constant: float = 0.0, fixed: bool = False) -> str:
+        """The weighted parts and then this constant, as in ``-2*x + y - 0.4!``."""
+        terms = []
+        for part, weight in form.written:
+            number = _marked(abs(weight), part in form.fixed)
+            terms.append((weight, f"{number}*" * (number != "1") + self.part(part)))
+        if constant or fixed or not terms:
+            terms.append((constant, _marked(abs(constant), fixed)))
+        (weight, first), *rest = terms
+        signed = (f"{'-' if weight < 0 else '+'} {term}" for weight, term in rest)
+        return " ".join(["-" * (weight < 0) + first, *signed])
 
     def part(self, part: Part) -> str:
         match part:
@@ -94,7 +94,7 @@ class Notation:
     def _factor(self, form: Sum, looser: tuple[str, ...]) -> str:
         match form:
             case Sum(((part, 1.0),), 0.0) if not (
-                isinstance(part, Call) and part.function in looser
+                form.fixed or (isinstance(part, Call) and part.function in looser)
             ):
                 return self.part(part)
         return f"({self.sum(form)})"
@@ -102,7 +102,7 @@ class Notation:
     def test(self, test: Test) -> str:
         match test:
             case Inequality(form, relation):
-                return f"{self._left(form)} {relation} {format_number(-form.constant)}"
+                return f"{self._terms(form)} {relation} {_threshold(form)}"
             case Among():
                 return self._among(test, "", "==", "in")
             case Not(Among() as among):
@@ -113,9 +113,6 @@ class Notation:
                 return " and ".join(self._conjuncts(tests))
             case AnyOf(tests):
                 return " or ".join(map(self._alternative, tests))
-
-    def _left(self, form: Sum) -> str:
-        return " ".join(format_terms(form.written, 0.0, self.part))
 
     def _among(self, test: Among, flag: str, one: str, several: str) -> str:
         name = self._scope.spellings[test.column]
@@ -131,7 +128,7 @@ class Notation:
         for before, test in zip((None, *tests), tests, strict=False):
             if isinstance(before, Inequality) and as_range(before, test):
                 lower = before.relation.replace(">", "<")
-                texts[-1] = f"{format_number(-before.form.constant)} {lower} {self.test(test)}"
+                texts[-1] = f"{_threshold(before.form)} {lower} {self.test(test)}"
             else:
                 texts.append(f"({self.test(test)})" if isinstance(test, AnyOf) else self.test(test))
         return texts

@@ -51,7 +51,8 @@ class RuleSyntaxError(ShaplineError):
 class Token:
     """``text`` has keywords in lower case, signs in ASCII, and names without their quotes.
 
-    A ``marked`` number was followed by ``!``, which does not change its value.
+    A ``marked`` number was followed by ``!``, which does not change its value. ``length`` is how
+    many characters a name takes up in the text.
     """
 
     kind: Kind
@@ -59,6 +60,7 @@ class Token:
     line: int
     column: int
     marked: bool = False
+    length: int = 0
 
     @property
     def is_name(self) -> bool:
@@ -100,13 +102,13 @@ def _token(group: str | None, text: str, line: int, column: int) -> Token:
     if group == "word":
         if text.lower() in KEYWORDS:
             return Token("keyword", text.lower(), line, column)
-        return Token("word", text, line, column)
+        return Token("word", text, line, column, length=len(text))
     if group == "quoted":
         try:
             name = json.loads(text, strict=False) if text[0] == '"' else text[1:-1]
         except ValueError:
             raise RuleSyntaxError("In quotes, write a backslash as \\\\.", line, column) from None
-        return Token("quoted", name, line, column)
+        return Token("quoted", name, line, column, length=len(text))
     if text in "\"'“„‘":
         raise RuleSyntaxError("This quote is never closed.", line, column)
     return Token("sign", _SAME_SIGN.get(text, text), line, column)

@@ -1,0 +1,108 @@
+"""A rule in words: a sentence for each quantity, and then one for each branch.
+
+A tree is said as a decision list. Each sentence has every test that holds on the way to its leaf,
+and "Otherwise" means that no earlier sentence about that output applies.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import isfinite
+
+from ..tasks.outputs import Amount
+from ..tasks.task import TIME_FEATURE
+from .formulas import Sum, Test, all_of
+from .model import Action, Branch, Formulas, Highest, Leaf, Node, Rule, Tree
+from .names import action_spellings, printable, spellings
+from .text import can_be_clipped
+from .wording import Wording, measure
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """``root`` is an index of `Rule.roots`, and ``leaf`` one of its `leaves`.
+
+    A quantity has one sentence for all its leaves, and None for ``leaf``.
+    """
+
+    text: str
+    root: int
+    leaf: int | None
+
+
+def sentences(rule: Rule) -> tuple[Sentence, ...]:
+    """In the order of the printed rule."""
+    wording, count = Wording(rule), len(rule.quantities)
+    said = [Sentence(_definition(rule, i, wording), i, None) for i in range(count)]
+    for root, tree in enumerate(rule.trees, count):
+        for number, (tests, leaf) in enumerate(_cases(tree.root)):
+            condition = [f"if {wording.test(all_of(tests))}"] if tests else []
+            order = _order(rule, tree, leaf, wording)
+            text = ", ".join(["otherwise"] * bool(number) + condition + [order])
+            said.append(Sentence(f"{text[0].upper()}{text[1:]}.", root, number))
+    return tuple(said)
+
+
+def _cases(node: Node, held: tuple[Test, ...] = ()) -> Iterator[tuple[tuple[Test, ...], Leaf]]:
+    """Each leaf with the tests that hold on the way. A state reaches the first that it meets."""
+    if isinstance(node, Branch):
+        yield from _cases(node.then, (*held, node.test))
+        yield from _cases(node.otherwise, held)
+    else:
+        yield held, node
+
+
+def _definition(rule: Rule, index: int, wording: Wording) -> str:
+    column = len(rule.task.features) + index
+    name, unit = wording.scope.spellings[column], wording.units[column]
+    cases, varies = [], False
+    for tests, leaf in _cases(rule.quantities[index].root):
+        assert isinstance(leaf, Formulas)
+        condition = f" if {wording.test(all_of(tests))}" if tests else ""
+        cases.append(wording.sum(leaf.outputs[0], unit) + condition)
+        varies |= bool(leaf.outputs[0].parts)
+    return f"Let {name}{_in(unit) * varies} be {'; otherwise '.join(cases)}."
+
+
+def _in(unit: str) -> str:
+    return "" if unit in ("", TIME_FEATURE.unit) else f", in {printable(unit)},"
+
+
+def _order(rule: Rule, tree: Tree, leaf: Leaf, wording: Wording) -> str:
+    """What a leaf does, in the imperative."""
+    task = rule.task
+    names = spellings(task.output_names, "a")
+    if isinstance(leaf, Formulas):
+        pairs = zip(tree.outputs, leaf.outputs, strict=True)
+        return "; and ".join(
+            _setting(names[i], output, form, wording)
+            for i, form in pairs
+            if isinstance(output := task.outputs[i], Amount)
+        )
+    verb = f"set {names[tree.outputs[0]]} to" if task.outputs[1:] else "choose"
+    actions = action_spellings(task, tree.outputs[0])
+    match leaf:
+        case Action(action):
+            return f"{verb} {actions[action]}"
+        case Highest(choices, scores):
+            said = (
+                f"{actions[action]} scores {wording.sum(score)}"
+                for action, score in zip(choices, scores, strict=True)
+            )
+            return f"{verb} whichever scores highest, or the first in a tie: {'; '.join(said)}"
+
+
+def _setting(name: str, output: Amount, form: Sum, wording: Wording) -> str:
+    if not form.parts:
+        return f"set {name} to {measure(output.limit(form.constant), output.unit)}"
+    low, high = measure(output.low, output.unit), measure(output.high, output.unit)
+    limits = []
+    if output.is_bounded:
+        limits.append(f"kept between {low} and {high}")
+    elif can_be_clipped(form, output):
+        limits.append(
+            f"kept at {low} or above" if isfinite(output.low) else f"kept at {high} or below"
+        )
+    if output.whole:
+        limits.append("rounded to a whole number")
+    subject = name if can_be_clipped(form, output) else name + _in(output.unit)
+    return f"set {subject} to {wording.sum(form, output.unit)}" + "".join(f", {x}" for x in limits)
