@@ -32,7 +32,7 @@ def _log_softmax(x: Array) -> Array:
     return x - np.logaddexp.reduce(x, axis=1, keepdims=True)
 
 
-# Each takes a batch (m, width) and the layer's parameter, which only the last two use.
+# Each takes a batch (m, width) and the layer's parameter, which only those after LogSoftmax use.
 ACTIVATIONS: dict[str, Callable[[Array, float], Array]] = {
     "Identity": lambda x, _: x,
     "ReLU": lambda x, _: np.maximum(x, 0.0),
@@ -62,4 +62,9 @@ ACTIVATIONS: dict[str, Callable[[Array, float], Array]] = {
     "PReLU": _leaky,
     # Not torch's: how SAC and TQC end with gSDE, a Hardtanh at ±clip_mean and then a Tanh.
     "ClippedTanh": lambda x, limit: np.tanh(x.clip(-limit, limit)),
+    # ELU with another alpha than 1, and GELU with approximate="tanh".
+    "AlphaELU": _elu,
+    "TanhGELU": lambda x, _: x * _sigmoid(np.sqrt(8 / np.pi) * (x + 0.044715 * x**3)),
+    # A softmax over each action's atoms, in a distributional head.
+    "AtomSoftmax": lambda x, n: np.exp(_log_softmax(x.reshape(-1, int(n)))).reshape(x.shape),
 }

@@ -32,8 +32,11 @@ def explained_text(agent: Agent) -> str:
 def describe_agent(agent: Agent) -> str:
     """What it is made of, as in "PPO network 4-64-64-2, Tanh"."""
     if isinstance(agent, NetworkAgent):
-        activation = agent.layers[0].activation if len(agent.layers) > 1 else "linear"
-        return f"{agent.algorithm} network {'-'.join(map(str, agent.widths))}, {activation}"
+        hidden = (layer.activation for layer in agent.layers[:-1])
+        activation = next((name for name in hidden if name != "Identity"), "linear")
+        widths = agent.widths[:1] + [len(each.bias) for each in agent.layers if not each.only_scales]
+        norm = ", layer normalisation" * any(layer.epsilon for layer in agent.layers)
+        return f"{agent.algorithm} network {'-'.join(map(str, widths))}, {activation}{norm}"
     if isinstance(agent, OnnxAgent):
         return f"ONNX graph, output {agent.output_name}"
     if isinstance(agent, FunctionAgent):

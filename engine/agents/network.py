@@ -22,12 +22,16 @@ _BLOCK_NUMBERS = 2**19
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """activation(x @ weight.T + bias), with weight (outputs, inputs) and bias in float32."""
+    """activation(x @ weight.T + bias), with weight (outputs, inputs) and bias in float32.
+
+    With an ``epsilon``, each row of x is first standardised, as layer normalisation does it.
+    """
 
     weight: Array
     bias: Array
     activation: str = "Identity"
     parameter: float = 0.0
+    epsilon: float | None = None
 
     def __post_init__(self) -> None:
         if (
@@ -38,11 +42,26 @@ class Layer:
             raise ValueError("a layer's weight and bias differ in shape")
         if self.activation not in ACTIVATIONS:
             raise ValueError(f"there is no activation {self.activation}")
+        if self.epsilon is not None and not 0 < self.epsilon < np.inf:
+            raise ValueError("a layer normalisation has no valid epsilon")
+        if self.activation == "AtomSoftmax" and (
+            self.parameter < 1 or self.parameter % 1 or len(self.bias) % self.parameter
+        ):
+            raise ValueError("the atoms do not fit the layer")
         if not all(np.isfinite(part).all() for part in (self.weight, self.bias, self.parameter)):
             raise ShaplineError(
                 "The agent has weights that are NaN or infinite: its training diverged, or the "
                 "file is damaged. Open an earlier checkpoint."
             )
+
+    @cached_property
+    def only_scales(self) -> bool:
+        """Whether the weight is diagonal, as is the gain of a layer normalisation."""
+        rows, columns = self.weight.shape
+        diagonal = np.count_nonzero(self.weight.diagonal())
+        return self.epsilon is not None and (
+            rows == columns and np.count_nonzero(self.weight) == diagonal
+        )
 
 
 @dataclass(eq=False)
@@ -51,7 +70,8 @@ class NetworkAgent(Agent):
 
     A network that ends in a Box has ``bounds`` (2, k). With ``rescale`` the last layer's [−1, 1]
     is stretched to them. Without, it is clipped to them. With ``flat_input`` it was trained on
-    one vector, and so fits any observation that flattens to that length.
+    one vector, and so fits any observation that flattens to that length. With ``any_actions`` its
+    file does not say what the outputs stand for, so it fits any task with as many scores.
     The arithmetic is float64, so that an action does not depend on its batch.
     """
 
@@ -63,6 +83,7 @@ class NetworkAgent(Agent):
     rescale: bool = False
     stochastic: bool = False
     flat_input: bool = True
+    any_actions: bool = False
 
     def __post_init__(self) -> None:
         if [layer.weight.shape[1] for layer in self.layers] != self.widths[:-1]:
@@ -87,13 +108,15 @@ class NetworkAgent(Agent):
         return [self.layers[0].weight.shape[1], *(len(layer.bias) for layer in self.layers)]
 
     @cached_property
-    def _steps(self) -> list[tuple[Array, Array, Callable[[Array, float], Array], float]]:
+    def _steps(self) -> list[tuple[Layer, Array, Array, Callable[[Array, float], Array]]]:
         return [
             (
-                np.ascontiguousarray(layer.weight.T, dtype=float),
+                layer,
+                np.ascontiguousarray(
+                    layer.weight.diagonal() if layer.only_scales else layer.weight.T, dtype=float
+                ),
                 layer.bias.astype(float),
                 ACTIVATIONS[layer.activation],
-                layer.parameter,
             )
             for layer in self.layers
         ]
@@ -111,14 +134,14 @@ class NetworkAgent(Agent):
         if isinstance(order, str):
             raise mismatch(order, time_advice(self.task, task))
         # SB3 has no Dict or Tuple of actions, so a Box stands for all of their scores.
-        gives_scores = self.bounds is not None and not task.action.only
+        gives_scores = self.any_actions or (self.bounds is not None and not task.action.only)
         reason = action_mismatch(self.task, task, environment)
         if reason and not (gives_scores and task.n_scores == self.task.n_scores):
             raise mismatch(reason)
         first, *others = self.layers
         return replace(
             self,
-            task=task,
+            task=task.with_masks(self.task.masked),
             layers=(replace(first, weight=first.weight[:, order]), *others),
             normalisations=tuple(step.reordered(order) for step in self.normalisations),
         )
@@ -138,16 +161,19 @@ class NetworkAgent(Agent):
 
     def _forward(self, states: Array) -> Array:
         x = np.asarray(states, dtype=float)
-        if self._has_one_hot:
+        if self._has_one_hot or self.task.masked:
             x = self.task.one_hot(x)
         for normalise in self.normalisations:
             x = normalise(x)
-        for weight, bias, activation, parameter in self._steps:
-            x = x.dot(weight)
+        for layer, weight, bias, activation in self._steps:
+            if layer.epsilon is not None:
+                x = x - x.mean(axis=1, keepdims=True)
+                x /= np.sqrt((x * x).mean(axis=1, keepdims=True) + layer.epsilon)
+            x = x.dot(weight) if weight.ndim == 2 else x * weight
             x += bias
-            x = activation(x, parameter)
+            x = activation(x, layer.parameter)
         if self.bounds is None:
-            return x
+            return self.task.allowed_scores(x, states)
         low, high = self.bounds[0], self.bounds[1]
         if self.rescale:
             return low + 0.5 * (x + 1.0) * (high - low)

@@ -33,13 +33,15 @@ class _Stored(msgspec.Struct, tag_field="type", omit_defaults=True, kw_only=True
 
 
 class _Network(_Stored, tag="network", kw_only=True):
-    """``layers`` has each one's activation, and its parameter."""
+    """``layers`` has each one's activation, and its parameter. ``epsilons`` has each one's too."""
 
     algorithm: str
     kind: Kind
     layers: Annotated[tuple[tuple[str, float], ...], msgspec.Meta(min_length=1)]
     rescale: bool
     flat_input: bool = True
+    any_actions: bool = False
+    epsilons: tuple[float | None, ...] = ()
 
 
 class _BlackBox(_Stored, kw_only=True):
@@ -67,6 +69,7 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
     arrays: dict[str, Array] = {}
     stored: _Stored
     if isinstance(agent, NetworkAgent):
+        epsilons = tuple(layer.epsilon for layer in agent.layers)
         stored = _Network(
             limits=_pack_normalisations(agent.normalisations, arrays),
             algorithm=agent.algorithm,
@@ -74,6 +77,8 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
             layers=tuple((layer.activation, float(layer.parameter)) for layer in agent.layers),
             rescale=agent.rescale,
             flat_input=agent.flat_input,
+            any_actions=agent.any_actions,
+            epsilons=epsilons if any(epsilons) else (),
         )
         for i, layer in enumerate(agent.layers):
             arrays |= {f"weight{i}": layer.weight, f"bias{i}": layer.bias}
@@ -155,6 +160,7 @@ def _network(
             _numbers(arrays[f"bias{i}"], np.float32),
             activation,
             parameter,
+            stored.epsilons[i] if stored.epsilons else None,
         )
         for i, (activation, parameter) in enumerate(stored.layers)
     )
@@ -167,6 +173,7 @@ def _network(
         stored.rescale,
         stochastic=stored.kind == "stochastic",
         flat_input=stored.flat_input,
+        any_actions=stored.any_actions,
     )
     if kind_of(agent) != stored.kind:
         raise ValueError("the agent's kind is not that of the task's outputs")

@@ -10,6 +10,7 @@ MAX_ZIP_MEMBERS = 10_000
 MAX_SIDE_FILE_BYTES = 16 * MEGABYTE
 MAX_FEATURES = 4096
 MAX_ACTIONS = 4096
+MAX_WEIGHTS = MAX_AGENT_BYTES // 4
 
 MAX_PROJECT_BYTES = 1024 * MEGABYTE  # Packed or unpacked.
 MAX_PROJECT_JSON_BYTES = 32 * MEGABYTE
@@ -36,3 +37,12 @@ def check_widths(what: str, n_features: int, n_actions: int = 0) -> None:
     ):
         if count > limit:
             raise ShaplineError(f"{what} has {count:,} {noun}. Shapline takes at most {limit:,}.")
+
+
+def check_weights(what: str, count: int) -> None:
+    """Refuse more numbers than the largest file could hold, however few bytes declare them."""
+    if count > MAX_WEIGHTS:
+        raise ShaplineError(
+            f"{what} has {count:,} weights, over the limit of {MAX_WEIGHTS:,}. "
+            "Check that it is the right file."
+        )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...core.limits import MAX_AGENT_BYTES
 from ...core.workers import WorkerPool
 from ..agent import LoadedAgent
+from ..drafts import Drafts
 from ..entries import Entry, refuse_placeholder
 from ..side_files import SideFiles
 
@@ -41,11 +42,17 @@ class Reader:
     read: gives the agent with no environment, and with as much of its task as the file tells.
         It runs nothing from the file. The agent must pickle, and a project can store it if it is
         a `NetworkAgent`. Finding and binding the environment are not the reader's work.
+        A file that does not say all of how it acts gives `Drafts`, among which play decides.
     holds: for a format that is a folder, zipped or not, whether this is one. Any other format is
         known by its suffix.
+    recognises: whether a file's content is of this format, whatever its name.
+    shared_suffixes: those of its suffixes that other files have too. In a folder, such a file is
+        taken for the agent only if there is no other.
     """
 
     name: str
     suffixes: tuple[str, ...]
-    read: Callable[[Source], LoadedAgent]
+    read: Callable[[Source], LoadedAgent | Drafts]
     holds: Callable[[Entry], bool] | None = None
+    recognises: Callable[[bytes], bool] | None = None
+    shared_suffixes: tuple[str, ...] = ()
