@@ -1,6 +1,7 @@
 """Between what a script passes to ``predict`` and gets back, and a policy's flat rows."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,14 +10,19 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..tasks.codec import Misfit
-from ..tasks.task import Task
+from ..tasks.task import ALL_ALLOWED, Task
 
 
-def as_states(observation: Any, task: Task) -> tuple[Array, bool]:
+def as_states(observation: Any, task: Task, masks: Any = None) -> tuple[Array, bool]:
     """Observations as features (m, n), and whether it was a single one and not a batch.
 
     They are as the environment gives them, or else flat: rows of features, or one-hot rows.
+    A masked task's flags come from ``masks``, unless the rows have them.
     """
+    if task.masked:
+        return _with_flags(observation, task, masks)
+    if masks is not None:
+        raise ShaplineError("This policy was not made with action masks. Leave out action_masks.")
     try:
         if _is_nested(observation, task):
             return _from_nested(observation, task)
@@ -37,6 +43,35 @@ def as_sent(actions: Array, task: Task, single: bool) -> Any:
     # As Stable-Baselines3 gives them, whatever the precision of the space.
     batches = [batch.astype("f4") if batch.dtype.kind == "f" else batch for batch in batches]
     return task.action.nested([batch[0] if single else batch for batch in batches])
+
+
+def _with_flags(observation: Any, task: Task, masks: Any) -> tuple[Array, bool]:
+    try:
+        states, single = as_states(observation, task.unmasked)
+    except ShaplineError:
+        if masks is not None or not _are_rows(observation, len(task.features)):
+            raise
+        # To read them as rows of features, and as nothing else.
+        return as_states(observation, Task.flat(task.features, task.outputs))
+    if masks is None:
+        warnings.warn(ALL_ALLOWED, stacklevel=4)
+        masks = np.ones(task.n_scores)
+    k = task.n_scores
+    if not _are_rows(masks, None) or np.size(masks) not in (k, k * len(states)):
+        raise ShaplineError(
+            f"action_masks takes {k} booleans for each observation, one for each action."
+        )
+    flags = np.asarray(masks, float).reshape(-1, k) != 0
+    return np.hstack([states, np.broadcast_to(flags, (len(states), k))]), single
+
+
+def _are_rows(values: Any, width: int | None) -> bool:
+    """Whether they make an array of numbers, with this last axis if that is given."""
+    try:
+        shape = np.asarray(values, float).shape
+    except (TypeError, ValueError):
+        return False
+    return width is None or shape[-1:] == (width,)
 
 
 def _is_nested(observation: Any, task: Task) -> bool:

@@ -43,14 +43,16 @@ class _Acting:
         state: object = None,
         episode_start: object = None,
         deterministic: bool = True,
+        action_masks: Any = None,
     ) -> tuple[Any, None]:
         """The action for a raw observation, or the actions for a batch, and None for no memory.
 
-        It takes what the environment gives, and returns what its ``step`` takes. The other
+        It takes what the environment gives, and returns what its ``step`` takes. A masked policy
+        takes the environment's ``action_masks()`` too, as sb3-contrib's MaskablePPO does. The other
         arguments are those that ``evaluate_policy`` passes. They change nothing.
         """
         task = self._policy.task
-        states, single = as_states(observation, task)
+        states, single = as_states(observation, task, action_masks)
         return as_sent(self._policy.act(states), task, single), None
 
 

@@ -79,7 +79,7 @@ class Encoding:
         self._rows: dict[tuple[tuple[int, ...], bool], Array] = {}
         # The features that each column depends on.
         self._support = [{i} for i in range(len(features))]
-        trees = [rule.tree_of(i).root for i in range(len(rule.task.outputs))]
+        trees = [rule.acting_root(i) for i in range(len(rule.task.outputs))]
         supports: dict[int, set[int]] = {}
         for root in (*(quantity.root for quantity in rule.quantities), *trees):
             if id(root) not in supports:
@@ -101,7 +101,17 @@ class Encoding:
             numbered = replace(leaf, actions=tuple(range(len(leaf.scores))))
             winners = values_over(numbered, self._table(groups, columns))[:, 0]
             return self.finite.formula(groups, winners == index)
-        return winning([self._sum(score) for score in leaf.scores], index)
+        scores = [self._sum(score) for score in leaf.scores]
+        if not leaf.flags:
+            return winning(scores, index)
+        allowed = [Among.raised(flag) for flag in leaf.flags]
+        beats = (
+            either(self.test(allowed[i], False), Constraint(scores[index] - rival, i < index))
+            for i, rival in enumerate(scores)
+            if i != index
+        )
+        # `within_mask` reaches such a leaf only where one of its actions is allowed.
+        return both(self.test(allowed[index]), *beats)
 
     def _test(self, test: Test, truth: bool) -> Formula:
         columns = columns_in(test)
@@ -148,7 +158,7 @@ class Encoding:
             outcomes = enumerate(map(outcome, leaf.actions))
             return either(*(both(self.wins(leaf, i), o) for i, o in outcomes if o != NEVER))
 
-        return self._tree(self.rule.tree_of(output).root, at_leaf)
+        return self._tree(self.rule.acting_root(output), at_leaf)
 
     def _tree(self, node: Node, at_leaf: Callable[[Leaf], Formula]) -> Formula:
         if not isinstance(node, Branch):

@@ -76,7 +76,8 @@ def check_rule(rule: Rule, given: str, then: str) -> Verdict:
         return Verdict(given, then, False, f"It is unknown: {reason}. {advice}")
     if state is not None:
         return _refuted(rule, given, then, state)
-    which = "every such state" if statement.given else "every state"
+    which = "every such state" if given.strip() else "every state"
+    which += " in which some action is allowed" * rule.task.masked
     message = f"It holds: proved for {which}, within a relative tolerance of {TOLERANCE:.0e}."
     if borderline:
         message += " It is borderline: on a boundary itself, it depends on rounding."
@@ -183,7 +184,8 @@ def _refuted(rule: Rule, given: str, then: str, state: Array) -> Verdict:
     numbers = tuple((chosen + task.first_actions).tolist())
     one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
     message = f"It fails: the rule {_action_text(rule, chosen)} at {_state_text(rule, state)}."
-    shown = task.one_hot(state[None])[0] if task.state_space else state
+    flags = state[len(task.unmasked.features) :]
+    shown = np.append(task.one_hot(state[None])[0], flags) if task.state_space else state
     action = int(numbers[0]) if one_choice else numbers
     return Verdict(given, then, False, message, tuple(shown.tolist()), action)
 

@@ -22,7 +22,8 @@ def without_dead_parts(rule: Rule) -> Rule:
     """
     with suppress(Undecided):
         whole = Cell(Encoding(rule, Effort()))
-        trees = tuple(Tree(tree.outputs, _live(tree.root, whole)) for tree in rule.trees)
+        live = _live_when_masked if rule.task.masked else _live
+        trees = tuple(Tree(tree.outputs, live(tree.root, whole)) for tree in rule.trees)
         quantities = tuple(Quantity(each.name, _live(each.root, whole)) for each in rule.quantities)
         rule = replace(rule, trees=trees, quantities=quantities)
     return _without_idle_quantities(rule)
@@ -44,6 +45,16 @@ def _live(node: Node, cell: Cell) -> Node:
                     return Action(actions[min(live, default=0)])
                 return Highest(tuple(actions[i] for i in live), tuple(scores[i] for i in live))
     return node
+
+
+def _live_when_masked(node: Node, cell: Cell) -> Node:
+    """Any action may be passed over, so only a branch whose test never holds is dead."""
+    if not isinstance(node, Branch):
+        return node
+    otherwise = _live_when_masked(node.otherwise, cell)
+    inside = _part(cell, cell.encoding.test(node.test))
+    then = _live_when_masked(node.then, inside) if inside else otherwise
+    return otherwise if then == otherwise else Branch(node.test, then, otherwise)
 
 
 def _part(cell: Cell, formula: Formula) -> Cell | None:

@@ -9,7 +9,18 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..rules.expressions import ExpressionReader
-from ..rules.formulas import AllOf, AnyOf, Inequality, Sum, Test, columns_in, pieces
+from ..rules.formulas import (
+    AllOf,
+    Among,
+    AnyOf,
+    Inequality,
+    Sum,
+    Test,
+    all_of,
+    any_of,
+    columns_in,
+    pieces,
+)
 from ..rules.model import Rule
 from ..rules.names import Scope
 from ..rules.tokens import Cursor, RuleSyntaxError
@@ -61,7 +72,7 @@ def conjuncts(test: Test | None) -> tuple[Test, ...]:
 
 
 def parse_statement(given: str, then: str, rule: Rule) -> Statement:
-    """An empty ``given`` means every state."""
+    """An empty ``given`` means every state. A masked choice is taken to allow some action."""
     with _reading("given", given) as cursor:
         reader = ExpressionReader(cursor, Scope.of(rule), equalities=True)
         condition = None if cursor.peek().kind == "end" else reader.test()
@@ -70,6 +81,9 @@ def parse_statement(given: str, then: str, rule: Rule) -> Statement:
         claim = OutcomeReader(cursor, OutcomeScope.of(rule, outputs=True), equalities=True).test()
         if fault := cursor.peek().kind == "end" and _fault(claim, rule):
             raise start.error(fault)
+    if rule.task.masked:
+        flags = map(rule.task.mask_columns, range(len(rule.task.outputs)))
+        condition = all_of([*conjuncts(condition), *(any_of(map(Among.raised, f)) for f in flags)])
     return Statement(rule, condition, claim)
 
 

@@ -19,6 +19,7 @@ from .catalogue import register_bundled
 from .decoding import decoded_task
 from .metadata import with_metadata_names
 from .names import with_known_names
+from .protocol import mask_method
 from .spaces import codec_of
 from .spec import DEFAULT_STEP_CAP, EnvInfo, EnvSpec
 
@@ -114,6 +115,7 @@ def read_info(spec: EnvSpec, env: gym.Env[Any, Any]) -> EnvInfo:
         can_render="rgb_array" in env.metadata.get("render_modes", ()),
         frame_rate=float(env.metadata.get("render_fps") or 30),
         notes=notes,
+        has_masks=mask_method(env) is not None,
     )
 
 

@@ -1,8 +1,10 @@
 """What `reset` and `step` must give, and what to say when an environment gives something else."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from ..core.errors import ShaplineError
 from ..tasks.codec import Misfit
@@ -23,6 +25,31 @@ def first_observation(name: str, env: gym.Env[Any, Any], seed: int | None) -> An
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict | None)):
         raise ShaplineError(f"The reset of {name} must return (observation, info). {_OLD_GYM}")
     return result[0]
+
+
+def mask_method(env: gym.Env[Any, Any]) -> Callable[[], Any] | None:
+    """Its ``action_masks``, from the outermost wrapper that has it, as sb3-contrib finds it."""
+    try:
+        method = env.get_wrapper_attr("action_masks")
+    except AttributeError:
+        return None
+    return method if callable(method) else None
+
+
+def read_mask(name: str, given: Any, count: int) -> list[float]:
+    """What ``action_masks`` returned, as a flag for each of ``count`` actions."""
+    try:
+        mask = np.asarray(given)
+    except ValueError:  # Lists of different lengths.
+        mask = np.asarray(None)
+    if mask.size != count or mask.dtype.kind not in "biuf":
+        what = f"{mask.size} values" if mask.dtype.kind in "biuf" else f"{given!r:.60}"
+        raise ShaplineError(
+            f"The action_masks of {name} must return {count} booleans in one array, one for each "
+            f"action of each choice. It returned {what}."
+        )
+    flags: list[float] = (mask.ravel() != 0).astype(float).tolist()
+    return flags
 
 
 def wrong_observation(name: str, misfit: Misfit) -> ShaplineError:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..core.errors import ShaplineError
 from ..core.user_code import file_name, split_reference
 from ..tasks.task import Task
 
@@ -55,3 +56,13 @@ class EnvInfo:
     can_render: bool
     frame_rate: float
     notes: tuple[str, ...] = ()
+    has_masks: bool = False
+    """Whether it has ``action_masks``. Only a policy whose task is masked reads them."""
+
+
+def lacks_masks(name: str) -> ShaplineError:
+    return ShaplineError(
+        f"{name} has no action_masks method, and this policy takes only the actions that it "
+        "allows. If training had sb3-contrib's ActionMasker, wrap the environment in that in a "
+        "function, and give it with --env file.py:factory."
+    )

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..tasks.codec import Codec, Misfit
 from ..tasks.matching import reads_flattened
+from ..tasks.task import Task
 from .make import make_environment, read_info
-from .protocol import first_observation, wrong_observation, wrong_step
-from .spec import EnvSpec
+from .protocol import first_observation, mask_method, read_mask, wrong_observation, wrong_step
+from .spec import EnvSpec, lacks_masks
 
 
 class Stepper:
@@ -29,13 +30,18 @@ class Stepper:
         self._name = spec.name
         self._max_steps = self.info.max_steps
         self._time_feature = spec.time_feature
+        self._masks: Callable[[], Any] | None = None
         task = self.info.task
         self._read, self._write = task.observation.reader(), task.action.writer()
         self._first_actions = task.first_actions.tolist() if task.first_actions.any() else None
 
-    def reset(self, seed: int, codec: Codec | None = None) -> list[float]:
-        """``codec`` is a policy's own, which may order keys otherwise, or decode no states."""
-        self._read = self._reader(codec or self.info.task.observation)
+    def reset(self, seed: int, task: Task | None = None) -> list[float]:
+        """``task`` is a policy's own. It may reorder keys, decode no states, or be masked."""
+        task = task or self.info.task
+        self._read = self._reader(task.observation)
+        self._masks = mask_method(self.env) if task.masked else None
+        if task.masked and not self._masks:
+            raise lacks_masks(self._name)
         self.steps = 0
         world = getattr(self.env.unwrapped, "world", None)
         observation = first_observation(self._name, self.env, seed)
@@ -56,7 +62,7 @@ class Stepper:
             raise wrong_step(self._name) from None
         self.steps += 1
         ended = terminated or truncated or self.steps >= self._max_steps
-        return self._state(observation), float(reward), ended
+        return self._state(observation, ended), float(reward), ended
 
     def _reader(self, codec: Codec) -> Callable[[Any], list[float]]:
         own = self.info.task.observation
@@ -65,11 +71,15 @@ class Stepper:
         read = own.reader()
         return lambda observation: own.one_hot(np.array([read(observation)]))[0].tolist()
 
-    def _state(self, observation: Any) -> list[float]:
+    def _state(self, observation: Any, ended: bool = False) -> list[float]:
         try:
             state = self._read(observation)
         except Misfit as misfit:
             raise wrong_observation(self._name, misfit) from None
         if self._time_feature:
             state.append(float(np.float32(1 - self.steps / self._max_steps)))
+        if self._masks:
+            # In training nothing asks after the last step, so an environment may have no answer.
+            count = self.info.task.n_scores
+            state += [1.0] * count if ended else read_mask(self._name, self._masks(), count)
         return state

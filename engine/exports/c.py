@@ -10,9 +10,9 @@ from ..rules.text import INDENT
 from ..tasks.codec import Part
 from ..tasks.outputs import Amount
 from .identifiers import Identifiers, annotation
-from .layout import input_width, only_chooses, places, state_numbers, state_rows
+from .layout import input_width, mask_note, only_chooses, places, state_numbers, state_rows
 from .origin import NAN, TIME_FEATURE, Origin, header_lines
-from .program import WIDTH, Program, filled
+from .program import MASK_WORDS, WIDTH, Program, filled
 
 # The words of C and C++, lower-case macros of compilers and common headers, and our own.
 _RESERVED = """
@@ -88,10 +88,11 @@ class _C(Program):
         self._returns = bool(task.action.only and task.action.only.kind == "Discrete")
         reserved = [*_RESERVED.split(), *(f"shapline_{name}" for name in _FUNCTIONS)]
         reserved += ["action"] * (not self._returns)
+        reserved += [*MASK_WORDS, "SHAPLINE_ACTIONS"] * task.masked
         # In lower case, since a header that comes first may define NAN or PI.
         super().__init__(rule, Identifiers(rule, reserved, "SHAPLINE_", lower=True))
         self._outputs = [] if self._returns else self.names.constants(task.output_names, "a")
-        self._inputs = self.names.constants(task.feature_names, "s", "obs")
+        self._inputs = self.names.constants(task.unmasked.feature_names, "s", "obs")
         self._entry = "int" if only_chooses(task) else "float"
         self.prototypes = [self._head("shapline_act", "const float *obs")]
         if task.state_space:
@@ -113,6 +114,8 @@ class _C(Program):
             yield "A category is one value: the environment's own number for it."
         if self.task.time_feature:
             yield TIME_FEATURE
+        if self.task.masked:
+            yield mask_note(self.task, "mask")
         if self._returns:
             yield "The result is the action, as the environment takes it."
         else:
@@ -123,9 +126,10 @@ class _C(Program):
         task, names = self.task, self.names
         sizes = f"SHAPLINE_FEATURES = {input_width(task)}"
         sizes += f", SHAPLINE_OUTPUTS = {len(task.outputs)}" * (not self._returns)
+        sizes += f", SHAPLINE_ACTIONS = {task.n_scores}" * task.masked
         yield [f"enum {{ {sizes} }};"]
         if not task.state_space:
-            labels = [(feature.name, feature.unit) for feature in task.features]
+            labels = [(feature.name, feature.unit) for feature in task.unmasked.features]
             yield self._positions("feature", "obs", self._inputs, labels)
         if not self._returns:
             labels = [(o.name, o.unit if isinstance(o, Amount) else "") for o in task.outputs]
@@ -147,7 +151,8 @@ class _C(Program):
             yield _function(self.prototypes[0], self._body(self._inputs), "")
             return
         head = "static " + self._head("shapline_decide", "const double *obs")
-        yield _function(head, self._body(list(map(str, range(len(self.task.features))))), "")
+        indices = list(map(str, range(len(self.task.unmasked.features))))
+        yield _function(head, self._body(indices), "")
         yield from self._from_state(space)
         states = state_numbers(space)
         search = f"while (hot < {len(states)} && !(obs[hot] > 0.5f)) {{"
@@ -158,23 +163,27 @@ class _C(Program):
         )
 
     def _head(self, name: str, inputs: str) -> str:
+        inputs += ", const unsigned char *mask" * self.task.masked
         if self._returns:
             return f"int {name}({inputs})"
         return f"void {name}({inputs}, {self._entry} *action)"
 
     def _passing(self, name: str, inputs: str) -> str:
+        inputs += ", mask" * self.task.masked
         return f"return {name}({inputs});" if self._returns else f"{name}({inputs}, action);"
 
     def _body(self, indices: list[str]) -> list[str]:
         task, names, n = self.task, self.names, len(self.task.features)
         statements = self.statements(INDENT)
+        sources = [f"obs[{index}]" for index in indices]
+        sources += [f"mask[{action}] ? 1.0 : 0.0" for action in range(n - len(indices))]
         head = [
-            f"const double {names.columns[i]} = obs[{indices[i]}];"
+            f"const double {names.columns[i]} = {sources[i]};"
             + self.remark(names.columns[i], feature.name, feature.unit)
             for i, feature in enumerate(task.features)
             if i in self.read
         ]
-        tail = [] if head else ["(void)obs;"]
+        tail = [] if min(self.read, default=n) < len(indices) else ["(void)obs;"]
         tail += [
             f"(void){name};" for i, name in enumerate(names.columns[n:], n) if i not in self.read
         ]

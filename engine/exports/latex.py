@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ..rules.formulas import Among, Call, Indicator, Part, Sum, Test
 from ..rules.model import Action, Branch, Formulas, Highest, Node, Rule
 from ..rules.names import alias_index, printable
-from ..rules.text import can_be_clipped, format_number
+from ..rules.text import PASSED_OVER, can_be_clipped, format_number
 from ..tasks.outputs import Amount, Choice
 from .origin import NAN, Origin, header_lines
 from .spelling import GAP, Spelling
@@ -121,6 +121,8 @@ class _Latex(Spelling):
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each with its depth."""
         rule = self._rule
+        if rule.task.masked:
+            yield 0, rf"\textit{{{PASSED_OVER}.}}"
         for column, quantity in enumerate(rule.quantities, len(self._task.features)):
             if isinstance(quantity.root, Formulas):
                 yield (

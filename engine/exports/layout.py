@@ -8,7 +8,17 @@ from ..tasks.task import Task
 def input_width(task: Task) -> int:
     """A value for each feature, but a Discrete observation is one-hot."""
     space = task.state_space
-    return space.one_hot_width + task.time_feature if space else len(task.features)
+    return space.one_hot_width + task.time_feature if space else len(task.unmasked.features)
+
+
+def mask_note(task: Task, name: str) -> str:
+    """What the argument or the input of this name holds."""
+    order = ", one choice after another" * (len(task.outputs) > 1)
+    return (
+        f"{name} is what the environment's action_masks gives: for each of the {task.n_scores} "
+        f"actions{order}, whether it is allowed. One that is not is passed over. If the rule has "
+        "no other, it takes the first that is allowed, or else the first of all."
+    )
 
 
 def state_numbers(space: Part) -> range:

@@ -17,7 +17,7 @@ from ..rules.model import Action, Branch, Formulas, Highest, Node
 from ..tasks.outputs import Amount
 
 # TensorProto's codes, here so that a preview needs no onnx package.
-FLOAT, INT64, DOUBLE = 1, 7, 11
+FLOAT, INT64, BOOL, DOUBLE = 1, 7, 9, 11
 
 _COMPARISONS = {">": "Greater", ">=": "GreaterOrEqual", "<": "Less", "<=": "LessOrEqual"}
 # Two halvings leave a tangent under 0.2, where the series' 13th term is below 1e-18 of the first.
@@ -58,6 +58,16 @@ class Graph:
                 return [self.add("Where", holds, *pair) for pair in zip(*sides, strict=True)]
             case Action(action):
                 return [self._scalar(first_action + action)]
+            case Highest(actions, scores, flags) if flags:
+                choice, best = self._scalar(first_action + actions[0]), self._scalar(0)
+                found = self.constant(False, np.bool_)
+                for action, form, flag in zip(actions, scores, flags, strict=True):
+                    score, allowed = self._sum(form), self._test(Among.raised(flag))
+                    leads = self.add("Or", self.add("Not", found), self.add("Greater", score, best))
+                    wins = self.add("And", allowed, leads)
+                    choice = self.add("Where", wins, first_action + action, choice)
+                    best, found = self.add("Where", wins, score, best), self.add("Or", found, wins)
+                return [choice]
             case Highest(actions, scores):
                 choice, best = self._scalar(first_action + actions[0]), self._sum(scores[0])
                 for action, form in zip(actions[1:], scores[1:], strict=True):

@@ -13,8 +13,16 @@ from ..rules.text import format_rule
 from ..tasks.outputs import Amount, Choice
 from ..tasks.task import Task
 from .identifiers import has_value_names
-from .layout import action_shape, input_width, only_chooses, places, state_numbers, state_rows
-from .onnx_graph import DOUBLE, FLOAT, INT64, Graph
+from .layout import (
+    action_shape,
+    input_width,
+    mask_note,
+    only_chooses,
+    places,
+    state_numbers,
+    state_rows,
+)
+from .onnx_graph import BOOL, DOUBLE, FLOAT, INT64, Graph
 from .origin import NAN, TIME_FEATURE, Origin, header_lines
 
 # Old enough for runtimes of 2021, and new enough to have GreaterOrEqual.
@@ -32,12 +40,15 @@ def describe_onnx(rule: Rule, origin: Origin) -> str:
         lines.append(f"They are one-hot, with state {state_numbers(task.state_space)[0]} first.")
     if task.time_feature:
         lines.append(TIME_FEATURE)
+    if task.masked:
+        lines.append(f"Input action_masks, bool (batch, {task.n_scores}).")
+        lines += textwrap.wrap(mask_note(task, "It"), 90)
     lines += [
         f"Output action, {result}: as the environment takes it.",
         "Precision: sums are in float64, and are Shapline's to the last bit, but for an angle.",
         *textwrap.wrap(NAN, 90),
         "",
-        *map(printable, _entries(task)),
+        *map(printable, _entries(task.unmasked)),
         "",
     ]
     return "\n".join([*lines, format_rule(rule)])
@@ -74,11 +85,13 @@ def export_onnx(rule: Rule, origin: Origin) -> bytes:
         helper.make_node(operator, inputs, [output], **dict(settings))
         for (operator, inputs, settings), output in graph.nodes.items()
     ]
+    ports = [("obs", FLOAT, input_width(task))]
+    ports += [("action_masks", BOOL, task.n_scores)] * task.masked
     model = helper.make_model(
         helper.make_graph(
             [*nodes, last],
             "shapline_rule",
-            [helper.make_tensor_value_info("obs", FLOAT, ["batch", input_width(task)])],
+            [helper.make_tensor_value_info(name, of, ["batch", n]) for name, of, n in ports],
             [helper.make_tensor_value_info("action", kind, ["batch", *shape])],
             [numpy_helper.from_array(value, name) for name, value in graph.constants.items()],
         ),
@@ -94,12 +107,15 @@ def export_onnx(rule: Rule, origin: Origin) -> bytes:
 def _actions(graph: Graph, rule: Rule) -> str:
     """Float64 (batch, o), in the environment's own numbers."""
     task, states = rule.task, _states(graph, rule.task)
-    for i in sorted({0, *rule.features_used}):
+    flags = range(len(task.unmasked.features), len(task.features))
+    if flags:
+        states = graph.add("Concat", states, graph.add("Cast", "action_masks", to=DOUBLE), axis=1)
+    for i in sorted({0, *rule.features_used, *flags}):
         graph.columns[i] = graph.add("Gather", states, graph.constant([i]), axis=1)
     for i, quantity in enumerate(rule.quantities, len(task.features)):
         (graph.columns[i],) = graph.decide(quantity.root)
     values: dict[int, str] = {}
-    for tree in rule.trees:
+    for tree in rule.acting_trees:
         decided = graph.decide(tree.root, task.first_actions[tree.outputs[0]])
         values.update(zip(tree.outputs, decided, strict=True))
     column_shape, columns = graph.add("Shape", graph.columns[0]), []

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import isfinite
 from typing import ClassVar
 
-from ..rules.formulas import Sum
+from ..rules.formulas import Among, Sum
 from ..rules.model import Action, Branch, Formulas, Highest, Node, Rule
 from ..rules.text import INDENT, can_be_clipped, format_number
 from ..tasks.outputs import Amount
@@ -17,6 +17,8 @@ from .identifiers import Identifiers, annotation
 from .spelling import GAP, Spelling
 
 WIDTH = 100
+MASK_WORDS = ("mask", "best", "found", "score")
+"""The variables that a masked rule's code has."""
 
 
 class Program(Spelling):
@@ -97,7 +99,7 @@ class Program(Spelling):
             remark = self.remark(variable, quantity.name).strip()
             lines += [indent + remark] * bool(remark)
             lines += [*self._node(quantity.root, [variable], (), indent), ""]
-        for tree in self.rule.trees:
+        for tree in self.rule.acting_trees:
             variables = [self.names.outputs[output] for output in tree.outputs]
             lines += [*self._node(tree.root, variables, tree.outputs, indent), ""]
         return lines
@@ -127,6 +129,23 @@ class Program(Spelling):
                 yield from self.assignment(indent + INDENT, "best", "score")
             yield from (indent + line for line in self.END_IF)
 
+    def _highest_allowed(
+        self, indent: str, variable: str, scores: Sequence[tuple[str, Sum, int]]
+    ) -> Iterator[str]:
+        """As `highest`, among the scores whose flags are raised."""
+        self.scratch |= {"best", "found", "score"}
+        zero, inner, end = self.number(0), indent + INDENT, self.END_IF
+        wins = f"found {self.EQUALS} {zero} {self.OR} score {self.COMPARISONS['>']} best"
+        for name, value in ((variable, scores[0][0]), ("best", zero), ("found", zero)):
+            yield from self.assignment(indent, name, value)
+        for action, score, flag in scores:
+            yield from self.wrapped(indent, self.IF[0], self.test(Among.raised(flag)), self.IF[1])
+            yield from self.assignment(inner, "score", self.sum(score))
+            yield f"{inner}{self.IF[0]}{wins}{self.IF[1]}"
+            for name, value in ((variable, action), ("best", "score"), ("found", self.number(1))):
+                yield from self.assignment(inner + INDENT, name, value)
+            yield from (margin + line for margin in (inner, indent) for line in end)
+
     def _node(
         self, node: Node, variables: Sequence[str], outputs: Sequence[int], indent: str
     ) -> Iterator[str]:
@@ -144,6 +163,10 @@ class Program(Spelling):
             case Action(action):
                 chosen = self.names.actions[outputs[0]][action]
                 yield from self.assignment(indent, variables[0], chosen)
+            case Highest(actions, scores, flags) if flags:
+                names = [self.names.actions[outputs[0]][action] for action in actions]
+                guarded = list(zip(names, scores, flags, strict=True))
+                yield from self._highest_allowed(indent, variables[0], guarded)
             case Highest(actions, scores):
                 names = [self.names.actions[outputs[0]][action] for action in actions]
                 yield from self.highest(indent, variables[0], list(zip(names, scores, strict=True)))

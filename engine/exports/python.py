@@ -11,9 +11,9 @@ from ..rules.names import printable
 from ..rules.text import INDENT
 from ..tasks.codec import Key, Part
 from .identifiers import Identifiers
-from .layout import state_numbers, state_rows
+from .layout import mask_note, state_numbers, state_rows
 from .origin import NAN, TIME_FEATURE, Origin, header_lines
-from .program import WIDTH, Program, filled
+from .program import MASK_WORDS, WIDTH, Program, filled
 from .spelling import GAP
 
 _RESERVED = (*keyword.kwlist, "act", "reset", "obs", "scores", "abs", "float", "max")
@@ -60,16 +60,18 @@ def _round(x):
 
 
 def export_python(rule: Rule, origin: Origin) -> str:
-    """A module that defines ``act(obs)`` and ``reset()``."""
-    code = _Python(rule, Identifiers(rule, _RESERVED))
+    """A module that defines ``act(obs)``, or ``act(obs, mask)``, and ``reset()``."""
+    masked = rule.task.masked
+    act = "act(obs, mask)" if masked else "act(obs)"
+    code = _Python(rule, Identifiers(rule, (*_RESERVED, *(*MASK_WORDS, "bool") * masked)))
     statements = code.statements(INDENT)
     body = [*code.docstring(), *code.inputs(), *statements, *code.result()]
     # Names go only into comments and quoted keys, and never on the first two lines, where Python
     # would take "coding: …" in one of them for the encoding of the file.
-    head = ['"""A policy exported by Shapline. Call act(obs) at each step."""']
+    head = [f'"""A policy exported by Shapline. Call {act} at each step."""']
     head.append("\n".join(f"# {line}" for line in header_lines(rule, origin)))
     head += ["import math"] * ("angle" in code.called)
-    functions = ["\n".join(["def act(obs):", *body]), _RESET, *code.definitions(), *code.table()]
+    functions = ["\n".join([f"def {act}:", *body]), _RESET, *code.definitions(), *code.table()]
     return "\n\n\n".join(["\n\n".join([*head, *code.constants()]), *functions]) + "\n"
 
 
@@ -128,6 +130,7 @@ class _Python(Program):
         elif self._takes_pair:
             notes.append("It is the pair (observation, time left).")
         notes += [TIME_FEATURE] * task.time_feature
+        notes += [mask_note(task, "mask")] * task.masked
         notes += [
             "Precision: sums are in double precision, and are Shapline's to the last bit.",
             NAN,
@@ -144,6 +147,10 @@ class _Python(Program):
         if not used:
             return
         steps, sources = self._reading()
+        if self.task.masked:
+            steps.append(f"mask = {self.call('flat', ['mask'])}")
+            flags = [f"bool(mask[{action}])" for action in range(self.task.n_scores)]
+            sources[len(features) - len(flags) :] = flags
         yield from (INDENT + step.replace(GAP, " ") for step in steps)
         for column in used:
             variable, feature = self.names.columns[column], features[column]
@@ -176,7 +183,7 @@ class _Python(Program):
 
     def _reading(self) -> tuple[list[str], list[str]]:
         """The statements that prepare ``obs``, and then an expression for each feature."""
-        task = self.task
+        task = self.task.unmasked
         if not task.observation.only:
             whole = "obs[0]" if task.time_feature else "obs"
             parts = task.observation.parts

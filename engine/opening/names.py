@@ -54,6 +54,8 @@ def renamed(task: Task, names: Names, wording: Wording | None = None) -> Task:
 
     Naming each state of a decoded Discrete observation makes it a single category again.
     """
+    if task.masked:  # Its flags are named after its actions.
+        return renamed(task.unmasked, names, wording).with_masks()
     wording, before = wording or Wording(), task
     if names.features:
         task = _with_features(task, names.features, wording.features)
@@ -79,7 +81,7 @@ def renamed_for_rule(task: Task, names: Names, wording: Wording) -> Task:
 
 def with_names_of(named: Task, task: Task) -> Task:
     """``task`` with the names and units of ``named``, wherever the two have the same columns."""
-    features, outputs = task.features, task.outputs
+    named, features, outputs = named.unmasked, task.unmasked.features, task.outputs
     if reads_alike(named, task):
         # Either may have the time feature, which is the last.
         features = (

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
 from ..environments.catalogue import is_registered, may_be_id, up_to_date
-from ..environments.spec import EnvSpec
+from ..environments.spec import EnvSpec, lacks_masks
 from ..exports.origin import Origin
 from ..rules.document import is_document, read_document
 from ..rules.model import Rule
@@ -60,8 +60,13 @@ def _from_text(file: RuleFile, request: Request, pool: WorkerPool) -> Opened:
         return renamed(task, request.names, request.wording)
 
     if spec and not obstacle:
-        spec, task = file.task(spec, pool, infer_time_feature=request.time_feature is None)
-        return _opened(request, file.rule(task, rename), spec, notes)
+        spec, info = file.described(spec, pool, infer_time_feature=request.time_feature is None)
+        rule = file.rule(info.task, rename)
+        if rule.task.masked and not info.has_masks:
+            raise lacks_masks(spec.name)
+        if info.has_masks and "masked" not in file.declared:
+            notes += (f"{spec.name} has action_masks. To keep to them, add: #: masked = true",)
+        return _opened(request, rule, spec, notes)
 
     names, way_out = request.names, f"Give {request.wording.environment}"
     n_actions = len(names.actions) or sum(len(label.values) or 1 for label in names.outputs)
@@ -78,7 +83,7 @@ def _from_text(file: RuleFile, request: Request, pool: WorkerPool) -> Opened:
     return replace(
         _opened(request, rule, spec, notes),
         warnings=(unbounded,) if file.lacks_bounds else (),
-        or_more=file.size_is_guessed and not names.features,
+        or_more=file.size_is_guessed and not (names.features or rule.task.masked),
     )
 
 

@@ -11,7 +11,7 @@ from ..core.errors import ShaplineError
 from ..core.limits import MAX_STATE_FILE_BYTES, check_widths
 from ..core.reading import decode_array, decode_text, read_bytes
 from ..tasks.features import Feature
-from ..tasks.task import Task
+from ..tasks.task import ALL_ALLOWED, Task
 from .sheet import Cells, Sheet, count_features, value_names, values_listed
 from .table import split_rows
 
@@ -31,6 +31,7 @@ class _Layout:
     columns: tuple[Feature, ...]
     states: Callable[[Cells], Array] = lambda cells: cells.numbers
     numbered: bool = True
+    warnings: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
@@ -49,7 +50,7 @@ def read_states(path: Path, task: Task | None, or_more: bool = False) -> StateFi
         read = _from_array if content.startswith(np.lib.format.MAGIC_PREFIX) else _from_text
         layout, cells = read(content, layouts, or_more)
         _check_categories(cells, layout.columns)
-        return StateFile(layout.states(cells), cells.warnings)
+        return StateFile(layout.states(cells), (*cells.warnings, *layout.warnings))
     except ShaplineError as error:
         joint = "," if str(error).startswith("row ") else ":"
         raise ShaplineError(f"{path}{joint} {error}") from error
@@ -59,6 +60,9 @@ def _layouts(task: Task | None) -> list[_Layout]:
     """Of those that are equally wide, the first is taken."""
     if not task or not task.features:
         return []
+    if task.masked:
+        flags, plain = task.features[-task.n_scores :], _layouts(task.unmasked)
+        return [make(layout, flags) for make in (_with_flags, _all_allowed) for layout in plain]
     if not (space := task.state_space):
         return [_Layout(task.features)]
     count, first, time = space.counts[0], int(space.low[0]), task.features[space.width :]
@@ -90,6 +94,24 @@ def _layouts(task: Task | None) -> list[_Layout]:
     return layouts + [_Layout(task.features, from_decoded, False)] * bool(space.table)
 
 
+def _with_flags(layout: _Layout, flags: tuple[Feature, ...]) -> _Layout:
+    """The layout, and then a column for each of a mask's flags."""
+
+    def states(cells: Cells) -> Array:
+        own, given = np.hsplit(cells.numbers, [layout.width])
+        return np.hstack([layout.states(cells._replace(numbers=own)), given])
+
+    return _Layout((*layout.columns, *flags), states, layout.numbered)
+
+
+def _all_allowed(layout: _Layout, flags: tuple[Feature, ...]) -> _Layout:
+    def states(cells: Cells) -> Array:
+        return np.pad(layout.states(cells), [(0, 0), (0, len(flags))], constant_values=1)
+
+    advice = f"To give them, add a column of 0 or 1 for each action, from {flags[0].name} on."
+    return _Layout(layout.columns, states, layout.numbered, (f"{ALL_ALLOWED} {advice}",))
+
+
 def _unnamed(count: int) -> _Layout:
     check_widths("it", count)
     return _Layout(tuple(Feature(f"s{i}") for i in range(count)))
@@ -101,6 +123,11 @@ def _of_width(layouts: Sequence[_Layout], *widths: int) -> _Layout:
         return layout
     if len(layouts) == 1:
         return layouts[0]
+    if layouts[-1].warnings:  # A masked task's.
+        counts = " or ".join(map(str, dict.fromkeys(layout.width for layout in layouts)))
+        raise ShaplineError(
+            f"a row has {widths[0]} values. Give {counts}: a state, with or without its mask."
+        )
     one_hot, *others = layouts
     forms = "; ".join(", ".join(column.name for column in other.columns) for other in others)
     raise ShaplineError(

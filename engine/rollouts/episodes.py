@@ -128,7 +128,7 @@ def play(
     try:
         states = []
         for env, seed in zip(envs, seeds, strict=True):
-            states.append(env.reset(int(seed), task.observation))
+            states.append(env.reset(int(seed), task))
             heartbeat()
     except (Exception, SystemExit) as error:
         raise user_failure(f"Resetting {spec.name}", error) from error

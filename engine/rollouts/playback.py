@@ -16,7 +16,6 @@ from ..core.child import heartbeat
 from ..core.errors import ShaplineError
 from ..core.user_code import user_failure
 from ..environments.spec import EnvInfo, EnvSpec
-from ..tasks.codec import Codec
 from ..tasks.policy import Policy
 from ..tasks.task import Task
 from .episodes import run_block
@@ -31,7 +30,7 @@ class Track:
 
     states: (t + 1, n), the last being where it ended. actions: (t, o). rewards: (t,).
     other_actions: what the other policy would do in the same states, if there is one.
-    codec: the one that read the states, if not the environment's own.
+    task: the policy's, by which the states were read.
     """
 
     seed: int
@@ -39,7 +38,7 @@ class Track:
     actions: Array
     rewards: Array
     other_actions: Array | None
-    codec: Codec | None = None
+    task: Task | None = None
 
     @property
     def length(self) -> int:
@@ -63,7 +62,7 @@ class Track:
         return np.flatnonzero(edges).reshape(-1, 2)
 
     def shot(self, step: int) -> "Shot":
-        return Shot(self.seed, self.actions[:step], self.state_at(step), self.codec)
+        return Shot(self.seed, self.actions[:step], self.state_at(step), self.task)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +84,7 @@ class Shot:
     seed: int
     actions: Array
     state: Array
-    codec: Codec | None = None
+    task: Task | None = None
 
 
 def record(spec: EnvSpec, agent: Policy, rule: Policy | None, seed: int) -> Recording:
@@ -100,8 +99,8 @@ def record(spec: EnvSpec, agent: Policy, rule: Policy | None, seed: int) -> Reco
 def _track(spec: EnvSpec, policy: Policy, other: Policy | None, seed: int) -> Track:
     played = run_block(spec, policy, [seed], record=True)
     other_actions = None if other is None else other.act(played.states)
-    states, codec = np.vstack([played.states, played.last_states]), policy.task.observation
-    return Track(seed, states, played.actions, played.rewards, other_actions, codec)
+    states = np.vstack([played.states, played.last_states])
+    return Track(seed, states, played.actions, played.rewards, other_actions, policy.task)
 
 
 class _Camera:
@@ -121,14 +120,14 @@ class _Camera:
         at = self._at
         if (
             at
-            and (at.seed, at.codec) == (shot.seed, shot.codec)
+            and (at.seed, at.task) == (shot.seed, shot.task)
             and _starts_with(shot.actions, at.actions)
         ):
             state, taken = at.state.tolist(), len(at.actions)
         else:
             if self._env.spent:
                 self._env = self._new_environment()
-            state, taken = self._env.reset(shot.seed, shot.codec), 0
+            state, taken = self._env.reset(shot.seed, shot.task), 0
         for action in shot.actions[taken:].tolist():
             state = self._env.step(action)[0]
             heartbeat()

@@ -44,6 +44,7 @@ class _Bounds(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
 _KEYS: dict[str, tuple[str, Any]] = {
     "arguments": ('an object, such as {"g": 9.81}', dict),
     "time_feature": ("true or false", bool),
+    "masked": ("true or false", bool),
     "max_steps": ("a whole number above 0", Annotated[int, Meta(gt=0)]),
     "features": ('a list of names, such as ["x", "y"]', _Names),
     "categories": ('a list of names, such as ["row", "column"]', _Names),
@@ -126,9 +127,14 @@ def declared_environment(name: str, declared: Declarations) -> EnvSpec:
 
 
 def declare_task(task: Task) -> Declarations:
-    """Enough to read and run a rule with no environment."""
+    """Enough to read and run a rule with no environment. `format_rule` says if it is masked."""
+    masked, task = task.masked, task.unmasked
     observation = _declare_states(task) if task.state_space else _declare_features(task)
     declared = observation | _declare_outputs(task)
+    if masked and not task.state_space:  # The flags come after these, so no size may be guessed.
+        declared = {"features": list(task.feature_names)} | declared
+    if masked and "choices" not in declared:
+        declared["actions"] = list(task.score_names)
     spaces = {key: declared.pop(key) for key in _REPEATED if key in declared}
     return declared | ({"time_feature": True} if task.time_feature else {}) | spaces
 

@@ -10,7 +10,7 @@ from ..core.arrays import Array
 from ..tasks.outputs import Amount
 from ..tasks.policy import Memory, Policy
 from ..tasks.task import Task
-from .formulas import Row, Sum, Test, columns_in
+from .formulas import Among, Row, Sum, Test, all_of, any_of, columns_in
 
 MOST_PLAIN_WIDTH = 4
 
@@ -29,11 +29,13 @@ class Action:
 class Highest:
     """A leaf that takes the action with the highest score.
 
-    The first stands until a later score is strictly greater.
+    The first stands until a later score is strictly greater. Only `within_mask` gives ``flags``:
+    a column for each score, which takes part only where that is 1.
     """
 
     actions: tuple[int, ...]
     scores: tuple[Sum, ...]
+    flags: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,10 @@ def lines(node: Node) -> Iterator[Test | Sum]:
             yield test
             yield from lines(then)
             yield from lines(otherwise)
-        case Highest(_, sums) | Formulas(sums):
+        case Highest(_, sums, flags):
+            yield from sums
+            yield from map(Among.raised, flags)
+        case Formulas(sums):
             yield from sums
 
 
@@ -87,6 +92,9 @@ def value_at(node: Node, row: Row) -> list[float]:
     if isinstance(node, Formulas):
         return [form.at(row) for form in node.outputs]
     scores = [form.at(row) for form in node.scores]
+    if node.flags:
+        allowed = (i for i, flag in enumerate(node.flags) if row[flag] == 1)
+        return [node.actions[max(allowed, key=scores.__getitem__, default=0)]]
     return [node.actions[scores.index(max(scores))]]
 
 
@@ -120,6 +128,13 @@ def _fill(node: Node, rows: Array, places: Array, values: Array) -> None:
             values[places] = action
         case Formulas(outputs):
             values[places] = np.column_stack([form.over(rows) for form in outputs])
+        case Highest(choices, scores, flags) if flags:
+            best, found = np.zeros(len(rows)), np.zeros(len(rows), bool)
+            values[places] = choices[0]
+            for action, form, flag in zip(choices, scores, flags, strict=True):
+                score = form.over(rows)
+                wins = (rows[:, flag] == 1) & (~found | (score > best))
+                values[places[wins]], best[wins], found[wins] = action, score[wins], True
         case Highest(choices, scores):
             best = scores[0].over(rows)
             values[places] = choices[0]
@@ -127,6 +142,36 @@ def _fill(node: Node, rows: Array, places: Array, values: Array) -> None:
                 score = form.over(rows)
                 wins = score > best
                 values[places[wins]], best[wins] = action, score[wins]
+
+
+def within_mask(node: Node, flags: range, last_resort: bool = True) -> Node:
+    """A choice's tree as it acts in a masked task, with tests of its actions' ``flags`` added.
+
+    A branch with no allowed action is passed over, as if its test had failed. The leaves keep
+    their order, and after them comes the ``last_resort``: the first allowed action.
+    """
+    if isinstance(node, Branch):
+        return Branch(
+            all_of([node.test, _offers_action(node.then, flags)]),
+            within_mask(node.then, flags, last_resort=False),
+            within_mask(node.otherwise, flags, last_resort),
+        )
+    if isinstance(node, Highest):
+        node = Highest(node.actions, node.scores, tuple(flags[action] for action in node.actions))
+    if not last_resort:
+        return node
+    first_allowed = Highest(tuple(range(len(flags))), tuple(map(Sum.column, flags)))
+    return Branch(_offers_action(node, flags), node, first_allowed)
+
+
+def _offers_action(node: Node, flags: range) -> Test:
+    """Where a tree comes to an allowed action."""
+    if isinstance(node, Branch):
+        then = all_of([node.test, _offers_action(node.then, flags)])
+        return any_of([then, _offers_action(node.otherwise, flags)])
+    assert not isinstance(node, Formulas)
+    actions = (node.action,) if isinstance(node, Action) else dict.fromkeys(node.actions)
+    return any_of(Among.raised(flags[action]) for action in actions)
 
 
 @dataclass(frozen=True)
@@ -215,6 +260,24 @@ class Rule(Policy):
     def tree_of(self, output: int) -> Tree:
         return next(tree for tree in self.trees if output in tree.outputs)
 
+    @cached_property
+    def acting_trees(self) -> tuple[Tree, ...]:
+        """What is run, proved and compiled: its trees, each `within_mask` if the task is masked."""
+        if not self.task.masked:
+            return self.trees
+        return tuple(
+            Tree(tree.outputs, within_mask(tree.root, self.task.mask_columns(tree.outputs[0])))
+            for tree in self.trees
+        )
+
+    def acting_root(self, output: int) -> Node:
+        return next(tree.root for tree in self.acting_trees if output in tree.outputs)
+
+    def leaves_reached(self, output: int, rows: Array) -> Array:
+        """`leaf_numbers` of an output's tree as it acts. If a mask leaves it nothing, the last."""
+        last = sum(1 for _ in leaves(self.tree_of(output).root)) - 1
+        return np.minimum(leaf_numbers(self.acting_root(output), rows), last)
+
     def columns(self, states: Array) -> Array:
         """States (m, n), and then each quantity's value in them."""
         rows = np.asarray(states, dtype=float)
@@ -228,7 +291,7 @@ class Rule(Policy):
                 [self.act_on(state) for state in np.asarray(states, float).tolist()], float
             )
         rows, actions = self.columns(states), np.empty((len(states), len(self.task.outputs)))
-        for tree in self.trees:
+        for tree in self.acting_trees:
             actions[:, tree.outputs] = values_over(tree.root, rows, len(tree.outputs))
         for index, amount in self._amounts:
             actions[:, index] = amount.limited(actions[:, index])
@@ -242,9 +305,9 @@ class Rule(Policy):
         for quantity in self.quantities:
             row = row + value_at(quantity.root, row)
         if len(self.trees) == 1:
-            action = value_at(self.trees[0].root, row)
+            action = value_at(self.acting_trees[0].root, row)
         else:
-            decided = [value for tree in self.trees for value in value_at(tree.root, row)]
+            decided = [value for tree in self.acting_trees for value in value_at(tree.root, row)]
             action = [decided[place] for place in self._places]
         for index, amount in self._amounts:
             action[index] = amount.limit(action[index])

@@ -120,7 +120,7 @@ def version_1_features(task: Task) -> list[Feature]:
 def fits_version_1(task: Task) -> bool:
     """Whether it would act the same, and keep the names that a rule of version 1 can print."""
     observation, action = task.observation.only, task.action.only
-    if not (observation and action):
+    if task.masked or not (observation and action):
         return False
     is_numeric = all(f.values == tuple(map(str, f.codes)) for f in task.features)
     is_choice = action.kind == "Discrete" and task.output_names == ("action",)

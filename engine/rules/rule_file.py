@@ -10,7 +10,7 @@ from ..core.limits import MAX_FEATURES, MAX_RULE_CHARACTERS
 from ..core.reading import decode_text, read_bytes
 from ..core.user_code import relocated
 from ..core.workers import WorkerPool
-from ..environments.spec import EnvSpec
+from ..environments.spec import EnvInfo, EnvSpec
 from ..tasks.task import TIME_FEATURE, Task
 from .declarations import Declarations, declared_environment, read_declarations
 from .declared_task import unnamed_task, with_declared_columns, with_declared_names
@@ -66,20 +66,20 @@ class RuleFile:
         name = named_environment(self.text) or name
         return declared_environment(relocated(name, folder), self.declared) if name else None
 
-    def task(
+    def described(
         self, spec: EnvSpec, pool: WorkerPool, infer_time_feature: bool = True
-    ) -> tuple[EnvSpec, Task]:
-        """The environment, with the time feature if the rule reads it, and its task.
+    ) -> tuple[EnvSpec, EnvInfo]:
+        """The environment, with the time feature if the rule reads it, and what it says.
 
         This runs the Python that ``spec`` names, in a worker.
         """
         from ..environments.make import describe
 
-        task = describe(spec, pool).task
-        if infer_time_feature and self._needs_time_feature(task):
+        info = describe(spec, pool)
+        if infer_time_feature and self._needs_time_feature(info.task):
             spec = replace(spec, time_feature=True)
-            task = describe(spec, pool).task
-        return spec, task
+            info = describe(spec, pool)
+        return spec, info
 
     def _needs_time_feature(self, task: Task) -> bool:
         """Whether it reads the time feature, which ``task`` lacks, without declaring it."""
@@ -106,13 +106,15 @@ class RuleFile:
 
         The text may be written in the last names, in the declared ones, or in the task's own.
         """
+        masked, task = task.masked or self.declared.get("masked", False), task.unmasked
         declared = with_declared_names(task, self.declared)
         final = rename(declared) if rename else declared
         errors = []
         for names in dict.fromkeys([final, declared, with_declared_columns(task, self.declared)]):
             try:
                 if names.observation == final.observation:
-                    return replace(parse_rule(self.text, names), task=final)
+                    rule = parse_rule(self.text, names.with_masks(masked))
+                    return replace(rule, task=final.with_masks(masked))
             except RuleSyntaxError as error:
                 errors.append(error)
         raise max(errors, key=lambda error: (error.line, error.column))

@@ -10,11 +10,13 @@ from .model import Action, Branch, Formulas, Highest, Leaf, Node, Rule, Tree
 from .names import Scope, action_spellings, printable, spellings
 
 INDENT = "    "
+PASSED_OVER = "An action that is not allowed is passed over"
 
 
 def format_rule(rule: Rule) -> str:
     """The rule under the name of its environment, ending with a newline."""
     header = [f"# {printable(rule.environment)}"] if rule.environment else []
+    header += [f"#: masked = true  # {PASSED_OVER}."] * rule.task.masked
     return "\n".join([*header, *_Printer(rule).lines()]) + "\n"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
@@ -38,6 +39,12 @@ def score_rule(
 ) -> Scorecard:
     """Agent and rule on the same seeds."""
     task = agent.task
+    if rule.task.masked != task.masked:
+        one, other = ("agent", "rule") if task.masked else ("rule", "agent")
+        raise ShaplineError(
+            f"The {one} keeps to action masks and the {other} does not, so they read different "
+            "states. A rule's text keeps to them if it has the line: #: masked = true"
+        )
     theirs = run_episodes(spec, agent, seeds, pool, job, True, "Scoring the agent")
     ours = run_episodes(spec, rule, seeds, pool, job, True, "Scoring the rule")
     agreements = task.agreements(theirs.actions, rule.act(theirs.states))

@@ -97,10 +97,14 @@ class StoredTask(msgspec.Struct, omit_defaults=True):
     observation: Parts
     action: Parts
     time_feature: bool = False
+    masked: bool = False
+    """The mask's flags follow ``features``, and are not listed."""
 
     def __post_init__(self) -> None:
+        if self.masked and any(isinstance(output, StoredAmount) for output in self.outputs):
+            raise ValueError("only choices can be masked")
         task = self.task()
-        if task.observation.width + task.time_feature != len(task.features):
+        if task.observation.width + task.time_feature != len(self.features):
             raise ValueError("the observation's space does not give these features")
         sizes = [size for part in task.action.parts for size in part.counts or [0] * part.size]
         wanted = [o.n_scores if isinstance(o, Choice) else 0 for o in task.outputs]
@@ -114,7 +118,7 @@ class StoredTask(msgspec.Struct, omit_defaults=True):
         return cls(
             tuple(
                 StoredFeature(f.name, f.unit, bound(f.low), bound(f.high), f.values, f.whole)
-                for f in task.features
+                for f in task.unmasked.features
             ),
             tuple(
                 StoredChoice(o.name, o.actions)
@@ -125,6 +129,7 @@ class StoredTask(msgspec.Struct, omit_defaults=True):
             _stored_parts(task.observation),
             _stored_parts(task.action),
             task.time_feature,
+            task.masked,
         )
 
     def task(self) -> Task:
@@ -142,6 +147,7 @@ class StoredTask(msgspec.Struct, omit_defaults=True):
             Codec(tuple(part.part() for part in self.observation)),
             Codec(tuple(part.part() for part in self.action)),
             self.time_feature,
+            self.masked,
         )
 
 

@@ -13,18 +13,22 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.errors import ShaplineError
 from .codec import Codec, Part
 from .features import Feature
 from .outputs import Amount, Choice, Output, differs
 
 TIME_FEATURE = Feature("time_left", "share", 0.0, 1.0)
+ALL_ALLOWED = "No action masks were given, so every action is taken as allowed."
 
 
 @dataclass(frozen=True)
 class Task:
-    """With ``time_feature``, the last feature is the share of the episode that remains.
+    """The features are the observation's, and then Shapline's own, which its codec does not have.
 
-    It is Shapline's own, so the observation's codec does not have it.
+    time_feature: one more is the share of the episode that remains.
+    masked: the last k are flags, one for each action, of what the environment's ``action_masks``
+        allows. They follow from the outputs, so whatever is given for them is replaced.
     """
 
     features: tuple[Feature, ...]
@@ -32,6 +36,12 @@ class Task:
     observation: Codec
     action: Codec
     time_feature: bool = False
+    masked: bool = False
+
+    def __post_init__(self) -> None:
+        if self.masked:
+            own = self.features[: self._first_flag]
+            object.__setattr__(self, "features", (*own, *_mask_flags(self.outputs, own)))
 
     @classmethod
     def flat(
@@ -94,7 +104,39 @@ class Task:
         return np.array([0.0 if p.kind == "Box" else low for p in parts for low in p.low])
 
     def with_time_feature(self) -> "Task":
-        return replace(self, features=(*self.features, TIME_FEATURE), time_feature=True)
+        return replace(self, features=(*self.unmasked.features, TIME_FEATURE), time_feature=True)
+
+    def with_masks(self, masked: bool = True) -> "Task":
+        return replace(self, masked=True) if masked else self.unmasked
+
+    @property
+    def unmasked(self) -> "Task":
+        """The task without the mask's flags."""
+        if not self.masked:
+            return self
+        return replace(self, features=self.features[: self._first_flag], masked=False)
+
+    def mask_columns(self, output: int) -> range:
+        """The flag of each of an output's actions. Empty unless the task is masked."""
+        span, first = self.score_spans[output], self._first_flag
+        return range(first + span.start, first + span.stop) if self.masked else range(0)
+
+    def allowed_scores(self, scores: Array, states: Array) -> Array:
+        """Scores (m, k), with −∞ for each action that its state (m, n) does not allow.
+
+        Where a choice has none allowed, all score alike, as in sb3-contrib: the first is taken.
+        """
+        if not self.masked:
+            return scores
+        allowed = np.asarray(states)[:, self._first_flag :] == 1
+        kept = np.where(allowed, scores, -np.inf)
+        for span in self.score_spans:
+            kept[~allowed[:, span].any(axis=1), span] = 0.0
+        return kept
+
+    @property
+    def _first_flag(self) -> int:
+        return self.observation.width + self.time_feature
 
     def by_output(self, scores: Array) -> Iterator[tuple[Output, Array]]:
         """Each output with its own columns of the scores (m, k)."""
@@ -116,7 +158,7 @@ class Task:
         """States as a network takes them: flattened as Gymnasium does, and then the time."""
         width = self.observation.width
         coded = self.observation.one_hot(states[:, :width])
-        return np.hstack([coded, states[:, width:]]) if self.time_feature else coded
+        return np.hstack([coded, states[:, width : width + 1]]) if self.time_feature else coded
 
     def sent(self, actions: Array) -> Any:
         """Actions (m, o) as a batch of what the environment's ``step`` takes."""
@@ -140,6 +182,20 @@ class Task:
             return self.outputs[0].text(action[0])
         pairs = zip(self.outputs, action, strict=True)
         return ", ".join(f"{output.name} = {output.text(value)}" for output, value in pairs)
+
+
+def _mask_flags(outputs: Sequence[Output], others: Sequence[Feature]) -> Iterator[Feature]:
+    """``can_left``, or ``can_fan_on`` where there are several outputs."""
+    taken = {feature.name.lower() for feature in others}
+    for output in outputs:
+        if not isinstance(output, Choice):
+            raise ShaplineError(f"Only choices can be masked, and {output.name} is a number.")
+        for action in output.actions:
+            name = f"can_{output.name}_{action}" if outputs[1:] else f"can_{action}"
+            while name.lower() in taken:
+                name += "_now"
+            taken.add(name.lower())
+            yield Feature.category(name, 2)
 
 
 def _plainest(outputs: Sequence[Output], start: int) -> Codec:

@@ -49,7 +49,9 @@ def open_compared(
     if (rule := opened.rule) is None:
         raise ShaplineError(f"{path.name} has no rule yet. Open it and extract one.")
     check_fits(rule.task, task, "This rule", spec.name)
-    return Compared(path.name, replace(rule, task=task) if reads_alike(rule.task, task) else rule)
+    if reads_alike(rule.task, task):
+        rule = replace(rule, task=task.with_masks(rule.task.masked))
+    return Compared(path.name, rule)
 
 
 def score_compared(
@@ -59,7 +61,9 @@ def score_compared(
     if policy is agent:
         score = score_policy(spec, agent, seeds, pool, job)
         return Scorecard(score, score, math.nan, math.nan)
-    if not reads_alike(policy.task, agent.task):
+    if policy.task.masked and not agent.task.masked:
+        raise ShaplineError("That policy keeps to action masks, and the open agent does not.")
+    if policy.task.masked != agent.task.masked or not reads_alike(policy.task, agent.task):
         policy = _Recoded(policy, agent.task)
     return score_rule(spec, agent, policy, seeds, pool, job)
 
@@ -82,6 +86,8 @@ class _Recoded(Policy):
     def _own(self, states: Array) -> Array:
         given, own = self.task.observation, self._policy.task.observation
         if reads_flattened(own, given):
-            return self.task.one_hot(states)
-        rows, _ = own.read_batch(given.write_batch(states[:, : given.width]))
-        return np.hstack([rows, states[:, given.width :]])
+            rows = given.one_hot(states[:, : given.width])
+        else:
+            rows, _ = own.read_batch(given.write_batch(states[:, : given.width]))
+        # It may not read the mask's flags, which are last.
+        return np.hstack([rows, states[:, given.width :]])[:, : len(self._policy.task.features)]

@@ -45,7 +45,10 @@ class Noisy(Policy):
 
 
 class Delayed(Policy):
-    """Each action takes effect ``steps`` late. Until then, the first one is held."""
+    """Each action takes effect ``steps`` late. Until then, the first one is held.
+
+    One that a mask no longer allows gives way to the newest.
+    """
 
     def __init__(self, policy: Policy, steps: int) -> None:
         self.task, self._policy, self._steps = policy.task, policy, steps
@@ -60,4 +63,9 @@ class Delayed(Policy):
         actions = self._policy.step(states, [own for _, own in memories])
         for (pending, _), action in zip(memories, actions, strict=True):
             pending.append(action)
-        return [pending[0] for pending, _ in memories]
+        late = [pending[0] for pending, _ in memories]
+        return list(map(self._allowed, states, late, actions)) if self.task.masked else late
+
+    def _allowed(self, state: list[float], late: list[float], new: list[float]) -> list[float]:
+        flags = (self.task.mask_columns(output)[int(a)] for output, a in enumerate(late))
+        return [a if state[flag] else b for flag, a, b in zip(flags, late, new, strict=True)]

@@ -160,6 +160,6 @@ class StatesPanel(QWidget):
 def _caveat(listing: Listing) -> str:
     if listing.agent is None:
         return "The agent's code has not been allowed to run."
-    if listing.task.time_feature:
-        return f"Here {listing.task.feature_names[-1]} is held at {listing.states[0, -1]:.2g}."
-    return ""
+    width, names = listing.task.observation.width, listing.task.feature_names
+    held = [f"{names[i]} is held at {listing.states[0, i]:.2g}" for i in range(width, len(names))]
+    return f"Here {', '.join(held[:6])}{', …' if held[6:] else '.'}" if held else ""

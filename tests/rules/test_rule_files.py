@@ -188,7 +188,7 @@ def test_released_json_acts_the_same_and_is_written_the_same(name):
 def test_released_text_acts_and_prints_the_same(name, inline):
     text = (RELEASED / f"{name}.txt").read_text(encoding="utf-8")
     file = RuleFile.of(text)
-    rule = file.rule(file.task(file.environment(RELEASED), inline)[1])
+    rule = file.rule(file.described(file.environment(RELEASED), inline)[1].task)
     np.testing.assert_allclose(released_actions(rule, name), EXPECTED[name]["edited"], atol=1e-6)
     assert format_rule(rule).splitlines() == [x for x in text.splitlines() if x[:2] != "#:"]
     assert rule.terms == EXPECTED[name]["edited_terms"]
@@ -200,13 +200,13 @@ def test_released_text_acts_and_prints_the_same(name, inline):
 def test_names_for_taxis_states_keep_it_one_category(inline):
     names = ["home", *(f"s{state}" for state in range(1, 500))]
     file = RuleFile.of(f"#: features = {json.dumps(names)}\nif home + s7 > 0: north else: south")
-    rule = file.rule(file.task(EnvSpec("Taxi-v4"), inline)[1])
+    rule = file.rule(file.described(EnvSpec("Taxi-v4"), inline)[1].task)
     assert rule.act(np.array([[0.0], [1.0], [7.0]])).ravel().tolist() == [1, 0, 1]
 
 
 def test_a_quantity_called_time_left_is_not_the_time_feature(inline):
     file = RuleFile.of("let time_left = 2 - s0\nif time_left > 0: a1 else: a0")
-    assert not file.task(EnvSpec("CartPole-v1"), inline)[0].time_feature
+    assert not file.described(EnvSpec("CartPole-v1"), inline)[0].time_feature
 
 
 def test_the_sample_of_version_2_acts_as_it_reads():
