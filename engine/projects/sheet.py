@@ -7,9 +7,9 @@ from itertools import count, pairwise
 from typing import NamedTuple
 
 from ..core.arrays import Array
+from ..core.delimited import Row, cell_error, counts_rows, is_number, to_numbers
 from ..core.errors import ShaplineError
 from ..tasks.features import Feature
-from .table import Row, cell_error, counts_rows, is_number, to_numbers
 
 _INDEX_TITLES = re.compile(r"|index|idx|id|row|no|nr|n|step|unnamed0")
 _INDEX_OR_FEATURE = "this may be an index or s0. Title the columns s0, s1, …, or give --env."

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.delimited import split_rows
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_STATE_FILE_BYTES, check_widths
 from ..core.reading import decode_array, decode_text, read_bytes
 from ..tasks.features import Feature
 from ..tasks.task import ALL_ALLOWED, Task
 from .sheet import Cells, Sheet, count_features, value_names, values_listed
-from .table import split_rows
 
 
 @dataclass(frozen=True, eq=False)

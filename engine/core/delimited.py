@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.errors import ShaplineError
+from .arrays import Array
+from .errors import ShaplineError
 
 _DELIMITERS = "\t;|, "  # A space stands for any run of white space.
 _SAMPLE = 60
