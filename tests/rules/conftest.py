@@ -272,6 +272,14 @@ def random_rules(random_spaces):
 
 
 @pytest.fixture(scope="session")
+def masked_rules(random_spaces):
+    """The same, with masks, for 24 tasks that have only choices."""
+    tasks = [t for _, _, t in random_spaces if all(isinstance(o, Choice) for o in t.outputs)]
+    tasks = [t for t in tasks if t.state_space][:6] + [t for t in tasks if not t.state_space][:18]
+    return [_Writer(random.Random(i), t.with_masks(), False).rule() for i, t in enumerate(tasks)]
+
+
+@pytest.fixture(scope="session")
 def linear_rules():
     """Rules that version 1 holds, with numbers of every size."""
     return [_Writer(dice, _flat_task(dice), True).rule() for dice in map(random.Random, range(200))]

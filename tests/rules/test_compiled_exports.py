@@ -50,10 +50,17 @@ def hard_states(task, count=600):
             high = np.minimum(part.high, low + 10) if part.kind == "Box" else np.array(part.high)
             entries = random.integers(low, high + 1, (count, part.size))
             states[:, span] = part.columns(entries.astype(float))
+    if task.masked:
+        states[:, -task.n_scores :] = random.random((count, task.n_scores)) < 0.5
     return states.astype(np.float32).astype(float)
 
 
+def masks_in(task, states):
+    return states[:, len(task.unmasked.features) :] == 1
+
+
 def flat_inputs(task, states):
+    states = states[:, : len(task.unmasked.features)]
     return np.ascontiguousarray(task.one_hot(states) if task.state_space else states, np.float32)
 
 
@@ -61,7 +68,7 @@ def observations(task, states):
     """As an environment gives them."""
     write, width = task.observation.writer(), task.observation.width
     values = [write(state[:width]) for state in states.tolist()]
-    return list(zip(values, states[:, -1], strict=True)) if task.time_feature else values
+    return list(zip(values, states[:, width], strict=True)) if task.time_feature else values
 
 
 def only_chooses(task):
@@ -122,11 +129,13 @@ def in_one_file(rules):
     parts = []
     for number, rule in enumerate(rules):
         entry = "int" if only_chooses(rule.task) else "float"
-        call = f"shapline_act(row, ({entry} *)out + i * SHAPLINE_OUTPUTS);"
+        row = "row, masks + i * SHAPLINE_ACTIONS" if rule.task.masked else "row"
+        call = f"shapline_act({row}, ({entry} *)out + i * SHAPLINE_OUTPUTS);"
         if is_discrete(rule.task):
-            call = "((int *)out)[i] = shapline_act(row);"
+            call = f"((int *)out)[i] = shapline_act({row});"
         source = export_rule(rule, "c", HOSTILE).decode() + (
-            "void shapline_rows(const float *in, void *out, int m) { for (int i = 0; i < m; i++) "
+            "void shapline_rows(const float *in, void *out, int m, const unsigned char *masks) "
+            "{ (void)masks; for (int i = 0; i < m; i++) "
             f"{{ const float *row = in + i * SHAPLINE_FEATURES; {call} }} }}\n"
         )
         assert ("\n#include" in source) == ("shapline_angle(" in source)
@@ -134,28 +143,34 @@ def in_one_file(rules):
     return "".join(parts).encode()
 
 
-def c_actions(library, number, task, inputs):
+def c_actions(library, number, task, inputs, masks=None):
     got = np.zeros((len(inputs), len(task.outputs)), np.intc if only_chooses(task) else np.float32)
-    library[f"r{number}_shapline_rows"](inputs.ctypes, got.ctypes, len(inputs))
+    masks = None if masks is None else np.ascontiguousarray(masks).ctypes
+    library[f"r{number}_shapline_rows"](inputs.ctypes, got.ctypes, len(inputs), masks)
     return got
 
 
-def onnx_actions(rule, inputs):
+def onnx_actions(rule, inputs, masks=None):
     onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
     model = export_rule(rule, "onnx", HOSTILE)
     onnx.checker.check_model(model, full_check=True)
     session = runtime.InferenceSession(model, options)
-    (got,), (first,) = (session.run(["action"], {"obs": rows}) for rows in (inputs, inputs[:1]))
+    feed = {"obs": inputs} | ({"action_masks": masks} if rule.task.masked else {})
+    (got,) = session.run(["action"], feed)
+    (first,) = session.run(["action"], {name: rows[:1] for name, rows in feed.items()})
     np.testing.assert_array_equal(first, got[:1], strict=True)
     return got
 
 
 @pytest.fixture(scope="module")
-def rules(random_rules, linear_rules):
-    """Three in the whole language, and then one on flat spaces with numbers of every size."""
-    return [linear_rules[i] if i % 4 == 3 else random_rules[i] for i in range(80)]
+def rules(random_rules, linear_rules, masked_rules):
+    """Three in the whole language, and then one on flat spaces with numbers of every size.
+
+    The masked ones come first.
+    """
+    return masked_rules + [linear_rules[i] if i % 4 == 3 else random_rules[i] for i in range(80)]
 
 
 class TestEveryFormActsAlike:
@@ -175,7 +190,8 @@ class TestEveryFormActsAlike:
             task, module = rule.task, python_module(rule)
             states = hard_states(task, 60)
             module["reset"]()
-            got = [outputs_of(module["act"](o), task.action) for o in observations(task, states)]
+            given = [observations(task, states), *[masks_in(task, states)] * task.masked]
+            got = [outputs_of(action, task.action) for action in map(module["act"], *given)]
             assert_acts_as(rule, states, got)
 
     @needs("gcc")
@@ -183,7 +199,8 @@ class TestEveryFormActsAlike:
         library = compiled(in_one_file(rules), tmp_path)
         for number, rule in enumerate(rules):
             states = hard_states(rule.task)
-            got = c_actions(library, number, rule.task, flat_inputs(rule.task, states))
+            inputs, masks = flat_inputs(rule.task, states), masks_in(rule.task, states)
+            got = c_actions(library, number, rule.task, inputs, masks)
             assert_acts_as(rule, states, got, got.dtype)
 
     @needs("g++")
@@ -193,9 +210,9 @@ class TestEveryFormActsAlike:
         subprocess.run(command, input=source, check=True)
 
     def test_onnx(self, rules):
-        for rule in rules[:40]:
+        for rule in rules[:64]:
             task, states = rule.task, hard_states(rule.task)
-            got = onnx_actions(rule, flat_inputs(task, states))
+            got = onnx_actions(rule, flat_inputs(task, states), masks_in(task, states))
             assert got.dtype == (np.int64 if only_chooses(task) else np.float32)
             only = task.action.only
             assert got.shape[1:] == (only.shape if only else (len(task.outputs),))
