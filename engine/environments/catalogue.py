@@ -4,6 +4,7 @@ A table, so that an agent is matched without making every environment or having 
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -32,7 +33,7 @@ _MUJOCO = {
     "Humanoid": (376, 348, 17),
     "HumanoidStandup": (376, 348, 17),
 }
-# Ant-v2 and v3 observe contact forces, which mujoco-py 2 always gave as zero.
+# Ant-v2 and v3 observe contact forces, which MuJoCo 2.0 gave as zero. An agent may show otherwise.
 _OLD_ANT = {"use_contact_forces": True, "contact_force_range": [0.0, 0.0]}
 
 SHAPES = {
@@ -58,18 +59,51 @@ SHAPES = {
 BUNDLED = {"PumpStation-v0": ("shapline.assets.pump_station:PumpStation", 48)}
 
 _TASKS = sorted({name.rpartition("-")[0] for name in (*SHAPES, *BUNDLED)}, key=len, reverse=True)
-_IN_NAME = re.compile(
-    rf"(?<![a-z])({'|'.join(_TASKS)})(?:[-_ ]?v(\d{{1,2}})(?!\d)|(?![a-z]))", re.I
-)
+# People write MountainCar as mountain_car too. The longest comes first, and so wins.
+_SPELLINGS = {
+    task: re.compile(
+        "(?<![a-z])" + "[-_ ]?".join(re.findall(r"[A-Z][a-z]*|\d.*", task)) + r"(?=v\d|[^a-z]|$)",
+        re.IGNORECASE,
+    )
+    for task in _TASKS
+}
+# The word that makes one task another. It may stand anywhere in a name.
+_VARIANTS = ("Hardcore", "Continuous", "Standup", "8x8")
+_VERSION = re.compile(r"(?<![a-z])v(\d{1,2})(?!\d)", re.IGNORECASE)
 
 
 def id_in_name(text: str) -> str | None:
     """The id in a name such as ppo_cartpole_v1. Without a version it is the task's newest."""
-    found = _IN_NAME.search(text)
-    if found is None:
-        return None
-    task = next(task for task in _TASKS if task.casefold() == found[1].casefold())
-    return f"{task}-v{found[2]}" if found[2] else max(_versions(task))
+    return next(iter(ids_in_names([text])), None)
+
+
+def ids_in_names(names: Sequence[str]) -> list[str]:
+    """The versions of the first task that a file's name or its folders' has, the likeliest first.
+
+    That is the one that is written, and then the newest. The first may not exist.
+    """
+    found = [(named, name) for name in names if (named := _task_in(name))]
+    if not found:
+        return []
+    task = found[0][0][0]
+    # A folder speaks of the same agent if it names the same task, or none.
+    others = [name for name in names if not (named := _task_in(name)) or named[0].startswith(task)]
+    for word in _VARIANTS:
+        spoken = re.compile(rf"(?<![a-z]){word}|{task}{word}", re.IGNORECASE)
+        if task + word in _TASKS and any(map(spoken.search, others)):
+            task += word
+    tails = [name[end:] for (other, end), name in found if task.startswith(other)]
+    written = next(filter(None, map(_VERSION.search, tails)), None)
+    first = [f"{task}-v{int(written[1])}"] if written else []
+    return list(dict.fromkeys([*first, *sorted(_versions(task), reverse=True)]))
+
+
+def _task_in(name: str) -> tuple[str, int] | None:
+    """The task, and where its name ends."""
+    for task, spelling in _SPELLINGS.items():
+        if found := spelling.search(name):
+            return task, found.end()
+    return None
 
 
 def register_bundled() -> None:

@@ -1,7 +1,6 @@
 """Making the real Gymnasium environment, and reading what it says of itself."""
 
 import inspect
-import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -19,6 +18,8 @@ from .catalogue import register_bundled
 from .decoding import decoded_task
 from .metadata import with_metadata_names
 from .names import with_known_names
+from .numbering import numbered_from_zero
+from .packages import prefixed_id
 from .protocol import mask_method
 from .spaces import codec_of
 from .spec import DEFAULT_STEP_CAP, EnvInfo, EnvSpec
@@ -30,9 +31,6 @@ def make_environment(spec: EnvSpec, render: bool = False) -> gym.Env[Any, Any]:
     A limit that it does have is moved to ``spec.max_steps``, which may be longer.
     Call this in a worker when ``spec.runs_code``.
     """
-    for variable in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
-        os.environ.setdefault(variable, "dummy")
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     register_bundled()
     kwargs = spec.kwargs | ({"render_mode": "rgb_array"} if render else {})
     try:
@@ -40,7 +38,7 @@ def make_environment(spec: EnvSpec, render: bool = False) -> gym.Env[Any, Any]:
             warnings.simplefilter("ignore")  # Notices of newer versions, and Box2D's on import.
             env = _construct(spec.name, kwargs)
     except gym.error.UnregisteredEnv as error:
-        raise ShaplineError(f"There is no environment {spec.name}. {error}") from error
+        raise _unknown_id(spec.name, error) from error
     except (Exception, SystemExit) as error:
         if isinstance(error, gym.error.DependencyNotInstalled):
             for extra in ("box2d", "mujoco"):
@@ -56,6 +54,17 @@ def make_environment(spec: EnvSpec, render: bool = False) -> gym.Env[Any, Any]:
         for limit in _time_limits(env):
             limit._max_episode_steps = spec.max_steps
     return env
+
+
+def _unknown_id(name: str, error: Exception) -> ShaplineError:
+    # Gymnasium's own advice is better where it knows the task, in another version.
+    if isinstance(error, gym.error.VersionNotFound) or ":" in name:
+        return ShaplineError(f"There is no environment {name}. {error}")
+    if prefixed := prefixed_id(name):
+        advice = f"Its package is installed, but must be imported first: give {prefixed}."
+    else:
+        advice = f"{error} If a package registers it, give it as package:{name}."
+    return ShaplineError(f"There is no environment {name}. {advice}")
 
 
 def _unknown_argument(name: str, key: str) -> ShaplineError:
@@ -105,9 +114,13 @@ def read_info(spec: EnvSpec, env: gym.Env[Any, Any]) -> EnvInfo:
     action = codec_of(getattr(env, "action_space", None), "action", spec.name)
     task = with_known_names(decoded_task(env, observation, action, spec.name), env.unwrapped)
     task, notes = with_metadata_names(task, env.metadata)
+    if spec.from_zero:
+        task = numbered_from_zero(task)
     if spec.time_feature:
         task = task.with_time_feature()
     limit = spec.max_steps or own_time_limit(env)
+    # Asking a wrapper for its spec would copy every argument.
+    registered = next(_time_limits(env), None) if env.unwrapped.spec else None
     return EnvInfo(
         task,
         max_steps=limit or DEFAULT_STEP_CAP,
@@ -116,6 +129,7 @@ def read_info(spec: EnvSpec, env: gym.Env[Any, Any]) -> EnvInfo:
         frame_rate=float(env.metadata.get("render_fps") or 30),
         notes=notes,
         has_masks=mask_method(env) is not None,
+        registered_steps=registered and registered._max_episode_steps,
     )
 
 

@@ -39,9 +39,9 @@ def _torques(joints: str) -> str:
     return _each(joints, "{}_torque")
 
 
-def _planar_body(joints: str) -> _Names:
+def _planar_body(joints: str, height: str = "height") -> _Names:
     parts = f"torso {joints}"
-    state = f"height:m {_angles(parts)} vx:m/s vz:m/s {_speeds(parts)}"
+    state = f"{height}:m {_angles(parts)} vx:m/s vz:m/s {_speeds(parts)}"
     return _Names((state, f"x:m {state}"), outputs=_torques(joints))
 
 
@@ -52,8 +52,9 @@ def _free_body(joints: str) -> str:
 
 _STANDS = "red,green,yellow,blue"
 _CAR = "position velocity:per_step"
-_LANDER = "x y vx vy angle:rad angular_velocity left_leg:contact right_leg:contact"
-_WALKER_LEG = "hip{0}_angle:rad hip{0}_speed knee{0}_angle:rad knee{0}_speed foot{0}:contact"
+# Its first leg is built at x + LEG_AWAY, on the right of the picture.
+_LANDER = "x y vx vy angle:rad angular_velocity leg_on_right:contact leg_on_left:contact"
+_WALKER_LEG = "hip{0}_angle:rad hip{0}_speed knee{0}_angle_plus_1:rad knee{0}_speed foot{0}:contact"
 _WALKER = f"hull_angle:rad hull_speed vx vy {_each('1 2', _WALKER_LEG)} {_numbered(lidar=10)}"
 _DOUBLE_POLE = (
     "cart_position:m sin_angle1 sin_angle2 cos_angle1 cos_angle2 "
@@ -118,7 +119,10 @@ _NAMES = {
     "SwimmerEnv": _Names((_SWIMMER, f"x:m y:m {_SWIMMER}"), outputs=_torques("rotor1 rotor2")),
     "HopperEnv": _planar_body("thigh leg foot"),
     "Walker2dEnv": _planar_body(_each("right left", "{0}_thigh {0}_leg {0}_foot")),
-    "HalfCheetahEnv": _planar_body(_each("back front", "{0}_thigh {0}_shin {0}_foot")),
+    # Its vertical joint reads 0 where the torso starts, 0.7 m above the ground.
+    "HalfCheetahEnv": _planar_body(
+        _each("back front", "{0}_thigh {0}_shin {0}_foot"), "height_from_start"
+    ),
     "AntEnv": _Names(
         (_ANT, f"{_ANT} {_numbered(contact=78)}", f"{_ANT} {_numbered(contact=84)}"),
         outputs=_torques(_each("4 1 2 3", "hip{0} ankle{0}")),

@@ -17,12 +17,16 @@ class EnvSpec:
     ``name`` is a registered id, ``module:Id`` or ``file.py:factory``. ``kwargs`` are JSON values
     for its constructor. ``time_feature`` appends the share of the episode that remains, as
     sb3-contrib's TimeFeatureWrapper does. ``max_steps`` replaces the environment's time limit.
+    ``horizon`` is the step at which the time feature reaches 0, if that is not the time limit.
+    With ``from_zero`` actions are sent numbered from 0, wherever their space starts.
     """
 
     name: str
     kwargs: dict[str, Any] = field(default_factory=dict)
     time_feature: bool = False
     max_steps: int | None = None
+    horizon: int | None = None
+    from_zero: bool = False
 
     @property
     def runs_code(self) -> bool:
@@ -39,11 +43,11 @@ class EnvSpec:
     def replaced_by(self, name: str) -> "EnvSpec":
         """The environment that a user names in place of this one, which a file names.
 
-        The same one keeps its settings. Another keeps only the time feature, a policy's input.
+        The same one keeps its settings. Another keeps only those of the policy's own making.
         """
         if self.is_called(name):
             return replace(self, name=name)
-        return EnvSpec(name, time_feature=self.time_feature)
+        return EnvSpec(name, time_feature=self.time_feature, from_zero=self.from_zero)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class EnvInfo:
     notes: tuple[str, ...] = ()
     has_masks: bool = False
     """Whether it has ``action_masks``. Only a policy whose task is masked reads them."""
+    registered_steps: int | None = None
+    """The time limit in its Gymnasium spec, which is all that TimeFeatureWrapper looks at."""
 
 
 def lacks_masks(name: str) -> ShaplineError:

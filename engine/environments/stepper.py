@@ -27,9 +27,11 @@ class Stepper:
         self.steps = 0
         self.spent = False
         """Whether another episode here might differ from the same one in a new environment."""
+        self.capped = False
+        """Whether the episode was ended by Shapline, for want of a time limit."""
         self._name = spec.name
         self._max_steps = self.info.max_steps
-        self._time_feature = spec.time_feature
+        self._time_feature, self._horizon = spec.time_feature, spec.horizon or self._max_steps
         self._masks: Callable[[], Any] | None = None
         task = self.info.task
         self._read, self._write = task.observation.reader(), task.action.writer()
@@ -42,7 +44,7 @@ class Stepper:
         self._masks = mask_method(self.env) if task.masked else None
         if task.masked and not self._masks:
             raise lacks_masks(self._name)
-        self.steps = 0
+        self.steps, self.capped = 0, False
         world = getattr(self.env.unwrapped, "world", None)
         observation = first_observation(self._name, self.env, seed)
         # A Box2D world that outlives a reset, as BipedalWalker's does, orders its contacts by
@@ -61,7 +63,9 @@ class Stepper:
         except (TypeError, ValueError):
             raise wrong_step(self._name) from None
         self.steps += 1
-        ended = terminated or truncated or self.steps >= self._max_steps
+        ended = terminated or truncated
+        if self.steps >= self._max_steps and not ended:
+            ended, self.capped = True, self.info.capped
         return self._state(observation, ended), float(reward), ended
 
     def _reader(self, codec: Codec) -> Callable[[Any], list[float]]:
@@ -77,7 +81,7 @@ class Stepper:
         except Misfit as misfit:
             raise wrong_observation(self._name, misfit) from None
         if self._time_feature:
-            state.append(float(np.float32(1 - self.steps / self._max_steps)))
+            state.append(float(np.float32(1 - self.steps / self._horizon)))
         if self._masks:
             # In training nothing asks after the last step, so an environment may have no answer.
             count = self.info.task.n_scores

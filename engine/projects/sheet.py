@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..core.arrays import Array
 from ..core.delimited import Row, cell_error, counts_rows, is_number, to_numbers
 from ..core.errors import ShaplineError
-from ..tasks.features import Feature
+from ..tasks.features import FORMER_NAMES, Feature
 
 _INDEX_TITLES = re.compile(r"|index|idx|id|row|no|nr|n|step|unnamed0")
 _INDEX_OR_FEATURE = "this may be an index or s0. Title the columns s0, s1, …, or give --env."
@@ -103,6 +103,9 @@ class Sheet:
         self._exact = {name: i for i, name in enumerate(features) if features.count(name) == 1}
         keys = [_key(name) for name in features]
         self._loose = {f"s{i}": i for i in range(self._n) if numbered}
+        self._loose |= {
+            _key(FORMER_NAMES[name]): i for i, name in enumerate(features) if name in FORMER_NAMES
+        }
         self._loose |= {key: i for i, key in enumerate(keys) if key and keys.count(key) == 1}
 
     @property

@@ -29,7 +29,7 @@ class Episodes:
     """seeds, returns, lengths: (e,). last_states: (e, n), where each ended.
 
     If recorded, every step of each episode in turn: states (t, n), the actions taken in them
-    (t, o), and rewards (t,).
+    (t, o), and rewards (t,). ``capped`` (e,) marks those that were ended for want of a time limit.
     """
 
     seeds: Array
@@ -39,6 +39,7 @@ class Episodes:
     states: Array
     actions: Array
     rewards: Array
+    capped: Array = field(default_factory=lambda: np.zeros(0, bool))
 
     @property
     def steps(self) -> int:
@@ -172,6 +173,7 @@ def play(
         trail[:, :n],
         trail[:, n:-1],
         trail[:, -1],
+        np.array([env.capped for env in envs]),
     )
 
 

@@ -46,6 +46,8 @@ _KEYS: dict[str, tuple[str, Any]] = {
     "time_feature": ("true or false", bool),
     "masked": ("true or false", bool),
     "max_steps": ("a whole number above 0", Annotated[int, Meta(gt=0)]),
+    "horizon": ("a whole number above 0", Annotated[int, Meta(gt=0)]),
+    "from_zero": ("true or false", bool),
     "features": ('a list of names, such as ["x", "y"]', _Names),
     "categories": ('a list of names, such as ["row", "column"]', _Names),
     "units": ('a list of units, such as ["m", ""]', _Names),
@@ -113,6 +115,8 @@ def declare_environment(spec: EnvSpec) -> Declarations:
         "arguments": spec.kwargs,
         "time_feature": spec.time_feature,
         "max_steps": spec.max_steps,
+        "horizon": spec.horizon,
+        "from_zero": spec.from_zero,
     }
     return {key: value for key, value in settings.items() if value}
 
@@ -123,6 +127,8 @@ def declared_environment(name: str, declared: Declarations) -> EnvSpec:
         declared.get("arguments", {}),
         declared.get("time_feature", False),
         declared.get("max_steps"),
+        declared.get("horizon"),
+        declared.get("from_zero", False),
     )
 
 

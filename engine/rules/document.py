@@ -41,10 +41,13 @@ class _Environment(msgspec.Struct):
     arguments: dict[str, Any] | None = None
     time_feature: bool | None = None
     max_steps: _Count | None = None
+    horizon: _Count | None = None
+    from_zero: bool = False
 
     def spec(self) -> EnvSpec:
-        max_steps = int(self.max_steps) if self.max_steps else None
-        return EnvSpec(self.name, self.arguments or {}, bool(self.time_feature), max_steps)
+        max_steps, horizon = (int(n) if n else None for n in (self.max_steps, self.horizon))
+        timed = bool(self.time_feature)
+        return EnvSpec(self.name, self.arguments or {}, timed, max_steps, horizon, self.from_zero)
 
 
 class _Versioned(msgspec.Struct):
@@ -132,6 +135,8 @@ def to_document(rule: Rule, environment: EnvSpec | None) -> Json:
             "arguments": spec.kwargs,
             "time_feature": spec.time_feature,
             "max_steps": spec.max_steps,
+            **({"horizon": spec.horizon} if spec.horizon else {}),
+            **({"from_zero": True} if spec.from_zero else {}),
         },
     } | (_version_1(rule) if version == 1 else _version_2(rule))
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from ..core.errors import ShaplineError
-from ..tasks.features import Feature
+from ..tasks.features import FORMER_NAMES, Feature
 from ..tasks.outputs import Amount, Choice, Output
 from ..tasks.task import Task
 from .formulas import Indicator, Part, Sum, columns_in
@@ -258,6 +258,9 @@ class Scope:
             return [self._others[word]]
         if found := [i for name, i in self._others.items() if _folded(name) == _folded(word)]:
             return list(found)
+        for column, name in enumerate(self.task.feature_names):
+            if FORMER_NAMES.get(name) == _folded(word):
+                return [column]
         numbered = self.task.features[0].values if self._categories == 1 else ()
         is_state = word in numbered and len(numbered) == len(self._states)
         return [self._aliased_part(numbered.index(word))] if is_state else []

@@ -23,12 +23,14 @@ class Score:
     """One policy's return on each seed, both (e,).
 
     ``switching`` is the share of steps at which a choice changes, or the mean change of an amount
-    as a share of its range. With several outputs it is their mean.
+    as a share of its range. With several outputs it is their mean. ``capped`` counts the episodes
+    that were cut off because the environment has no time limit.
     """
 
     seeds: Array
     returns: Array
     switching: float
+    capped: int = 0
 
     @property
     def mean(self) -> float:

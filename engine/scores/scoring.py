@@ -20,7 +20,8 @@ def score_of(episodes: Episodes, task: Task) -> Score:
     later = np.delete(np.arange(episodes.steps), episodes.starts)
     now, before = episodes.actions[later], episodes.actions[later - 1]
     changes = [output.distances(now[:, i], before[:, i]) for i, output in enumerate(task.outputs)]
-    return Score(episodes.seeds, episodes.returns, float(np.mean(changes)) if len(later) else 0.0)
+    switching = float(np.mean(changes)) if len(later) else 0.0
+    return Score(episodes.seeds, episodes.returns, switching, int(episodes.capped.sum()))
 
 
 def score_policy(

@@ -5,6 +5,16 @@ from dataclasses import dataclass
 
 from ..core.arrays import Array
 
+# Built-in names that were corrected, each with the one that the same column had before. People's
+# rules and files have those, so they are still read. The lander's legs were the wrong way round.
+FORMER_NAMES = {
+    "leg_on_right": "left_leg",
+    "leg_on_left": "right_leg",
+    "height_from_start": "height",
+    "knee1_angle_plus_1": "knee1_angle",
+    "knee2_angle_plus_1": "knee2_angle",
+}
+
 
 def with_unit(name: str, unit: str) -> str:
     """The name and then the unit in brackets, unless the name already ends so."""

@@ -36,6 +36,8 @@ class TrainingEnvironment(gym.Wrapper[Any, Any, Any, Any]):
         self._read, self._write = task.observation.reader(), task.action.writer()
         self._recipe = recipe
         self._steps = 0
+        self.capped = False
+        """Whether any episode was ended for want of a time limit."""
         heartbeat()
 
     def reset(
@@ -59,9 +61,10 @@ class TrainingEnvironment(gym.Wrapper[Any, Any, Any, Any]):
                 raise wrong_step(self._recipe.name)
             observation, reward, terminated, truncated, _ = result
             observation, reward = self._observe(observation), float(reward)
-            truncated = bool(truncated) or self._steps >= self.info.max_steps
+            if self._steps >= self.info.max_steps and not (terminated or truncated):
+                truncated, self.capped = True, self.info.capped
             check_finite(self._recipe, "a reward", np.asarray(reward))
-            return observation, reward, bool(terminated), truncated, {}
+            return observation, reward, bool(terminated), bool(truncated), {}
         except (Exception, SystemExit) as error:
             raise user_failure(f"A step of {self._recipe.name}", error) from error
 
@@ -71,7 +74,7 @@ class TrainingEnvironment(gym.Wrapper[Any, Any, Any, Any]):
         except Misfit as misfit:
             raise wrong_observation(self._recipe.name, misfit) from None
         if self._recipe.time_feature:
-            state.append(1 - self._steps / self.info.max_steps)
+            state.append(1 - self._steps / (self._recipe.horizon or self.info.max_steps))
         states = np.array([state])
         check_finite(self._recipe, "an observation", states)
         batch = self.spaces.observations(states)

@@ -1,0 +1,46 @@
+"""Finding the installed package that would register an id. Its source is read, and never run."""
+
+import importlib.metadata
+import importlib.util
+import pkgutil
+import re
+from contextlib import suppress
+from pathlib import Path
+
+# Where packages call gymnasium.register, or list what to register.
+_REGISTERING_FILES = ("__init__.py", "registration.py", "register.py", "envs/__init__.py")
+_MAX_BYTES = 200_000
+# These mention ids that they do not register, or are imported already.
+_PASSED_OVER = ("gym", "gymnasium", "shapline", "stable_baselines3", "sb3_contrib", "rl_zoo3")
+
+
+def prefixed_id(name: str) -> str | None:
+    """``package:name``, for the package that spells out the id, or else that is named like it."""
+    # Editable installs may be on no folder of the path.
+    packages = {module.name for module in pkgutil.iter_modules() if module.ispkg}
+    packages |= importlib.metadata.packages_distributions().keys()
+    # Many build their ids from parts, as ale_py does ALE/Pong-v5, and panda_gym PandaReach-v3.
+    first_word = re.match(r"[A-Z]?[a-z]+|[A-Z]+|", name)
+    assert first_word
+    spelled = re.compile(rf"""["']{re.escape(name)}["']""")
+    alike = []
+    for package in sorted(packages - set(_PASSED_OVER)):
+        source = _source(package)
+        if "gymnasium" in source and "register" in source:
+            if spelled.search(source):
+                return f"{package}:{name}"
+            if first_word[0].lower() in package.lower().split("_"):
+                alike.append(f"{package}:{name}")
+    return alike[0] if alike else None
+
+
+def _source(package: str) -> str:
+    texts = []
+    # Finding a package at the top level does not import it.
+    with suppress(ImportError, ValueError, OSError):
+        spec = importlib.util.find_spec(package) if package.isidentifier() else None
+        for folder in (spec and spec.submodule_search_locations) or ():
+            for file in (Path(folder, name) for name in _REGISTERING_FILES):
+                if file.is_file() and file.stat().st_size <= _MAX_BYTES:
+                    texts.append(file.read_text("utf-8", "replace"))
+    return "\n".join(texts)
