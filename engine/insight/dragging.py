@@ -1,7 +1,7 @@
 """Moving one of a rule's borders on a slice, and writing the result with few digits.
 
 ``pixel`` (2,) is how much of each axis one pixel covers. A number gets the fewest digits that keep
-the border within about a pixel of where it was put, so zooming in gives more.
+the border within a few pixels of where it was put, so zooming in gives more.
 """
 
 from dataclasses import replace
@@ -16,6 +16,7 @@ from .linear import heights
 from .slices import Section, Slice
 
 _SLACK = 1.5  # Pixels.
+_THRESHOLD_SLACK = 3.0  # A threshold on one thing is read aloud, so it gives more to be round.
 _MOST_RESCALING = 4
 
 
@@ -51,7 +52,8 @@ def turned(
             weights[axis] = plainest(before + change / size, slack / size)
             line[i] += weights[axis] - before
     parts = weights.items() if form.order else Sum.of(weights.items()).parts
-    return _through(rule, section, Sum.of(parts, form.constant), line, pivot, pixel)
+    rotated = replace(Sum.of(parts, form.constant), fixed=form.fixed)
+    return _through(rule, section, rotated, line, pivot, pixel)
 
 
 def plainest(value: float, tolerance: float) -> float:
@@ -67,7 +69,8 @@ def _through(
     rule: Rule, section: Section, form: Sum, line: Array, point: Array, pixel: Array
 ) -> Rule:
     """The rule with ``form`` written in, and its constant set to put ``line`` on the point."""
-    miss, slack = heights(line, point[None])[0], _SLACK * np.hypot(*line[:2] * pixel)
+    pixels = _THRESHOLD_SLACK if len(form.parts) == 1 else _SLACK
+    miss, slack = heights(line, point[None])[0], pixels * np.hypot(*line[:2] * pixel)
     if abs(miss) > slack / 2:
         form = replace(form, constant=plainest(form.constant - miss, slack))
     return section.border.rewritten(rule, form)

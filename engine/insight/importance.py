@@ -1,22 +1,19 @@
-"""Each feature's share of a policy's mean absolute Shapley value for one output, in two senses.
+"""Each feature's share of what a policy uses for one output: changing it alone changes the action.
 
-A feature is *used* if changing it alone changes the action. It is *informative* if knowing it
-helps to predict the action, as it does when it only moves together with one that is used.
+`reasons` gives the shares of what is informative, which a feature is even if it only moves together
+with one that is used.
 """
-
-from functools import partial
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..rules.model import Rule
-from ..shapley.estimate import independent, on_manifold
+from ..shapley.estimate import independent
 from ..shapley.games import Function
 from ..tasks.policy import Oracle
 from .pieces import features_read
 
 _USED_STATES, _USED_BACKGROUND = 96, 24
-_INFORMATIVE_STATES = 500
 
 
 def used_by_agent(agent: Oracle, output: int, visited: Array) -> Array:
@@ -37,15 +34,6 @@ def used_by_rule(rule: Rule, output: int, visited: Array) -> Array:
     if read:
         shares[read] = _used(scores, visited[:, read])
     return shares
-
-
-def informative_for_rule(rule: Rule, output: int, visited: Array) -> Array:
-    """Shares (n,) of on-manifold values, as an explanation's ``importance`` is for the agent."""
-    if not np.ptp(rule.act(visited)[:, output]):
-        return np.zeros(visited.shape[1])
-    states = np.random.default_rng(0).permutation(visited)[:_INFORMATIVE_STATES]
-    scores = partial(_scores, rule, output)
-    return on_manifold(scores, states, visited, categories=rule.task.unordered).importance
 
 
 def overlap(first: Array, second: Array) -> float:

@@ -52,7 +52,10 @@ class Case(NamedTuple):
 
 
 class LinearCases:
-    """``complete`` turns false once a case has been left out."""
+    """``complete`` turns false once a case has been left out.
+
+    A named quantity that is ``free`` is so whatever its definition.
+    """
 
     def __init__(self, rule: Rule, held: Array, free: Sequence[int]) -> None:
         self.complete = True

@@ -1,6 +1,6 @@
 """The parts of a rule behind one output: what it reads, its borders, and the way to a leaf."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -31,6 +31,10 @@ class Border:
     def test(self) -> Inequality:
         return Inequality(difference(self.form, self.rival), self.relation)
 
+    def may_read(self, rule: Rule, column: int) -> bool:
+        group, index = self.path[:2]
+        return group == "trees" or column < len(rule.task.features) + int(index)
+
     def rewritten(self, rule: Rule, form: Sum) -> Rule:
         edited: Rule = _with(rule, self.path, form)
         return edited
@@ -51,9 +55,14 @@ def root_of(rule: Rule, output: int) -> Node:
 
 def columns_read(rule: Rule, output: int) -> set[int]:
     """The features and named quantities that an output depends on, directly or not."""
-    first, read = len(rule.task.features), columns_under(root_of(rule, output))
-    for index, quantity in reversed(list(enumerate(rule.quantities, first))):
-        if index in read:
+    return columns_behind(rule, columns_under(root_of(rule, output)))
+
+
+def columns_behind(rule: Rule, columns: set[int], given: Container[int] = ()) -> set[int]:
+    """These columns and all that they depend on. A quantity that is ``given`` depends on none."""
+    read = set(columns)
+    for index, quantity in reversed(list(enumerate(rule.quantities, len(rule.task.features)))):
+        if index in read and index not in given:
             read |= columns_under(quantity.root)
     return read
 

@@ -1,4 +1,4 @@
-"""A rule along two or three features, with the others held."""
+"""A rule along two or three features or named quantities, with the other features held."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from ..tasks.features import Feature
 from ..tasks.outputs import Amount
 from ..tasks.task import Task
 from .linear import LinearCases, heights
-from .pieces import Border, borders
+from .pieces import Border, borders, columns_behind, columns_under, root_of
 
 _MOST_LEVELS = 64
 _MOST_LINES = 300  # More would fill the plot, and hold up the window.
@@ -46,8 +46,10 @@ class Section:
 
 @dataclass(frozen=True, eq=False)
 class Slice:
-    """``axes`` are the d free features, and ``held`` (n,) gives the values of the others.
+    """``axes`` are the d free columns, and ``held`` (n,) gives the values of the other features.
 
+    A named quantity on an axis takes the axis's value in place of its definition's, so a test of
+    it alone is a line along the other axis.
     A task with one feature has it on both axes, and only the first counts.
     """
 
@@ -56,12 +58,43 @@ class Slice:
     held: Array
 
     def states(self, points: Array) -> Array:
-        """The whole states, (m, n), at (m, d) points. A point in a band has that band's value."""
+        """The features, (m, n), at (m, d) points. A point in a band has that band's value.
+
+        They take no account of a quantity on an axis: `preimages` does.
+        """
         states = np.tile(np.asarray(self.held, float), (len(points), 1))
         for column, axis in reversed(list(enumerate(self.axes))):
-            feature, values = self.task.features[axis], points[:, column]
-            states[:, axis] = feature.limited(values) if levels(feature) else values
+            if axis < len(self.held):
+                feature, values = self.task.features[axis], points[:, column]
+                states[:, axis] = feature.limited(values) if levels(feature) else values
         return states
+
+    def rows(self, rule: Rule, points: Array) -> Array:
+        """`Rule.columns` at (m, d) points."""
+        rows = self.states(points)
+        for column, quantity in enumerate(rule.quantities, len(self.held)):
+            given = column in self.axes
+            values = (
+                points[:, self.axes.index(column)] if given else values_over(quantity.root, rows)
+            )
+            rows = np.column_stack([rows, values])
+        return rows
+
+    def decisions(self, rule: Rule, output: int, points: Array) -> Array:
+        """The rule's value of an output at (m, d) points, (m,)."""
+        shared = rule.tree_of(output).outputs
+        values = values_over(rule.acting_root(output), self.rows(rule, points), len(shared))
+        values = values[:, shared.index(output)]
+        kind = self.task.outputs[output]
+        return kind.limited(values) if isinstance(kind, Amount) else values
+
+    def held_features(self, rule: Rule | None, output: int) -> list[int]:
+        """Those on no axis, less any that reach the output only through a quantity on one."""
+        free = set(self.axes)
+        if rule:
+            read = columns_behind(rule, columns_under(root_of(rule, output)), given=self.axes)
+            free |= columns_behind(rule, free) - read
+        return [feature for feature in range(len(self.held)) if feature not in free]
 
     def sections(self, rule: Rule, output: int, low: Array, high: Array) -> list[Section]:
         """The straight borders of an output within the box from ``low`` to ``high``, each (d,).
@@ -89,7 +122,10 @@ class Slice:
     def _cuts(self, rule: Rule, output: int, low: Array, high: Array) -> Iterator[Section]:
         """Each line on which a border may lie, right across its band."""
         d, every = len(self.axes), list(borders(rule, output))
-        steps = {i: levels(self.task.features[self.axes[i]]) for i in range(len(set(self.axes)))}
+        steps = {
+            i: levels(self.task.features[axis]) if axis < len(self.held) else range(0)
+            for i, axis in enumerate(dict.fromkeys(self.axes))
+        }
         free = [i for i, values in steps.items() if not values]
         banded = {
             i: [value for value in values if low[i] - 0.5 < value < high[i] + 0.5]
@@ -106,11 +142,13 @@ class Slice:
             cases = LinearCases(rule, held, [self.axes[i] for i in free])
             for border in every:
                 lines = dict.fromkeys(tuple(case.line) for case in cases.of(border.test.form))
+                # Turning it brings in both axes, and a definition can read only earlier columns.
+                turns = len(lines) == 1 and len(free) == d and border.may_read(rule, max(self.axes))
                 for numbers in lines:
                     line = np.zeros(d + 1)
                     line[[*free, d]] = numbers
                     if len(corners := _cut(line, start, end)) >= d:
-                        yield Section(corners, border, line, len(lines) == 1 and len(free) == d)
+                        yield Section(corners, border, line, turns)
 
 
 class _Changes:
@@ -119,7 +157,7 @@ class _Changes:
     def __init__(self, plane: Slice, rule: Rule, output: int, size: Array) -> None:
         self._plane, self._rule, self._size = plane, rule, size
         tree = rule.tree_of(output)
-        self._root, self._outputs, self._output = tree.root, tree.outputs, output
+        self._root, self._outputs, self._output = rule.acting_root(output), tree.outputs, output
         # Two formulas may meet without a jump, and are still two.
         has_formulas = isinstance(rule.task.outputs[output], Amount)
         self._numbered = _numbered(tree.root, count()) if has_formulas else Action(0)
@@ -129,7 +167,7 @@ class _Changes:
         normals = np.array([cut.line[:-1] for cut in cuts]) * self._size
         nudges = _NUDGE * self._size * normals / np.linalg.norm(normals, axis=1, keepdims=True)
         both = np.stack([points + nudges[:, None], points - nudges[:, None]], axis=1)
-        rows = self._rule.columns(self._plane.states(both.reshape(-1, len(self._size))))
+        rows = self._plane.rows(self._rule, both.reshape(-1, len(self._size)))
         values = values_over(self._root, rows, len(self._outputs))
         values = values[:, self._outputs.index(self._output)].reshape(both.shape[:3])
         leaves = values_over(self._numbered, rows).reshape(values.shape)

@@ -7,10 +7,14 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from ...engine.core.arrays import Array
+from ...engine.insight.columns import drawable, ingredients, most_read, quantity_features
 from ...engine.insight.dragging import plainest
-from ...engine.insight.pieces import features_read
+from ...engine.insight.slices import Slice
+from ...engine.rules.model import Rule
+from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.features import Feature
 from ...engine.tasks.outputs import Output
+from .axes import AxisChoices
 from .session import Session
 
 Shading = Literal["rule", "agent", "disagreement"]
@@ -21,6 +25,7 @@ class Selection(QObject):
 
     ``output`` is the index of the output on show, and ``score`` the column, among all of the task's
     scores, of the action or amount whose Shapley values are drawn.
+    ``ranking`` has the features, the most important to the agent first.
     ``held`` (n,) is where a slice holds the features that it does not show. ``rows`` are the
     selected states and ``hovered`` the one under the pointer, as rows of the session's explanation.
     ``shown`` is a state from elsewhere, with its caption. It and ``rows`` exclude each other, and
@@ -28,7 +33,9 @@ class Selection(QObject):
     """
 
     changed = Signal()
-    """The axes, the output, the score or the ranking."""
+    """The axes or what they stand for, the output, the score or the ranking."""
+    columns_changed = Signal()
+    """The named quantities, or their definitions."""
     slice_changed = Signal()
     """``held`` or ``shading``."""
     states_changed = Signal()
@@ -41,7 +48,6 @@ class Selection(QObject):
     shown: tuple[Array, str] | None
     hovered: int | None
     moved: dict[int, float]
-    _depth: int | None
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -52,7 +58,7 @@ class Selection(QObject):
         session.agent_changed.connect(self._reset)
         # This follows at once, when playback too has let go of the last agent.
         session.loaded_changed.connect(self._announce)
-        for signal in (session.results_changed, session.analysis_changed):
+        for signal in (session.results_changed, session.analysis_changed, session.rule_changed):
             signal.connect(self._suggest)
 
     @property
@@ -68,8 +74,16 @@ class Selection(QObject):
 
     @property
     def columns(self) -> tuple[Feature, ...]:
-        """What an axis can show. ``axes``, `depth` and ``ranking`` are indices of these."""
-        return self._session.task.features if self._session.task else ()
+        """What an axis can show: the features, and then the rule's named quantities.
+
+        ``axes`` and `depth` are indices of these.
+        """
+        return (*self._session.task.features, *self.quantities) if self._session.task else ()
+
+    @property
+    def rule(self) -> Rule | None:
+        """The rule whose quantities are among the `columns`."""
+        return self._choices.rule
 
     @property
     def held(self) -> Array:
@@ -79,9 +93,8 @@ class Selection(QObject):
 
     @property
     def depth(self) -> int | None:
-        """The third feature of the three-feature view, if the task has one."""
-        wanted = self._by_relevance if self._depth is None else (self._depth, *self._by_relevance)
-        return next((feature for feature in wanted if feature not in self.axes), None)
+        """The third axis of the three-feature view, if the task has enough features."""
+        return self._choices.depth(self.axes, self._by_relevance)
 
     @property
     def state(self) -> Array | None:
@@ -90,20 +103,37 @@ class Selection(QObject):
             return self.shown[0]
         return np.asarray(self._states[self.rows[0]]) if len(self.rows) == 1 else None
 
+    def plane(self, dimensions: int = 2) -> Slice:
+        """The slice along the axes, with `depth` as a third."""
+        assert self._session.task
+        axes = tuple(axis for axis in (*self.axes, self.depth)[:dimensions] if axis is not None)
+        return Slice(self._session.task, axes, self.held)
+
+    def coordinates(self, states: Array, axes: Sequence[int]) -> Array:
+        """The values of some columns in states (m, n), as (m, d)."""
+        if self.rule and max(axes) >= states.shape[1]:
+            states = drawable(self.rule, states)
+        return states[:, list(axes)]
+
+    def features_of(self, column: int) -> list[int]:
+        return ingredients(self.rule, column) if self.rule else [column]
+
     def set_axes(self, across: int, up: int) -> None:
-        """Choose the features. Choosing the one on the other axis swaps the two."""
-        if across == up:
+        """Choose the columns. Choosing the one on the other axis swaps the two."""
+        if across == up and len(self.ranking) > 1:
             across, up = self.axes[::-1]
-        self.axes = self._chosen_axes[self.output] = (across, up)
+        self._choices.choose(self.output, (across, up))
+        self.axes = self._choices.axes(self.output, self._by_relevance)
         self.changed.emit()
 
     def keep_axes(self) -> None:
-        """Stop following the result, as if the user had chosen the present axes."""
-        self._chosen_axes[self.output] = self.axes
+        """Stay on the present axes while the rule is edited along them."""
+        self._choices.keep(self.output, self.axes)
 
     def set_depth(self, feature: int) -> None:
-        """Choose the third feature. Choosing one on another axis swaps the two."""
-        before, self._depth = self.depth, feature
+        """Choose the third axis. Choosing what is on another swaps the two."""
+        before = self.depth
+        self._choices.choose_depth(feature)
         if before is not None and feature in self.axes:
             self.set_axes(*(before if axis == feature else axis for axis in self.axes))
         else:
@@ -112,7 +142,7 @@ class Selection(QObject):
     def set_output(self, output: int) -> None:
         """Show another output. Each keeps the axes and the score that were chosen for it."""
         self.output = output
-        self.score = self.span.start
+        self.score, self._ranked = self.span.start, None
         self._rank()
         self.changed.emit()
 
@@ -174,8 +204,10 @@ class Selection(QObject):
         self._by_relevance = self.ranking
         self._medians: Array = np.zeros(count)
         self._states: Array = np.empty((0, count))
-        self._depth = None
-        self._chosen_axes: dict[int, tuple[int, int]] = {}
+        self._sizes: Array = np.zeros(count)
+        self._ranked: object = None
+        self._choices = AxisChoices(count)
+        self.quantities: tuple[Feature, ...] = ()
         self._chosen_scores: dict[int, int] = {}
 
     def _announce(self) -> None:
@@ -186,31 +218,42 @@ class Selection(QObject):
     def _suggest(self) -> None:
         explanation = self._session.explanation
         self._follow(explanation.states if explanation else self._states[:0])
-        before = self._view()
+        before, named, rule = self._view(), self._definitions(), self._session.rule
+        if rule is not self.rule:
+            self._choices.follow(rule)
+            self.quantities = quantity_features(rule) if rule else ()
         self._rank()
-        if self._view() != before:  # An edit of the rule must not redraw every state.
+        if self._view() != before:  # An edit of a threshold must not redraw every state.
             self.changed.emit()
+        if self._definitions() != named:
+            self.columns_changed.emit()
 
     def _rank(self) -> None:
-        session, explanation = self._session, self._session.explanation
-        if explanation is None or not len(explanation.states):
-            return
+        explanation = self._session.explanation
+        if explanation and len(explanation.states) and self._ranked != (explanation, self.output):
+            self._ranked = (explanation, self.output)
+            self._weigh(explanation)
+        order = most_read(self.rule, self.output, self._sizes) if self.rule else self.ranking
+        self._by_relevance = tuple(order)
+        if self.columns:
+            self.axes = self._choices.axes(self.output, order)
+
+    def _weigh(self, explanation: Explanation) -> None:
         # A few hundred states settle these, and keep this quick with 128 features.
         rows = slice(None, None, max(1, len(explanation.states) // 500))
         self._medians = np.fromiter(map(_usual, self.columns, explanation.states[rows].T), float)
-        sizes = np.abs(explanation.values[rows, :, self.span]).sum(axis=(0, 2))
-        self.ranking = tuple(np.argsort(-sizes, kind="stable").tolist())
-        # A rule's boundary shows only along features that the rule reads.
-        used = features_read(session.result.rule, self.output) if session.result else []
-        self._by_relevance = tuple(sorted(self.ranking, key=lambda feature: feature not in used))
-        leading = min(self._by_relevance[:2]), max(self._by_relevance[:2])
-        self.axes = self._chosen_axes.get(self.output, leading)
+        self._sizes = np.abs(explanation.values[rows, :, self.span]).sum(axis=(0, 2))
+        self.ranking = tuple(np.argsort(-self._sizes, kind="stable").tolist())
         spread = explanation.output[rows, self.span].std(axis=0).round(6)
         liveliest = self.span.start + int(np.flatnonzero(spread == spread.max())[-1])
         self.score = self._chosen_scores.get(self.output, liveliest)
 
+    def _definitions(self) -> object:
+        return self.quantities, self.rule.quantities if self.rule else ()
+
     def _view(self) -> object:
-        return self.axes, self.depth, self.score, self.ranking, self._medians.tolist()
+        named = max(*self.axes, self.depth or 0) >= len(self.ranking) and self._definitions()
+        return self.axes, self.depth, named, self.score, self.ranking, self._medians.tolist()
 
     def _follow(self, states: Array) -> None:
         """Keep the selected rows only while they are the same states, as in a growing run."""

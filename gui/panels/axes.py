@@ -11,6 +11,7 @@ from ..widgets.labels import Label, plain_tip
 
 # With more features than this, the list is in order of importance.
 _FEW_FEATURES = 12
+_AXIS_TIP = "A feature or a named quantity, for both plots. They open on what the rule reads most."
 
 
 class OutputChooser(QWidget):
@@ -39,7 +40,7 @@ class AxesBar(QWidget):
         self._session, self._selection = session, selection = workspace.session, workspace.selection
         self.across, self.up = Choice("Horizontal axis", 5), Choice("Vertical axis", 5)
         self.third = Choice("Third axis", 5)
-        self.third.setToolTip("The third feature")
+        self.third.setToolTip("The third feature or named quantity")
         self.third.activated.connect(lambda: selection.set_depth(self.third.currentData()))
         self.lasso = QToolButton()
         self.lasso.setCheckable(True)
@@ -54,7 +55,7 @@ class AxesBar(QWidget):
             "Show all of Shapley space at once, by its first two principal components"
         )
         for choice in (self.across, self.up):
-            choice.setToolTip("A feature for both plots. They open on the most important ones.")
+            choice.setToolTip(_AXIS_TIP)
             choice.activated.connect(self._choose_axes)
         self.score.activated.connect(lambda: selection.set_score(self.score.currentData()))
         self.components.clicked.connect(lambda ticked: selection.set_components(ticked))
@@ -72,7 +73,12 @@ class AxesBar(QWidget):
         line.addStretch(1)
         line.addWidget(self.lasso)
         self.setLayout(line)
-        for signal in (session.loaded_changed, session.analysis_changed, selection.changed):
+        for signal in (
+            session.loaded_changed,
+            session.analysis_changed,
+            selection.changed,
+            selection.columns_changed,
+        ):
             signal.connect(self._refresh)
         selection.lasso_changed.connect(self._show_lasso)
         theme().changed.connect(self._show_lasso)
@@ -91,17 +97,19 @@ class AxesBar(QWidget):
         self.setEnabled(self._session.explanation is not None)
         if task is None or not task.outputs:  # A function has none until it has an environment.
             return
-        many = len(selection.columns) > _FEW_FEATURES
-        order = selection.ranking if many else range(len(selection.columns))
-        features = [(selection.columns[index].name, index) for index in order]
+        columns, count = selection.columns, len(task.features)
+        order = selection.ranking if count > _FEW_FEATURES else range(count)
+        features = [(columns[i].name, i) for i in (*range(count, len(columns)), *order)]
         choices = self.across, self.up, self.third
         self.third.setEnabled(selection.depth is not None)
         for choice, axis in zip(choices, (*selection.axes, selection.depth), strict=True):
-            if not choice.view().isVisible():  # Never reorder a list that is being read.
+            listed = {choice.itemText(i) for i in range(choice.count())}
+            # Never merely reorder a list that is being read.
+            if not (choice.view().isVisible() and listed == {name for name, _ in features}):
                 choice.offer(features, axis)
         actions = enumerate(selection.on_show.score_names, selection.span.start)
         self.score.offer(((name, score) for score, name in actions), selection.score)
-        for choice in (self.up, self.score):  # With one entry there is nothing to choose.
+        for choice, entries in ((self.up, count), (self.score, self.score.count())):
             for part in (choice, self._labels[choice]):
-                part.setVisible(choice.count() > 1)
+                part.setVisible(entries > 1)  # With one there is nothing to choose.
         self.components.setChecked(selection.components)

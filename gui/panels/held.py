@@ -54,6 +54,7 @@ class HeldSliders(QWidget):
         for signal in (
             session.loaded_changed,
             session.analysis_changed,
+            session.rule_changed,
             selection.changed,
             selection.slice_changed,
             selection.states_changed,
@@ -65,8 +66,10 @@ class HeldSliders(QWidget):
     def features(self) -> list[int]:
         """Those that are held, the most important first."""
         selection = self._selection
-        free = (*selection.axes, selection.depth)[: self._dimensions]
-        return [feature for feature in selection.ranking if feature not in free]
+        if not selection.columns:
+            return []
+        held = selection.plane(self._dimensions).held_features(selection.rule, selection.output)
+        return [feature for feature in selection.ranking if feature in held]
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

@@ -1,13 +1,15 @@
 """Whether agent and rule act for the same reasons: what each uses, and what is informative."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...engine.core.arrays import Array
-from ...engine.insight.importance import informative_for_rule, overlap, used_by_agent, used_by_rule
+from ...engine.insight.importance import overlap, used_by_agent, used_by_rule
+from ...engine.insight.reasons import Reasons, compare_reasons
 from ..model.follower import Follower
 from ..model.workspace import Workspace
 from ..plots.importance import ImportancePlot
@@ -26,11 +28,11 @@ _MEANINGS = {
 }
 _PARTS = {
     "agent used": "What the agent uses",
-    "agent informative": "",
     "rule used": "",
-    "rule informative": "What is informative for the rule",
+    "reasons": "Comparing the rule's reasons with the agent's",
 }
-"""The four sets of shares, and how the status bar calls the slow ones."""
+"""What is computed, and how the status bar calls the slow parts."""
+_MOST_REMARKS = 3
 
 
 class ImportancePanel(QWidget):
@@ -47,10 +49,14 @@ class ImportancePanel(QWidget):
             for (title, meaning), plot in zip(_MEANINGS.items(), plots, strict=True)
         ]
         self._legend, self.note = Legend(), Label(role="muted", wrap=True)
-        self.setLayout(column(equal_row(*self._cards), self._legend, self.note))
+        self.remarks = Label(wrap=True)
+        self.remarks.setAccessibleName("Remarks on the rule's reasons")
+        layout = column(cards := equal_row(*self._cards), self._legend, self.remarks, self.note)
+        layout.setStretchFactor(cards, 1)
+        self.setLayout(layout)
         self._problem = ""
         self._asked: dict[str, object] = {}
-        self._found: dict[str, tuple[object, Array]] = {}
+        self._found: dict[str, tuple[object, Any]] = {}
         self._followers = {
             part: Follower(workspace, f"importance: {part}", self._take, self._fail, label)
             for part, label in _PARTS.items()
@@ -74,53 +80,61 @@ class ImportancePanel(QWidget):
 
     def _compute(self) -> None:
         session = self._session
-        loaded, rule = session.loaded, session.rule
-        if loaded is None or session.analysis is None:
+        loaded, rule, explanation = session.loaded, session.rule, session.explanation
+        # While a run still gathers states, the shares would be out of date before they were known.
+        if loaded is None or explanation is None or (session.run and not session.analysis):
             self._asked, self._found = {}, {}
         elif self.isVisible():
-            explanation, self._problem = session.analysis.explanation, ""
-            states, output = explanation.states, self._selection.output
-            own = explanation.only(self._selection.span)
-            self._ask("agent informative", lambda: own.importance)
+            states, output, self._problem = explanation.states, self._selection.output, ""
             if session.unconfirmed_code:
                 self._problem = "What the agent uses is unknown until its code is allowed to run."
             else:
                 self._ask("agent used", used_by_agent, loaded.agent, output, states)
             if rule:
                 self._ask("rule used", used_by_rule, rule, output, states)
-                self._ask("rule informative", informative_for_rule, rule, output, states)
+                self._ask("reasons", compare_reasons, rule, explanation)
         self._refresh()
 
     def _source(self, part: str) -> object:
-        """What a set of shares depends on."""
-        rule = self._session.rule if part.startswith("rule") else None
-        return self._session.explanation, self._selection.output, rule and rule.shape
+        """What a part depends on. The reasons cover every output, and their remarks use names."""
+        explanation, rule = self._session.explanation, self._session.rule
+        if part == "reasons":
+            return explanation, rule and (rule.shape, rule.task)
+        return explanation, self._selection.output, part == "rule used" and rule and rule.shape
 
-    def _ask(self, part: str, compute: Callable[..., Array], *arguments: object) -> None:
+    def _ask(self, part: str, compute: Callable[..., object], *arguments: object) -> None:
         if self._asked.get(part) != (source := self._source(part)):
             self._asked[part] = source
             self._followers[part].request(lambda: (part, source, compute(*arguments)))
 
-    def _take(self, result: tuple[str, object, Array]) -> None:
-        part, source, shares = result
-        self._found[part] = (source, shares)
+    def _take(self, result: tuple[str, object, object]) -> None:
+        part, source, found = result
+        self._found[part] = (source, found)
         self._refresh()
 
     def _fail(self, problem: str) -> None:
         self._problem = problem
         self._refresh()
 
-    def _shares(self, part: str) -> Array | None:
-        """None unless they belong to the present explanation, output and rule."""
-        source, shares = self._found.get(part, (None, None))
-        return shares if source == self._source(part) else None
+    def _known(self, part: str) -> Any:
+        """None unless it belongs to the present explanation, output and rule."""
+        source, found = self._found.get(part, (None, None))
+        return found if source == self._source(part) else None
+
+    def _informative(self) -> tuple[Array | None, Array | None]:
+        """Until the rule's are known, the agent's are those of all the explained states."""
+        if reasons := self._known("reasons"):
+            return reasons[self._selection.output].agent, reasons[self._selection.output].rule
+        explanation = self._session.explanation if self._asked or self._session.analysis else None
+        return explanation.only(self._selection.span).importance if explanation else None, None
 
     def _refresh(self) -> None:
+        if not self.isVisible():
+            return
         task, plots = self._session.task, (self.used, self.informative)
-        pairs = [
-            (self._shares(f"agent {sense}"), self._shares(f"rule {sense}"))
-            for sense in ("used", "informative")
-        ]
+        pairs = [(self._known("agent used"), self._known("rule used")), self._informative()]
+        reasons = self._known("reasons")
+        self.remarks.say(*_remarks(reasons[self._selection.output] if reasons else None))
         busy = any(follower.busy for follower in self._followers.values())
         for card, (agent, rule) in zip(self._cards, pairs, strict=True):
             if agent is None or rule is None:
@@ -131,7 +145,9 @@ class ImportancePanel(QWidget):
         if task is None or not known:
             busy = busy or self._session.run is not None
             for plot in plots:
-                plot.say("Computing…" if busy else "Extract a rule to compare it with the agent.")
+                plot.say(
+                    "Computing…" if busy else "Extract or type a rule to compare it with the agent."
+                )
             self._legend.setText("")
             self.note.say("")
             return
@@ -143,6 +159,17 @@ class ImportancePanel(QWidget):
         count = len(task.features)
         cut = f"The top {len(shown)} of {count} features. Saving as CSV gives them all."
         self.note.say(self._problem or (cut if count > len(shown) else ""))
+
+
+def _remarks(reasons: Reasons | None) -> tuple[str, str]:
+    """A text and its role."""
+    if reasons is None:
+        return "", "muted"
+    if not reasons.remarks:
+        return "The rule reads every feature that the agent leans on.", "muted"
+    shown, more = reasons.remarks[:_MOST_REMARKS], len(reasons.remarks) - _MOST_REMARKS
+    text = " ".join(shown) + f" The rule leaves out {more} more." * (more > 0)
+    return text, "warning" if reasons.ignored else "muted"
 
 
 def _likeness(agent: Array, rule: Array) -> tuple[str, str]:

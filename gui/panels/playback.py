@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QBoxLayout, QScrollArea, QWidget
 
 from ...engine.rollouts.playback import Recording, Track
 from ...engine.tasks.outputs import Amount
@@ -22,10 +22,11 @@ from ..widgets.labels import plain_tip
 from ..widgets.phrases import Phrase, Phrases
 from ..widgets.timeline import DISAGREEMENT
 from ..wording import decimals_for, number
+from .quantities import QuantityReadout, quantity_strips
 from .transport import Transport
 
 _POLICIES = ("Agent", "Rule")
-_MOST_TRACED = 24  # Features, and outputs.
+_MOST_TRACED = 24  # Of outputs, of quantities and of features.
 
 
 class ActionLine(Phrases):
@@ -90,8 +91,9 @@ class Screen(Card):
 
     def __init__(self, workspace: Workspace, side: int) -> None:
         view, line = FrameView(f"{_POLICIES[side]}'s episode"), ActionLine(workspace, side, False)
-        super().__init__(_POLICIES[side], view, line)
-        self.view, self.line = view, line
+        quantities = QuantityReadout(workspace, side)
+        super().__init__(_POLICIES[side], view, line, quantities)
+        self.view, self.line, self.quantities = view, line, quantities
         self._workspace, self._side = workspace, side
         player = workspace.player
         for signal in (workspace.session.loaded_changed, player.recording_changed):
@@ -147,6 +149,7 @@ class _TracesCard(Card):
         for signal in (
             workspace.session.loaded_changed,
             workspace.selection.changed,
+            workspace.selection.columns_changed,
             workspace.player.recording_changed,
         ):
             signal.connect(self._prepare)
@@ -183,22 +186,28 @@ class _TracesCard(Card):
 
 
 class ActionsCard(_TracesCard):
-    """Beside the frames: every output, the one on show first. One choice alone needs no plot."""
+    """Beside the frames: every output, the one on show first, and then the named quantities.
+
+    One choice alone needs no plot.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Actions", workspace)
 
     def _strips(self, task: Task, recording: Recording) -> list[Strip]:
-        plain = len(task.outputs) == 1 and not isinstance(task.outputs[0], Amount)
-        if plain or self._workspace.player.no_frames:
+        if self._workspace.player.no_frames:
             return []
         first = self._workspace.selection.output
         order = sorted(range(len(task.outputs)), key=lambda index: index != first)
-        return [self._output_strip(task, recording, index) for index in order[:_MOST_TRACED]]
+        if len(task.outputs) == 1 and not isinstance(task.outputs[0], Amount):
+            order = []
+        outputs = [self._output_strip(task, recording, index) for index in order[:_MOST_TRACED]]
+        self.title.setText("Actions" if outputs else "Quantities")
+        return outputs + quantity_strips(self._workspace, recording.tracks)[:_MOST_TRACED]
 
 
 class TimeCard(_TracesCard):
-    """In place of the frames: every output, and the features that matter most to that on show."""
+    """In place of the frames: the outputs, the named quantities, and the features by importance."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Episodes against time", workspace)
@@ -207,6 +216,10 @@ class TimeCard(_TracesCard):
         for line in self.lines:
             self.header.insertWidget(self.header.count() - 1, line, 1)
         self.header.setStretchFactor(self.remark, 1)
+        self.quantities = [QuantityReadout(workspace, side) for side in (0, 1)]
+        layout = self.layout()
+        assert isinstance(layout, QBoxLayout)
+        layout.insertLayout(1, equal_row(*self.quantities))
 
     def _strips(self, task: Task, recording: Recording) -> list[Strip]:
         reason = self._workspace.player.no_frames
@@ -217,7 +230,9 @@ class TimeCard(_TracesCard):
         if not reason:
             return []
         outputs = range(min(len(task.outputs), _MOST_TRACED))
-        return [self._output_strip(task, recording, index) for index in outputs] + [
+        strips = [self._output_strip(task, recording, index) for index in outputs]
+        strips += quantity_strips(self._workspace, recording.tracks)[:_MOST_TRACED]
+        return strips + [
             Strip(task.features[index], [track.states[:, index] for track in recording.tracks])
             for index in self._workspace.selection.ranking[:_MOST_TRACED]
         ]

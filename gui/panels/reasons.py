@@ -8,6 +8,7 @@ from ...engine.insight.pieces import columns_read, root_of, route
 from ...engine.rules.formulas import Inequality, Test, columns_in
 from ...engine.rules.model import Formulas, Highest, Rule
 from ...engine.rules.text import format_sum, format_test
+from ...engine.rules.units import column_units
 from ...engine.tasks.features import Feature
 from ...engine.tasks.outputs import Amount, Output
 from ...engine.tasks.task import Task
@@ -26,9 +27,13 @@ def action_text(output: Output, value: float) -> str:
 def branch_lines(rule: Rule, output: int, state: Array) -> list[tuple[str, str]]:
     """The way to an output's leaf, as a sign and a text for each quantity and each step."""
     row, kind = rule.columns(state[None])[0], rule.task.outputs[output]
-    values, (steps, leaf) = row.tolist(), route(root_of(rule, output), row)
+    root = rule.acting_root(output) if rule.task.masked else root_of(rule, output)
+    values, (steps, leaf) = row.tolist(), route(root, row)
     named = sorted(i for i in columns_read(rule, output) if i >= len(state))
-    lines = [("let", f"{rule.column_names[i]} = {significant(row[i])}") for i in named]
+    units = column_units(rule)
+    lines = [
+        ("let", f"{rule.column_names[i]} = {significant(row[i])} {units[i]}".strip()) for i in named
+    ]
     for test, holds in steps:
         text = f"{format_test(test, rule)}  ({_readings(rule, test, values)})"
         lines.append(("yes" if holds else "no", text))

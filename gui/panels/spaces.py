@@ -65,6 +65,7 @@ class SpacesPanel(QWidget):
         for signal in (
             session.loaded_changed,
             session.analysis_changed,
+            session.rule_changed,
             selection.changed,
             selection.slice_changed,
             selection.states_changed,
@@ -132,6 +133,8 @@ class SpacesPanel(QWidget):
             for index in self.sliders.features
         ]
         if not values:
+            if max(selection.plane(2 if self._flat else 3).axes) >= len(task.features):
+                return "The rule reads only these axes", ""
             return "Every feature is shown", ""
         categories = any(task.features[index].is_category for index in self.sliders.features)
         usual = "usual values" if categories else "medians"

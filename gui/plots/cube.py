@@ -8,7 +8,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 
 from ...engine.core.arrays import Array
-from ...engine.insight.slices import Section, Slice
+from ...engine.insight.slices import Section
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.features import Feature
 from ..model.workspace import Workspace
@@ -20,6 +20,7 @@ from .colouring import boundary_class, state_classes
 from .gestures import Gesture
 from .linked import DIRECTIONS, LinkedPlot
 from .overlays import LiveStates, Shape, ShapesItem
+from .shapley import contributions
 
 _HOME = (0.6, 0.35)  # Azimuth and elevation, in radians.
 _RADIANS_PER_PIXEL, _KEY_PIXELS = 0.01, 15
@@ -170,9 +171,7 @@ class ShapleyCube(Cube):
         return "Extract a rule to see the agent's Shapley vectors along three features."
 
     def _columns(self, explanation: Explanation) -> tuple[list[Feature], Array]:
-        selection = self._workspace.selection
-        names = [Feature(f"φ {selection.columns[axis].name}") for axis in self._features]
-        return names, explanation.values[:, self._features, selection.score]
+        return contributions(self._workspace.selection, explanation, self._features)
 
 
 class StateCube(Cube):
@@ -190,7 +189,10 @@ class StateCube(Cube):
 
     def _columns(self, explanation: Explanation) -> tuple[list[Feature], Array]:
         features = [self._workspace.selection.columns[axis] for axis in self._features]
-        return features, explanation.states[:, self._features]
+        return features, self._along(explanation.states)
+
+    def _along(self, states: Array) -> Array:
+        return self._workspace.selection.coordinates(states, self._features)
 
     def _draw(self, explanation: Explanation) -> None:
         super()._draw(explanation)
@@ -198,17 +200,17 @@ class StateCube(Cube):
 
     def _to_enclose(self) -> Array:
         shown = self._workspace.selection.shown
-        return np.vstack([self._coordinates, *([shown[0][self._features]] if shown else [])])
+        return np.vstack([self._coordinates, *([self._along(shown[0][None])] if shown else [])])
 
     def _place(self, states: Array, actions: Array) -> Array:
-        return self._project(states[:, self._features])
+        return self._project(self._along(states))
 
     def _cut(self) -> None:
         if self.current and self.isVisible():
             rule, selection = self._workspace.session.rule, self._workspace.selection
             self.sections = []
             if rule:
-                plane = Slice(rule.task, tuple(self._features), selection.held)
+                plane = selection.plane(3)
                 self.sections = plane.sections(rule, selection.output, self._low, self._high)
             self._draw_box()
 

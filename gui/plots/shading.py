@@ -11,7 +11,9 @@ from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
 from ...engine.core.arrays import Array
 from ...engine.insight.maps import disagree, grid, remoteness
+from ...engine.insight.preimages import preimages
 from ...engine.insight.slices import Slice
+from ...engine.rules.model import Rule
 from ...engine.tasks.policy import Policy
 from ..model.follower import Follower
 from ..model.workspace import Workspace
@@ -30,18 +32,36 @@ Picture = Callable[[], Array]
 
 @dataclass(frozen=True, eq=False)
 class Canvas:
-    """The rectangle of a slice from ``low`` to ``high``, each (2,)."""
+    """The rectangle of a slice from ``low`` to ``high``, each (2,), for one output."""
 
     plane: Slice
     low: Array
     high: Array
+    rule: Rule | None
+    output: int
+    visited: Array
 
     @property
     def rectangle(self) -> QRectF:
         return QRectF(*self.low, *(self.high - self.low))
 
-    def states(self) -> Array:
-        return self.plane.states(grid(self.low, self.high, _FINE))
+    def states(self) -> tuple[Array, Array]:
+        """The state at each point of the grid, and whether there is one with those values."""
+        points = grid(self.low, self.high, _FINE)
+        if self.rule is None:
+            return self.plane.states(points), np.ones(len(points), bool)
+        return preimages(self.plane, self.rule, self.output, points, self.visited)
+
+    def decisions(self, agent: Policy | None) -> tuple[Array, Array]:
+        """The agent's value of the output at each point, or else the rule's, and where known."""
+        if agent is not None:
+            states, found = self.states()
+            return agent.act(np.where(found[:, None], states, self.plane.held))[
+                :, self.output
+            ], found
+        assert self.rule
+        values = self.plane.decisions(self.rule, self.output, grid(self.low, self.high, _FINE))
+        return values, np.ones(len(values), bool)
 
 
 class Layer(pg.ImageItem):
@@ -77,46 +97,51 @@ class Layer(pg.ImageItem):
             self.show()
 
 
-def action_picture(canvas: Canvas, policy: Policy, output: int) -> Picture:
-    """Each action of a choice in its own colour."""
-    span = canvas.plane.task.score_spans[output]
+def action_picture(canvas: Canvas, agent: Policy | None) -> Picture:
+    """Each action of a choice in its own colour: the agent's, or else the rule's."""
+    span = canvas.plane.task.score_spans[canvas.output]
     palette = np.array([_rgba(action_mark(i).colour, TINT) for i in range(span.start, span.stop)])
-    return lambda: palette[policy.act(canvas.states())[:, output].astype(int)]
+
+    def picture() -> Array:
+        actions, found = canvas.decisions(agent)
+        return np.asarray(palette[actions.astype(int)] * found[:, None])
+
+    return picture
 
 
-def output_picture(
-    canvas: Canvas, policy: Policy, output: int, span: tuple[float, float]
-) -> Picture:
-    """An amount on the colour map."""
+def output_picture(canvas: Canvas, agent: Policy | None, span: tuple[float, float]) -> Picture:
+    """An amount on the colour map: the agent's, or else the rule's."""
     palette = COLOUR_MAP.getLookupTable(nPts=256, alpha=True)
     palette[:, 3] = 115
 
     def picture() -> Array:
-        values = policy.act(canvas.states())[:, output]
-        return np.asarray(palette[np.interp(np.nan_to_num(values), span, (0, 255)).astype(int)])
+        values, found = canvas.decisions(agent)
+        steps = np.interp(np.nan_to_num(values), span, (0, 255)).astype(int)
+        return np.asarray(palette[steps] * found[:, None])
 
     return picture
 
 
-def disagreement_picture(
-    canvas: Canvas, agent: Policy, rule: Policy, output: int, seen: Array
-) -> Picture:
+def disagreement_picture(canvas: Canvas, agent: Policy, seen: Array) -> Picture:
     palette = np.array([_rgba(DISAGREES.colour, opacity) for opacity in (0, 1.5 * TINT)])
 
     def picture() -> Array:
-        states = canvas.states()
-        differ = disagree(rule.task, agent.act(states), rule.act(states), seen)[:, output]
-        return np.asarray(palette[differ.astype(int)])
+        rule, (states, found) = canvas.rule, canvas.states()
+        assert rule
+        states[~found] = canvas.plane.held
+        differ = disagree(rule.task, agent.act(states), rule.act(states), seen)[:, canvas.output]
+        return np.asarray(palette[(differ & found).astype(int)])
 
     return picture
 
 
-def veil_picture(canvas: Canvas, visited: Array, background: str) -> Picture:
+def veil_picture(canvas: Canvas, background: str) -> Picture:
     """The background's colour, over whatever lies far from the visited states."""
     palette = np.array([_rgba(background, opacity) for opacity in np.linspace(0, _VEIL, 64)])
 
     def picture() -> Array:
-        distances = remoteness(canvas.plane, grid(canvas.low, canvas.high, _COARSE), visited)
+        points = grid(canvas.low, canvas.high, _COARSE)
+        distances = remoteness(canvas.plane, points, canvas.visited, canvas.rule, canvas.output)
         return np.asarray(palette[np.interp(distances, _FADE, (0, 63)).astype(int)])
 
     return picture

@@ -6,6 +6,7 @@ from ...engine.core.arrays import Array
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.features import Feature
 from ..model.follower import Follower
+from ..model.selection import Selection
 from ..model.workspace import Workspace
 from .categories import jittered, with_bands
 from .colouring import boundary_class, state_classes
@@ -37,11 +38,11 @@ class ShapleyPlot(LinkedPlot):
         selection = self._workspace.selection
         output, axes = selection.output, list(selection.axes)
         if not selection.components:
-            features = [Feature(f"φ {selection.columns[axis].name}") for axis in axes]
-            points = explanation.values[:, axes, selection.score]
+            features, points = contributions(selection, explanation, axes)
             if axes[0] == axes[1]:  # A lone feature's Shapley value goes against its own.
-                features[0], points[:, 0] = selection.columns[0], explanation.states[:, 0]
-            self._show(features, points, (axes, selection.score))
+                features[0] = selection.columns[axes[0]]
+                points[:, 0] = selection.coordinates(explanation.states, axes)[:, 0]
+            self._show(features, points, (features, selection.score))
         elif self._projected and self._projected[:2] == (explanation, output):
             points, shares = self._projected[2:]
             features = [Feature(f"Component {i} ({s:.0%})") for i, s in enumerate(shares, 1)]
@@ -64,6 +65,18 @@ class ShapleyPlot(LinkedPlot):
         self._scatter(jittered(points, features), classes, boundary_class(self._workspace))
         self.frame(with_bands(self.points, features), afresh=view != self._view)
         self._view, self._shown = view, (features, points)
+
+
+def contributions(
+    selection: Selection, explanation: Explanation, axes: list[int]
+) -> tuple[list[Feature], Array]:
+    """The labels and Shapley values (m, d) of some columns. A quantity has its features' sum."""
+    values, labels, sums = explanation.values[:, :, selection.score], [], []
+    for axis in axes:
+        name, features = selection.columns[axis].name, selection.features_of(axis)
+        labels.append(Feature(f"φ {name}" if features == [axis] else f"φ of {name}'s features"))
+        sums.append(values[:, features].sum(axis=1))
+    return labels, np.column_stack(sums)
 
 
 def principal_components(values: Array) -> tuple[Array, Array]:

@@ -5,11 +5,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 
 from ...engine.core.arrays import Array
-from ...engine.insight.slices import Section, Slice, levels
+from ...engine.insight.slices import Section, levels
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.features import Feature
 from ...engine.tasks.outputs import Amount
-from ...engine.tasks.policy import Policy
 from ..model.workspace import Workspace
 from ..theme import theme
 from ..widgets.deferred import Deferred
@@ -92,7 +91,8 @@ class StatePlot(LinkedPlot):
 
     @property
     def _wanted(self) -> object:
-        return self._workspace.selection.axes, self._workspace.selection.output
+        selection = self._workspace.selection
+        return selection.axes, selection.output, [selection.features_of(i) for i in selection.axes]
 
     @property
     def _features(self) -> list[Feature]:
@@ -106,9 +106,10 @@ class StatePlot(LinkedPlot):
 
     def _place(self, states: Array, actions: Array) -> Array:
         selection = self._workspace.selection
-        across, up = selection.axes
-        second = actions[:, selection.output] if up == across else states[:, up]
-        return np.column_stack([states[:, across], second])
+        points = selection.coordinates(states, selection.axes)
+        if len(set(selection.axes)) == 1:
+            points[:, 1] = actions[:, selection.output]
+        return points
 
     def _frame(self, afresh: bool) -> None:
         shown, points = self._workspace.selection.shown, self.points
@@ -133,11 +134,6 @@ class StatePlot(LinkedPlot):
     def _follow_slice(self) -> None:
         (self._redraw if self._comparing != self._should_compare() else self._reslice).request()
 
-    def _plane(self) -> Slice:
-        task, selection = self._workspace.session.task, self._workspace.selection
-        assert task
-        return Slice(task, selection.axes, selection.held)
-
     def _draw_slice(self) -> None:
         self._reslice.stop()
         self._show_grip(None)
@@ -146,7 +142,8 @@ class StatePlot(LinkedPlot):
             return
         assert session.explanation
         low, high = np.array(self.getViewBox().viewRange()).T
-        canvas, rule = shading.Canvas(self._plane(), low, high), session.rule
+        rule, visited = session.rule, session.explanation.states
+        canvas = shading.Canvas(selection.plane(), low, high, rule, selection.output, visited)
         self.sections = canvas.plane.sections(rule, selection.output, low, high) if rule else []
         line = (theme().colours.text, 0.85)
         lines = [Shape(section.corners, outline=line) for section in self.sections]
@@ -158,8 +155,7 @@ class StatePlot(LinkedPlot):
         if picture := self._picture(canvas):
             self.picture.draw((self._view, selection.shading), canvas, picture)
             surface = theme().colours.surface
-            veil = shading.veil_picture(canvas, session.explanation.states, surface)
-            self.veil.draw((selection.axes, surface), canvas, veil)
+            self.veil.draw((self._view, surface), canvas, shading.veil_picture(canvas, surface))
         else:
             self.picture.erase()
             self.veil.erase()
@@ -167,19 +163,18 @@ class StatePlot(LinkedPlot):
     def _picture(self, canvas: shading.Canvas) -> shading.Picture | None:
         session, selection = self._workspace.session, self._workspace.selection
         assert session.loaded
-        agent, rule, output = session.loaded.agent, session.rule, selection.output
         if selection.shading != "rule" and session.unconfirmed_code:
             self._set_problem("This needs the agent, whose code has not been allowed to run.")
             return None
-        policy: Policy | None = agent if selection.shading == "agent" else rule
-        if policy is None:
+        if selection.shading != "agent" and session.rule is None:
             return None
+        agent = session.loaded.agent
         if selection.shading == "disagreement":
-            seen = agent_actions(self._workspace)
-            return shading.disagreement_picture(canvas, agent, policy, output, seen)
+            return shading.disagreement_picture(canvas, agent, agent_actions(self._workspace))
+        policy = agent if selection.shading == "agent" else None
         if isinstance(selection.on_show, Amount):
-            return shading.output_picture(canvas, policy, output, colour_range(self._workspace))
-        return shading.action_picture(canvas, policy, output)
+            return shading.output_picture(canvas, policy, colour_range(self._workspace))
+        return shading.action_picture(canvas, policy)
 
     def _set_problem(self, problem: str) -> None:
         if problem:
@@ -199,8 +194,8 @@ class StatePlot(LinkedPlot):
         self._show_grip(None if position is None else self._grip_at(position))
 
     def _begin_gesture(self, position: Array) -> Gesture | None:
-        grip = self._grip_at(position)
-        return BorderDrag(self, self._workspace, grip, self._plane()) if grip else None
+        grip, plane = self._grip_at(position), self._workspace.selection.plane()
+        return BorderDrag(self, self._workspace, grip, plane) if grip else None
 
     def _show_grip(self, grip: Grip | None) -> None:
         if grip is self._grip:

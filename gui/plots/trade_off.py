@@ -8,10 +8,12 @@ from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 
+from ...engine.core.arrays import Array
 from ...engine.methods.results import Candidate, TradeOff
 from ...engine.rules.model import Rule
 from ..theme import theme
 from ..widgets.labels import plain_tip
+from ..widgets.legend import Key
 from ..wording import counted, number, percent
 from .plot import Plot, Table
 
@@ -19,10 +21,16 @@ PAPER_COLOUR = "#7d8491"  # A grey, since every hue may stand for an action.
 _REACH_PIXELS = 24
 _RING_PIXELS = 16
 _MARGIN_PIXELS = _RING_PIXELS / 2 + 3
+_APART_PIXELS = 9  # Rules of one size that would hide each other stand this far apart.
+_BELOW = 0.25  # Where a return that is off the scale is drawn, as a share of the scale.
+_MARKERS = {"plain": ("o", "●", 8), "scores": ("s", "■", 7), "paper's": ("t1", "▲", 11)}
 
 
 class TradeOffPlot(Plot):
-    """One measure of each candidate: its return or, with ``agreement``, that in percent."""
+    """One measure of each candidate: its return or, with ``agreement``, that in percent.
+
+    Each form of rule has its own line and marker. ``keys`` are for a legend.
+    """
 
     picked = Signal(object)
 
@@ -31,15 +39,19 @@ class TradeOffPlot(Plot):
         self._agreement = agreement
         self._candidates: list[Candidate] = []
         self._chosen: Rule | None = None
-        self._papers: Candidate | None = None
+        self.keys: list[Key] = []
+        self._families: list[str] = []
+        self._points: Array = np.empty((0, 2))
+        self._places = self._points
+        self._off_scale: Array = np.empty(0, bool)
         self._drawn: object = None
         self.label_axes("terms" if agreement else "", "agrees %" if agreement else "return")
         self.getAxis("left").setWidth(7 * self.fontMetrics().horizontalAdvance("0"))
         self._agent = pg.InfiniteLine(angle=0)
-        self._front = pg.PlotDataItem(symbol="o", symbolSize=7, symbolPen=None, antialias=True)
-        self._paper = pg.ScatterPlotItem(symbol="t1", size=11, pen=None, brush=PAPER_COLOUR)
+        self._lines = {form: pg.PlotCurveItem(antialias=True) for form in ("scores", "plain")}
+        self._markers = pg.ScatterPlotItem()
         self._ring = pg.ScatterPlotItem(symbol="o", size=_RING_PIXELS, brush=None)
-        for item in (self._agent, self._paper, self._front, self._ring):
+        for item in (self._agent, *self._lines.values(), self._markers, self._ring):
             self.addItem(item, ignoreBounds=True)
         self._extent = np.array([(0.0, 1.0), (0.0, 1.0)])
         self.getViewBox().sigResized.connect(self._fit)
@@ -50,7 +62,7 @@ class TradeOffPlot(Plot):
         colours = theme().colours
         paper = [trade_off.paper] if trade_off.paper else []
         self._candidates, self._chosen = [*trade_off.candidates, *paper], chosen
-        self._papers = trade_off.paper
+        self._families = [c.rule.form for c in trade_off.candidates] + ["paper's"] * len(paper)
         ringed = [candidate for candidate in self._candidates if candidate.rule == chosen]
         if self._drawn == (trade_off, ringed, colours):  # As at each step of a boundary's drag.
             return
@@ -58,18 +70,27 @@ class TradeOffPlot(Plot):
         level = 100.0 if self._agreement else trade_off.agent.mean
         self._agent.setValue(level)
         self._agent.setPen(pg.mkPen(colours.muted, style=Qt.PenStyle.DashLine))
-        front = self._positions(list(trade_off.candidates))
-        self._front.setData(
-            *front.T, pen=pg.mkPen(colours.accent, width=1.5), symbolBrush=colours.accent
+        returns = np.array([c.validation.mean for c in self._candidates], float)
+        noise = float(np.median([c.validation.error for c in self._candidates] or [0]))
+        heights = (
+            np.array([100 * c.agreement for c in self._candidates]) if self._agreement else returns
         )
-        self._paper.setData(*self._positions(paper).T)
-        self._ring.setData(*self._positions(ringed[:1]).T, pen=pg.mkPen(colours.text, width=1.5))
-
-        points = self._positions(self._candidates)
-        most = int(points[:, 0].max(initial=1))
-        low, high = points[:, 1].min(initial=level), points[:, 1].max(initial=level)
+        self._off_scale = far_below(returns, level, noise) & (not self._agreement)
+        low, high = (end(heights[~self._off_scale], initial=level) for end in (np.min, np.max))
         room = 0 if high > low else max(0.02 * abs(high), 0.1)
-        self._extent = np.array([(0, most), (low - room, high + room)])
+        low, high = low - room, high + room
+        if self._off_scale.any():
+            heights[self._off_scale] = low = low - _BELOW * (high - low)
+        self._points = np.column_stack([[c.rule.terms for c in self._candidates], heights])
+        most = int(self._points[:, 0].max(initial=1))
+        self._extent = np.array([(0, most), (low, high)])
+        self.keys = [
+            (glyph, _colour(family), family + " rule" * (family == "paper's"))
+            for family, (_, glyph, _) in _MARKERS.items()
+            if family in self._families
+        ]
+        self.keys.append(("╌", colours.muted, "agent"))
+        self.keys += [("○", colours.muted, "far lower")] * bool(self._off_scale.any())
         self._fit()
         spacing = next(s for s in (1, 2, 5, 10, 20, 50, 100, most) if most <= 7 * s)
         self.getAxis("bottom").setTickSpacing(levels=[(spacing, 0)])
@@ -81,16 +102,18 @@ class TradeOffPlot(Plot):
                 c.rule.terms,
                 *astuple(c.validation),
                 c.agreement,
-                c is self._papers,
+                family == "paper's",
                 c.rule == self._chosen,
+                c.rule.form,
             )
-            for c in self._candidates
+            for c, family in zip(self._candidates, self._families, strict=True)
         ]
-        return header, rows
+        return (*header, "form"), rows
 
     def position(self, candidate: Candidate) -> QPointF:
         """Where a candidate is drawn, in the scene."""
-        return self.getViewBox().mapViewToScene(QPointF(*self._positions([candidate])[0]))
+        place = self._places[self._candidates.index(candidate)]
+        return self.getViewBox().mapViewToScene(QPointF(*place))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """The arrow keys pick the next smaller or larger rule."""
@@ -109,10 +132,29 @@ class TradeOffPlot(Plot):
         room = np.ptp(self._extent, axis=1) * _MARGIN_PIXELS / inner
         across, up = (self._extent + np.outer(room, (-1, 1))).tolist()
         view.setRange(xRange=across, yRange=up, padding=0)
+        self._places = _side_by_side(self._points, np.ptp(self._extent, axis=1) / inner)
+        self._draw_rules()
 
-    def _positions(self, candidates: list[Candidate]) -> np.ndarray:
-        heights = [100 * c.agreement if self._agreement else c.validation.mean for c in candidates]
-        return np.array([[c.rule.terms for c in candidates], heights], dtype=float).T
+    def _draw_rules(self) -> None:
+        colours, families = theme().colours, np.array(self._families, str)
+        for form, line in self._lines.items():
+            on_line = self._places[(families == form) & ~self._off_scale]
+            line.setData(*on_line.T, pen=pg.mkPen(_colour(form), width=1.5))
+        spots = [
+            {
+                "pos": tuple(place),
+                "symbol": _MARKERS[family][0],
+                "size": _MARKERS[family][2],
+                "pen": pg.mkPen(_colour(family), width=1.3) if off else pg.mkPen(None),
+                "brush": pg.mkBrush(colours.surface if off else _colour(family)),
+            }
+            for place, family, off in zip(
+                self._places, self._families, self._off_scale, strict=True
+            )
+        ]
+        self._markers.setData(spots)
+        ringed = [i for i, each in enumerate(self._candidates) if each.rule == self._chosen]
+        self._ring.setData(*self._places[ringed[:1]].T, pen=pg.mkPen(colours.text, width=1.5))
 
     def _near(self, point: QPointF) -> Candidate | None:
         distances = [(self.position(each) - point).manhattanLength() for each in self._candidates]
@@ -131,6 +173,31 @@ class TradeOffPlot(Plot):
         self.setToolTip(plain_tip(_account(near)) if near else "")
 
 
+def far_below(returns: Array, agent: float, noise: float) -> Array:
+    """Which returns (c,) would flatten the others: at most the worst third, below a gap that is
+    wider than all that lies above it. Differences within ``noise`` are not worth the room."""
+    far, ranked = ~np.isfinite(returns), np.sort(returns[np.isfinite(returns)])
+    top, least = ranked.max(initial=agent), max(4 * noise, 0.05 * abs(agent))
+    for count in range(min(max(len(ranked) // 3, 1), len(ranked) - 2), 0, -1):
+        lowest = min(ranked[count], agent)
+        if top > lowest and lowest - ranked[count - 1] > max(top - lowest, least):
+            return np.asarray(far | (returns < lowest))
+    return np.asarray(far)
+
+
+def _side_by_side(points: Array, pixel: Array) -> Array:
+    """Points (c, 2), with those of one size that would touch moved apart along the size axis."""
+    offsets = np.abs(points[:, None] - points)
+    touching = (offsets[..., 0] == 0) & (offsets[..., 1] < _APART_PIXELS * pixel[1])
+    shifts = np.tril(touching, -1).sum(axis=1) - (touching.sum(axis=1) - 1) / 2
+    return np.asarray(points + np.outer(shifts, (_APART_PIXELS * pixel[0], 0)))
+
+
+def _colour(family: str) -> str:
+    colours = theme().colours
+    return {"plain": colours.accent, "scores": colours.text}.get(family, PAPER_COLOUR)
+
+
 def _size(rule: Rule) -> int:
     return rule.terms
 
@@ -138,7 +205,7 @@ def _size(rule: Rule) -> int:
 def _account(candidate: Candidate) -> str:
     validation = candidate.validation
     return (
-        f"{counted(candidate.rule.terms, 'term')}\n"
+        f"{candidate.rule.form.capitalize()} form, {counted(candidate.rule.terms, 'term')}\n"
         f"Return {number(validation.mean)} on {counted(validation.episodes, 'trial episode')}\n"
         f"Agreement {percent(candidate.agreement)}"
     )

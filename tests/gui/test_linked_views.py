@@ -456,6 +456,7 @@ def test_every_view_follows_the_chosen_output(user, boiler, load):
 
 def test_a_category_has_named_bands_and_a_list(user, boiler):
     space, panel = user.find(StatePlot), user.find(SpacesPanel)
+    pick(user, user.find(AxesBar).across, "water")
     assert tick_texts(space, "left") == ["eco", "away", "boost"]
     offsets = space.points[:, 1] - boiler[:, 1]
     assert offsets.std() > 0.1 and np.abs(offsets).max() < 0.5

@@ -6,15 +6,17 @@ import pytest
 from shapline.engine.insight.colours import action_colour
 from shapline.engine.insight.dragging import plainest, shifted, turned
 from shapline.engine.insight.flips import Ruler, smallest_flips
-from shapline.engine.insight.importance import informative_for_rule, used_by_agent, used_by_rule
+from shapline.engine.insight.importance import used_by_agent, used_by_rule
 from shapline.engine.insight.linear import LinearCases, heights
 from shapline.engine.insight.maps import disagree, grid, remoteness
 from shapline.engine.insight.pieces import borders
+from shapline.engine.insight.reasons import compare_reasons
 from shapline.engine.insight.slices import Slice
 from shapline.engine.rules.formulas import Inequality, Sum
 from shapline.engine.rules.model import Action, Branch, Highest, Rule
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.rules.text import format_rule
+from shapline.engine.shapley.explanation import Explanation
 from shapline.engine.tasks.features import Feature
 from shapline.engine.tasks.outputs import Amount, Choice
 from shapline.engine.tasks.policy import Oracle
@@ -254,16 +256,21 @@ class FirstTwo(Oracle):
         return states[:, :2]
 
 
+def informative_for(rule, states):
+    nothing = np.zeros((*states.shape, rule.task.n_scores))
+    return compare_reasons(rule, Explanation(states, nothing, nothing[0, 0], nothing[:, 0]))[0].rule
+
+
 def test_a_correlated_feature_is_informative_and_not_used():
     states = np.random.default_rng(0).normal(size=(1500, 3))
     states[:, 1] = states[:, 0] + 0.2 * states[:, 1]
     rule = split("s0 > 0")
     assert used_by_rule(rule, 0, states).tolist() == [1, 0, 0]
     assert used_by_agent(FirstTwo(), 1, states) == pytest.approx([0, 1, 0], abs=1e-9)
-    shares = informative_for_rule(rule, 0, states)
+    shares = informative_for(rule, states)
     assert shares[1] > 0.3 and shares[2] < 0.05
-    for shares_of in (used_by_rule, informative_for_rule):
-        assert not shares_of(parse_rule("a1", BOX), 0, states).any()
+    assert not used_by_rule(parse_rule("a1", BOX), 0, states).any()
+    assert not informative_for(parse_rule("a1", BOX), states).any()
 
 
 def test_remoteness_grows_away_from_the_states_and_from_their_slice():
