@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...engine.projects.project import Result
 from ..model.workspace import Workspace
-from ..plots.trade_off import PAPER_COLOUR, TradeOffPlot
+from ..plots.trade_off import TradeOffPlot
 from ..theme import theme
 from ..widgets.containers import column
 from ..widgets.controls import Choice
@@ -64,11 +64,7 @@ class ResultsPanel(QWidget):
             self.hint.setToolTip(plain_tip(why))
             self.returns.content.present(trade_off, session.rule)
             self.agreement.content.present(trade_off, session.rule)
-            colours = theme().colours
-            keys = [("●", colours.accent, "rules"), ("╌", colours.muted, "agent")]
-            self.legend.set_keys(
-                keys + [("▲", PAPER_COLOUR, "paper's rule")] * bool(trade_off.paper)
-            )
+            self.legend.set_keys(self.returns.content.keys)
 
 
 def _title(index: int, result: Result) -> str:
