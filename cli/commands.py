@@ -11,6 +11,7 @@ from .export import export
 from .extract import ExtractCommand, extract
 from .inspect import inspect
 from .predict import predict
+from .refit import refit
 from .study import study
 from .train import train
 from .window import open_window
@@ -23,7 +24,19 @@ def window(
     raise typer.Exit(open_window(file))
 
 
-COMMANDS = (window, inspect, train, predict, explain, extract, evaluate, export, check, study)
+COMMANDS = (
+    window,
+    inspect,
+    train,
+    predict,
+    explain,
+    extract,
+    refit,
+    evaluate,
+    export,
+    check,
+    study,
+)
 
 app = typer.Typer(
     add_completion=False,

@@ -40,6 +40,7 @@ def evaluate(
     from ..engine.scores.scorecard import Scorecard
     from .opening import open_source
     from .scores import print_scorecard, print_scores, score_json, scorecard_json
+    from .words import rule_json
 
     with WorkerPool(workers) as pool:
         opened = open_source(policy, setup, pool, "either")
@@ -50,7 +51,8 @@ def evaluate(
         score = result.rule if isinstance(result, Scorecard) else result
         beside_agent = scorecard_json(result) if isinstance(result, Scorecard) else {}
         run = {"episodes": episodes, "first_seed": first_seed, "returns": score.returns}
-        print_json(score_json(score) | beside_agent | run)
+        said = rule_json(opened.rule) if opened.rule else {}
+        print_json(score_json(score) | beside_agent | run | said)
     elif isinstance(result, Scorecard):
         print_scorecard(result, task)
     else:

@@ -12,7 +12,7 @@ from ..engine.core.workers import WorkerPool
 from ..engine.environments.spec import EnvSpec
 from ..engine.opening.names import Label, Names
 from ..engine.opening.opened import Opened
-from ..engine.opening.policy import open_policy
+from ..engine.opening.policy import beside_agent, open_policy
 from ..engine.opening.request import Request
 from ..engine.opening.trust import check_trust
 from ..engine.opening.wording import Wording
@@ -31,6 +31,8 @@ _FLAGS = Wording(
     outputs="--output-names",
     actions="--action-names",
     to_trust="add --trust",
+    no_agent="faithful fits a rule to an agent, and there is none. Give --agent AGENT, or fit it "
+    "to return with --method tuned.",
     no_environment="{source} does not name its environment. Give it with --env.",
     no_rule="{source} has no rule yet. Run: shapline extract {quoted} -o NEW.shapline",
     not_a_rule="{source} is not a project or a rule's text. To get a rule from an agent, run: "
@@ -39,9 +41,16 @@ _FLAGS = Wording(
 
 
 def open_source(
-    source: str, setup: Setup, pool: WorkerPool, wanted: Literal["agent", "rule", "either"]
+    source: str,
+    setup: Setup,
+    pool: WorkerPool,
+    wanted: Literal["agent", "rule", "either"],
+    beside: Opened | None = None,
 ) -> Opened:
-    """Unless an agent is wanted, a project counts as its rule. Warnings go to standard error."""
+    """Unless an agent is wanted, a project counts as its rule. Warnings go to standard error.
+
+    A rule that names no environment is read in that of the agent ``beside`` it.
+    """
     request = Request(
         source,
         EnvSpec(setup.env) if setup.env else None,
@@ -54,7 +63,10 @@ def open_source(
         trust=setup.trust,
         wanted=wanted,
         wording=_FLAGS,
+        quantity_names=_renamings(setup.quantity_names or ()),
     )
+    if beside:
+        request = beside_agent(request, beside)
     try:
         opened = open_policy(request, pool)
     except AmbiguousOutput as error:
@@ -92,6 +104,16 @@ def _names(setup: Setup) -> Names:
         actions=tuple(map(Label.read, listed(setup.action_names))),
         values=_labels(setup.value_names or ()),
     )
+
+
+def _renamings(options: Iterable[str]) -> dict[str, str]:
+    names = {}
+    for pair in (pair for option in options for pair in listed(option)):
+        old, equals, new = (part.strip() for part in pair.partition("="))
+        if not (old and equals) or old in names:
+            raise ShaplineError(f"--quantity-names takes OLD=NEW, once for each, and not {pair!r}.")
+        names[old] = new
+    return names
 
 
 def _labels(options: Iterable[str]) -> tuple[Label, ...]:

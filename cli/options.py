@@ -25,6 +25,10 @@ PolicySource = Annotated[
     str, Argument(metavar="POLICY", help="An agent, a .shapline project, or a rule's text file.")
 ]
 
+ProjectFile = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="R.shapline", help="Save a project. Else only print."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[
     int, Option("--seed", metavar="S", min=0, max=MAX_SEED, help="The same seed repeats a result.")
@@ -81,6 +85,10 @@ ValueNames = Annotated[
         "--value-names", metavar="FEATURE=A,B,...", help="Name a category's values. Repeatable."
     ),
 ]
+QuantityNames = Annotated[
+    list[str] | None,
+    Option("--quantity-names", metavar="OLD=NEW,...", help="Rename a rule's named quantities."),
+]
 Trust = Annotated[
     bool, Option("--trust", help="Run the Python that a project or a rule's file names.")
 ]
@@ -100,6 +108,7 @@ class Setup:
     value_names: ValueNames = None
     action_names: ActionNames = None
     output_names: OutputNames = None
+    quantity_names: QuantityNames = None
     trust: Trust = False
 
 
@@ -128,3 +137,19 @@ def keyword_arguments(pairs: Iterable[str], option: str) -> dict[str, Any]:
             raise ShaplineError(f"{option} takes KEY=VALUE, such as gravity=-5, not {pair!r}.")
         arguments[key] = read_literal(value)
     return arguments
+
+
+def budget_steps(text: str | None) -> int | None:
+    if text is None:
+        return None
+    number = text.strip().lower().replace(",", "")
+    scale = {"k": 1e3, "m": 1e6}.get(number[-1:], 1)
+    try:
+        steps = round(float(number[:-1] if scale > 1 else number) * scale)
+    except (ValueError, OverflowError):
+        steps = 0
+    if steps < 1 or ("," in text and scale > 1):
+        raise ShaplineError(
+            f"--budget takes a number of steps, such as 500000 or 2M, not {text!r}."
+        )
+    return steps

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..engine.methods.results import Candidate, Estimate, TradeOff
 from ..engine.rules.text import format_rule
+from ..engine.scores.reference import RULE_BEFORE, Reference
 from ..engine.scores.scorecard import Score, Scorecard
 from ..engine.tasks.outputs import Amount, Choice
 from ..engine.tasks.task import Task
@@ -39,6 +40,8 @@ def trade_off_json(trade_off: TradeOff) -> list[dict[str, Any]]:
     return [
         {
             "terms": candidate.rule.terms,
+            "form": candidate.rule.form,
+            "width": candidate.rule.width,
             "validation": {"mean": candidate.validation.mean, "error": candidate.validation.error},
             "agreement": candidate.agreement,
             "chosen": index == trade_off.default,
@@ -65,15 +68,17 @@ def print_scores(scores: dict[str, Score], task: Task) -> None:
     )
 
 
-def print_scorecard(card: Scorecard, task: Task) -> None:
-    print_scores({"Agent": card.agent, "Rule": card.rule}, task)
+def print_scorecard(card: Scorecard, task: Task, before: Score | None = None) -> None:
+    """``before`` is the score of a refitted rule as it was given."""
+    reference, earlier = card.reference, {RULE_BEFORE.label: before} if before else {}
+    print_scores({reference.label: card.agent, **earlier, "Rule": card.rule}, task)
     low, high = (_amount(end, "+") for end in card.interval)
     interval = f" (95% interval {low} to {high})" if len(card.rule.seeds) > 1 else ""
-    print(f"\nRule minus agent: {_amount(card.difference, '+')}{interval}")
+    print(f"\nRule minus {reference.label.lower()}: {_amount(card.difference, '+')}{interval}")
     measures = {output.measure for output in task.outputs}
     measure = f" ({Amount.measure})" if measures == {Amount.measure} else ""
     print(
-        f"Agreement{measure}: {card.agreement:.1%} on the agent's states, "
+        f"Agreement{measure}: {card.agreement:.1%} on {reference.possessive} states, "
         f"{card.agreement_on_rule_states:.1%} on the rule's"
     )
     if len(card.output_agreement) > 1:
@@ -82,23 +87,26 @@ def print_scorecard(card: Scorecard, task: Task) -> None:
     print(card.verdict)
 
 
-def print_trade_off(trade_off: TradeOff) -> None:
+def print_trade_off(trade_off: TradeOff, reference: Reference) -> None:
+    """The plain rules and then the others, each by size."""
+
     def estimate(value: Estimate) -> str:
         return f"{_amount(value.mean)} ± {_amount(value.error)}"
 
     def row(label: str, candidate: Candidate) -> tuple[str, ...]:
-        terms, agreement = str(candidate.rule.terms), f"{candidate.agreement:.1%}"
-        return label, terms, estimate(candidate.validation), agreement
+        size = candidate.rule.form, str(candidate.rule.terms), str(candidate.rule.width)
+        return label, *size, estimate(candidate.validation), f"{candidate.agreement:.1%}"
 
+    by_form = sorted(enumerate(trade_off.candidates), key=lambda pair: pair[1].rule.form)
     print_table(
         [
-            ("On validation seeds", "Terms", "Return ± s.e.", "Agreement"),
+            ("On validation seeds", "Form", "Terms", "Width", "Return ± s.e.", "Agreement"),
             *(
                 row("Rule (chosen)" if index == trade_off.default else "Rule", candidate)
-                for index, candidate in enumerate(trade_off.candidates)
+                for index, candidate in by_form
             ),
             *([row("The paper's rule", trade_off.paper)] if trade_off.paper else []),
-            ("Agent", "", estimate(trade_off.agent), ""),
+            (reference.label, "", "", "", estimate(trade_off.agent), ""),
         ]
     )
     if trade_off.reason:

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api.functions import check, evaluate, explain, export, extract
+    from .api.functions import check, evaluate, explain, export, extract, refit
     from .api.loading import load
     from .api.policies import Agent, Rule
     from .checks.proofs import Verdict
@@ -30,10 +30,12 @@ __all__ = [
     "export",
     "extract",
     "load",
+    "refit",
 ]
 
 _HOMES = {
     **dict.fromkeys(["check", "evaluate", "explain", "export", "extract"], ".api.functions"),
+    "refit": ".api.functions",
     "load": ".api.loading",
     "Agent": ".api.policies",
     "Rule": ".api.policies",

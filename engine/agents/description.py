@@ -8,6 +8,7 @@ from .black_box import BlackBoxAgent
 from .function import FunctionAgent
 from .network import NetworkAgent
 from .onnx_graph import OnnxAgent
+from .rule_agent import RuleAgent
 
 Kind = Literal["value", "stochastic", "continuous"]
 
@@ -34,13 +35,17 @@ def describe_agent(agent: Agent) -> str:
     if isinstance(agent, NetworkAgent):
         hidden = (layer.activation for layer in agent.layers[:-1])
         activation = next((name for name in hidden if name != "Identity"), "linear")
-        widths = agent.widths[:1] + [len(each.bias) for each in agent.layers if not each.only_scales]
+        widths = agent.widths[:1] + [
+            len(each.bias) for each in agent.layers if not each.only_scales
+        ]
         norm = ", layer normalisation" * any(layer.epsilon for layer in agent.layers)
         return f"{agent.algorithm} network {'-'.join(map(str, widths))}, {activation}{norm}"
     if isinstance(agent, OnnxAgent):
         return f"ONNX graph, output {agent.output_name}"
     if isinstance(agent, FunctionAgent):
         return f"Python function {agent.reference}"
+    if isinstance(agent, RuleAgent):
+        return "A rule, as it was before it was refitted"
     return type(agent).__name__
 
 

@@ -13,6 +13,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
+from ..rules.parse import parse_rule
+from ..rules.text import format_rule
 from ..tasks.task import Task
 from .agent import Agent, LoadedAgent
 from .black_box import BlackBoxAgent
@@ -22,6 +24,7 @@ from .network import Layer, NetworkAgent
 from .normalisation import WHOLE, Normalisation
 from .onnx_graph import MAX_BATCH, OnnxAgent, Port
 from .pickles import reading
+from .rule_agent import RuleAgent
 
 _Shape = tuple[Annotated[int, msgspec.Meta(ge=-1, le=MAX_BATCH)], ...]
 
@@ -64,6 +67,10 @@ class _Onnx(_BlackBox, tag="onnx", kw_only=True):
     state_shape: _Shape = ()
 
 
+class _Rule(_Stored, tag="rule", kw_only=True):
+    text: str
+
+
 def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
     """Strict JSON, and arrays by name. Of a function, only its path and name are kept."""
     arrays: dict[str, Array] = {}
@@ -84,6 +91,8 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
             arrays |= {f"weight{i}": layer.weight, f"bias{i}": layer.bias}
         if agent.bounds is not None:
             arrays["bounds"] = agent.bounds
+    elif isinstance(agent, RuleAgent):
+        stored = _Rule(limits=(), text=format_rule(agent.rule))
     elif isinstance(agent, FunctionAgent | OnnxAgent):
         limits = _pack_normalisations(list(agent.normalisations.values()), arrays)
         common: Any = {"limits": limits, "name": agent.name, "keys": tuple(agent.normalisations)}
@@ -104,8 +113,10 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
 def unpack_agent(description: Mapping[str, Any], arrays: Mapping[str, Array], task: Task) -> Agent:
     """The agent that `pack_agent` described. It is checked against the task, and nothing is run."""
     with reading("The project's agent"), np.errstate(all="ignore"):
-        stored = msgspec.convert(description, _Network | _Function | _Onnx)
+        stored = msgspec.convert(description, _Rule | _Network | _Function | _Onnx)
         steps = tuple(_normalisation(i, limit, arrays) for i, limit in enumerate(stored.limits))
+        if isinstance(stored, _Rule):
+            return RuleAgent(parse_rule(stored.text, task))
         if isinstance(stored, _Network):
             return _network(stored, arrays, steps, task)
         by_key = dict(zip(stored.keys, steps, strict=True)) if steps else {}

@@ -21,8 +21,9 @@ from ..exports.formats import FORMATS, export_rule, format_of
 from ..exports.origin import Origin
 from ..methods.explain import explain_agent
 from ..methods.extract import extract as run_extraction
-from ..methods.results import Settings
+from ..methods.results import Form, Settings
 from ..opening.opened import Opened
+from ..opening.refitting import RefitPlan
 from ..projects.archive import save_project
 from ..projects.project import SUFFIX, Project, Result
 from ..projects.versions import installed_versions
@@ -34,7 +35,7 @@ from ..shapley.explanation import Explanation
 from ..tasks.matching import check_fits
 from ..tasks.task import Task
 from .environments import pool_for
-from .loading import load
+from .loading import load, rule_beside
 from .observations import as_states
 from .policies import Agent, Rule
 
@@ -73,6 +74,7 @@ def extract(
     agent: Any,
     *,
     method: str = "faithful",
+    form: Form | None = None,
     max_terms: int | None = None,
     budget: int | None = None,
     features: Iterable[str | int] | None = None,
@@ -84,6 +86,7 @@ def extract(
     """Turn an agent into a small rule, and score both on ``episodes`` episodes.
 
     method: the name of any registered method.
+    form: "plain" or "scores". By default plain, wherever that plays as well.
     budget: environment steps before that. features: those that the rule may read, by name or
     index. workers: processes, by default one per core. 0 runs everything in this one.
     progress: show it on standard error.
@@ -97,6 +100,7 @@ def extract(
         budget=None if budget is None else _whole("budget", budget, 1),
         features=None if features is None else _indices(features, loaded.task),
         episodes=_whole("episodes", episodes, 1),
+        form=form,
     )
     spec = opened.trusted_environment()
     with (
@@ -108,6 +112,48 @@ def extract(
     result = Result(extraction, extraction.rule, extraction.scorecard, installed_versions())
     project = Project(loaded, (result,), 0)
     return Rule(replace(opened, rule=result.rule, project=project, origin=Origin.of(project)))
+
+
+def refit(
+    rule: Any,
+    agent: Any = None,
+    *,
+    method: str | None = None,
+    budget: int | None = None,
+    episodes: int = 100,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Rule:
+    """Keep a rule's shape and names, and fit its numbers, but for those marked with ``!``.
+
+    agent: by default the rule's own, if it has one. With none, the new rule's scorecard compares
+    it with the rule before. method: "faithful" fits to the agent, and is the default if there is
+    one. "tuned" fits to return. The rest are as in `extract`.
+    """
+    settings = Settings(
+        seed=_whole("seed", seed, 0),
+        budget=None if budget is None else _whole("budget", budget, 1),
+        episodes=_whole("episodes", episodes, 1),
+    )
+    teacher = None if agent is None else _opened(agent)
+    is_file = isinstance(rule, str | os.PathLike)
+    opened = _with_rule(rule_beside(rule, teacher) if teacher and is_file else rule)
+    loaded = teacher.trusted_agent() if teacher else opened.loaded
+    spec = opened.environment or (teacher.environment if teacher else None)
+    with pool_for(spec, workers, loaded.agent if loaded else None) as pool, _job(progress) as job:
+        refitted = RefitPlan.of(opened, teacher, method, pool).run(settings, pool, job)
+    project = refitted.project
+    opened = replace(
+        opened,
+        loaded=project.loaded,
+        rule=refitted.extraction.rule,
+        project=project,
+        environment=project.loaded.environment,
+        origin=Origin.of(project),
+        inputs=(*opened.inputs, *(teacher.inputs if teacher else ())),
+    )
+    return Rule(opened, refitted.before_score)
 
 
 def evaluate(

@@ -14,7 +14,7 @@ from ..agents.live import agent_from_model
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
 from ..opening.opened import Opened
-from ..opening.policy import open_policy, opened_agent
+from ..opening.policy import beside_agent, open_policy, opened_agent
 from ..opening.request import Request
 from ..opening.trust import check_trust
 from ..opening.wording import Wording
@@ -32,6 +32,8 @@ _KEYWORDS = Wording(
     outputs="output_names",
     actions="action_names",
     to_trust="load it with trust=True",
+    no_agent="faithful fits a rule to an agent, and there is none. Give agent=..., or fit it to "
+    'return with method="tuned".',
     no_environment="The environment is unknown, or has wrappers that its id does not include. "
     "Give its id, or a function that makes it: load(..., env=...).",
 )
@@ -74,6 +76,13 @@ def load(
     for warning in opened.warnings:
         warnings.warn(warning, stacklevel=2)
     return Rule(opened) if opened.rule else Agent(opened)
+
+
+def rule_beside(source: str | os.PathLike[str], agent: Opened) -> Rule:
+    """A rule's file, read in the agent's environment if it names none."""
+    request = Request(os.fspath(source), wanted="rule", wording=_KEYWORDS)
+    with pool_for(None, 1) as pool:
+        return Rule(open_policy(beside_agent(request, agent), pool))
 
 
 def _open_file(source: Any, normalize: Any, request: Request, pool: WorkerPool) -> Opened:

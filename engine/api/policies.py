@@ -1,11 +1,16 @@
 """Agents and rules as a notebook holds them. Both act as a Stable-Baselines3 model does."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..agents.rule_agent import RuleAgent
+from ..core.errors import ShaplineError
 from ..opening.opened import Opened
+from ..opening.quantities import with_quantities_renamed
+from ..rules.sentences import sentences
 from ..rules.text import format_rule
-from ..scores.scorecard import Scorecard
+from ..scores.scorecard import Score, Scorecard
 from ..tasks.policy import Policy
 from .observations import as_sent, as_states
 
@@ -71,14 +76,48 @@ class Agent(_Acting):
 class Rule(_Acting):
     """A readable policy, which prints as its text. Get one from `extract` or `load`."""
 
-    def __init__(self, opened: Opened) -> None:
-        self._rule = opened.required_rule()
+    def __init__(self, opened: Opened, score_before: Score | None = None) -> None:
+        self._rule, self._score_before = opened.required_rule(), score_before
         super().__init__(self._rule, opened)
 
     @property
     def terms(self) -> int:
         """Each use of a feature or a named quantity, and each non-zero constant."""
         return self._rule.terms
+
+    @property
+    def width(self) -> int:
+        """The most features and named quantities in any one line."""
+        return self._rule.width
+
+    @property
+    def form(self) -> str:
+        """Either "plain", which has a width of 4 at most and no ``highest of:``, or "scores"."""
+        return self._rule.form
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        """The rule in words: one for each named quantity, and then one for each branch."""
+        return tuple(sentence.text for sentence in sentences(self._rule))
+
+    @property
+    def quantities(self) -> tuple[str, ...]:
+        """The names that it gives with ``let``."""
+        return tuple(quantity.name for quantity in self._rule.quantities)
+
+    def rename_quantities(self, names: Mapping[str, str]) -> "Rule":
+        """The same rule with new names, as in ``{"gap": "shortfall"}``. Saved checks follow."""
+        if not (
+            isinstance(names, Mapping)
+            and all(isinstance(n, str) for n in (*names, *names.values()))
+        ):
+            raise ShaplineError('Give a dict from old names to new, such as {"gap": "shortfall"}.')
+        return Rule(with_quantities_renamed(self._opened, names), self._score_before)
+
+    @property
+    def score_before(self) -> Score | None:
+        """If `refit` gave this rule, the score of the one that it was given, on the same seeds."""
+        return self._score_before
 
     @property
     def scorecard(self) -> Scorecard | None:
@@ -88,7 +127,10 @@ class Rule(_Acting):
     @property
     def agent(self) -> Agent | None:
         """The agent that it came from, unless it came from a rule's file."""
-        return Agent(replace(self._opened, rule=None)) if self._opened.loaded else None
+        loaded = self._opened.loaded
+        if loaded is None or isinstance(loaded.agent, RuleAgent):
+            return None
+        return Agent(replace(self._opened, rule=None))
 
     def __repr__(self) -> str:
         return format_rule(self._rule).rstrip()

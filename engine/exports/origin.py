@@ -10,7 +10,9 @@ from ..projects.project import Project
 from ..projects.versions import Versions
 from ..rules.model import Rule
 from ..rules.names import printable
+from ..scores.reference import AGENT, Reference
 from ..scores.scorecard import Scorecard
+from ..scores.scoring import reference_of
 
 TIME_FEATURE = "Its last value is the share of the episode that remains: 1 - step / max_steps."
 NAN = (
@@ -25,7 +27,7 @@ class Origin:
 
     The report also shows the ``extraction``, the saved ``checks``, the ``versions`` that the run
     used, and a command that repeats it from ``project_file``. That needs trust if the agent
-    ``is_function``.
+    ``is_function``. The ``reference`` is what the rule is compared with.
     """
 
     agent: str = ""
@@ -37,6 +39,7 @@ class Origin:
     versions: Versions = ()
     project_file: str = ""
     is_function: bool = False
+    reference: Reference = AGENT
 
     @property
     def registered(self) -> Method | None:
@@ -47,8 +50,9 @@ class Origin:
     def of(cls, project: Project, project_file: str = "") -> "Origin":
         """That of a project's chosen rule."""
         loaded, result = project.loaded, project.results[project.current]
+        reference = reference_of(loaded.agent)
         return cls(
-            loaded.name,
+            loaded.name if reference == AGENT else "",
             result.method,
             result.scorecard,
             loaded.environment,
@@ -57,6 +61,7 @@ class Origin:
             result.versions,
             project_file,
             isinstance(loaded.agent, FunctionAgent),
+            reference,
         )
 
 
@@ -67,15 +72,17 @@ def header_lines(rule: Rule, origin: Origin) -> list[str]:
     if origin.agent:
         lines.append(f"Agent: {origin.agent}.")
     if origin.method:
-        departs = origin.registered and origin.registered.departs
+        departs = origin.registered and origin.registered.departs and origin.reference == AGENT
         caveat = " (a controller that may depart from the agent)" if departs else ""
         lines.append(f"Method: {origin.method}{caveat}.")
     if card := origin.scorecard:
         measure = " or ".join(dict.fromkeys(output.measure for output in rule.task.outputs))
+        theirs = card.reference.possessive
         lines += [
             f"Return over {len(card.rule.seeds)} episodes: {card.rule.mean:.1f} +/- "
-            f"{card.rule.std:.1f}. The agent's: {card.agent.mean:.1f} +/- {card.agent.std:.1f}.",
-            f"Agreement ({measure} on the agent's states): {card.agreement:.1%}.",
+            f"{card.rule.std:.1f}. {theirs.capitalize()}: "
+            f"{card.agent.mean:.1f} +/- {card.agent.std:.1f}.",
+            f"Agreement ({measure} on {theirs} states): {card.agreement:.1%}.",
             card.verdict,
         ]
     return [printable(line) for line in lines]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..core.arrays import Array
-from ..rules.model import Rule, leaf_numbers
+from ..rules.model import Rule
 from ..rules.sentences import Sentence, sentences
 
 
@@ -40,7 +40,7 @@ def percent(share: float) -> str:
 def branch_uses(rule: Rule, states: Array, wanted: Array | None = None) -> tuple[BranchUse, ...]:
     """Of each leaf of the outputs' trees, given states (m, n) and the agent's actions (m, o)."""
     rows, first = rule.columns(states), len(rule.quantities)
-    reached = [leaf_numbers(tree.root, rows) for tree in rule.trees]
+    reached = [rule.leaves_reached(tree.outputs[0], rows) for tree in rule.trees]
     differ = None if wanted is None else rule.task.disagreements(wanted, rule.act(states))
     uses = []
     for sentence in sentences(rule)[first:]:

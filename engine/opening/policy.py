@@ -1,6 +1,7 @@
 """The one way in: from a request to an agent, a rule or a project."""
 
 import os
+from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from ..agents.agent import LoadedAgent
@@ -9,11 +10,14 @@ from ..agents.readers import reader_for
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
 from ..projects.archive import is_project
-from ..rules.rule_file import is_rule_file
+from ..rules.document import is_document
+from ..rules.parse import named_environment
+from ..rules.rule_file import is_rule_file, read_rule_text
 from .inputs import input_files
 from .names import renamed
 from .opened import Opened, worded
 from .projects import open_project
+from .quantities import with_quantities_renamed
 from .request import Request
 from .rules import open_rule
 
@@ -23,6 +27,10 @@ def open_policy(request: Request, pool: WorkerPool) -> Opened:
 
     An ONNX file with several outputs and no choice raises an error that has their ``choices``.
     """
+    return with_quantities_renamed(_open(request, pool), request.quantity_names)
+
+
+def _open(request: Request, pool: WorkerPool) -> Opened:
     if is_project(request.path):
         return open_project(request, pool)
     # A reader's format may be text too.
@@ -39,6 +47,17 @@ def open_policy(request: Request, pool: WorkerPool) -> Opened:
         output=request.output,
     )
     return opened_agent(loaded, request, pool)
+
+
+def beside_agent(request: Request, agent: Opened) -> Request:
+    """The request for a rule. A text that names no environment is read in the agent's."""
+    path = request.path
+    if agent.environment is None or is_project(path) or not is_rule_file(str(path)):
+        return request
+    text = read_rule_text(path)
+    if is_document(text) or named_environment(text):
+        return request
+    return replace(request, task=agent.trusted_agent().task, environment=agent.environment)
 
 
 def opened_agent(loaded: LoadedAgent, request: Request, pool: WorkerPool) -> Opened:

@@ -21,6 +21,7 @@ class Request:
         source's settings stay unless it has its own.
     env_kwargs, max_steps, time_feature: change whichever environment is used.
     normalize: a VecNormalize file. output: which output of an ONNX file acts.
+    quantity_names: new names for some of a rule's quantities, by their old ones.
     trust: the Python that a file names may run. What the request itself names always may.
     task: the one that a rule's text is read over, in place of its environment's.
     wanted: a source of the other kind is refused unopened. A project is of both kinds.
@@ -38,6 +39,7 @@ class Request:
     wanted: Literal["agent", "rule", "either"] = "either"
     task: Task | None = None
     wording: Wording = field(default_factory=Wording)
+    quantity_names: dict[str, str] = field(default_factory=dict)
 
     @property
     def path(self) -> Path:

@@ -17,6 +17,7 @@ class Wording:
     actions: str = "The list of actions"
     to_trust: str = "confirm it"
     """Completes "If you trust it, …"."""
+    no_agent: str = "There is no agent to fit this rule to. Open one, or fit the rule to return."
     no_environment: str = "{source} does not name its environment. Choose one."
     no_rule: str = "{source} has no rule yet. Extract one."
     not_a_rule: str = "{source} is not a project or a rule's text."

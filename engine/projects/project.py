@@ -33,10 +33,11 @@ class Result:
 
     @property
     def method(self) -> str:
-        """How the rule came about: a method's name, "faithful, edited" or "typed"."""
+        """How the rule came about: "typed", or a method's name with "refitted" or "edited"."""
         if self.extraction is None:
             return "typed"
         method, trade_off = self.extraction.settings.method, self.extraction.trade_off
+        method += ", refitted" * self.extraction.settings.refit
         if any(self.rule.shape == candidate.rule.shape for candidate in trade_off.candidates):
             return method
         if trade_off.paper and self.rule.shape == trade_off.paper.rule.shape:

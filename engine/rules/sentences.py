@@ -5,7 +5,7 @@ and "Otherwise" means that no earlier sentence about that output applies.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 
 from ..tasks.outputs import Amount
@@ -13,7 +13,7 @@ from ..tasks.task import TIME_FEATURE
 from .formulas import Sum, Test, all_of
 from .model import Action, Branch, Formulas, Highest, Leaf, Node, Rule, Tree
 from .names import action_spellings, printable, spellings
-from .text import can_be_clipped
+from .text import PASSED_OVER, can_be_clipped
 from .wording import Wording, measure
 
 
@@ -39,6 +39,8 @@ def sentences(rule: Rule) -> tuple[Sentence, ...]:
             order = _order(rule, tree, leaf, wording)
             text = ", ".join(["otherwise"] * bool(number) + condition + [order])
             said.append(Sentence(f"{text[0].upper()}{text[1:]}.", root, number))
+    if rule.task.masked:
+        said[-1] = replace(said[-1], text=f"{said[-1].text} {PASSED_OVER}.")
     return tuple(said)
 
 

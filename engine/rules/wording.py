@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ..tasks.task import TIME_FEATURE
 from .formulas import AllOf, Among, AnyOf, Call, Indicator, Inequality, Not, Part, Sum, Test
@@ -51,7 +52,7 @@ class Wording:
         # "3 minus x" is easier to say than "minus x plus 3".
         terms.insert(0, terms.pop(next((i for i, term in enumerate(terms) if term[0] > 0), 0)))
         said = "minus " * (terms[0][0] < 0) + terms[0][1]
-        for (_, _, is_open), (weight, words, _) in zip(terms, terms[1:], strict=False):
+        for (_, _, is_open), (weight, words, _) in pairwise(terms):
             said += f"{',' * is_open} {'minus' if weight < 0 else 'plus'} {words}"
         return said
 

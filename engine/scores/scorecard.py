@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..core.arrays import Array
+from .reference import AGENT, RULE_BEFORE, Reference
 
 Standing = Literal["better", "level", "unclear", "worse", "far worse"]
 
@@ -55,6 +56,7 @@ class Scorecard:
 
     ``agreement`` is on the agent's states and ``agreement_on_rule_states`` on the rule's. They
     are means over the outputs, and ``output_agreement`` gives each, unless there is just a choice.
+    If it is ``against_rule``, a refit had no agent, and ``agent`` is the rule as it was before.
     """
 
     agent: Score
@@ -62,6 +64,11 @@ class Scorecard:
     agreement: float
     agreement_on_rule_states: float
     output_agreement: tuple[float, ...] = ()
+    against_rule: bool = False
+
+    @property
+    def reference(self) -> Reference:
+        return RULE_BEFORE if self.against_rule else AGENT
 
     @property
     def difference(self) -> float:
@@ -90,13 +97,13 @@ class Scorecard:
 
     @property
     def verdict(self) -> str:
-        size = abs(self.difference)
+        size, other = abs(self.difference), self.reference.name
         gap = f"{size:,.1f}" if size >= 0.5 else f"{size:.2g}"
         return {
-            "better": f"The rule is better than the agent, by {gap} per episode.",
-            "level": "The rule is as good as the agent, within noise.",
-            "unclear": "The returns vary too much to tell the rule from the agent.",
-            "worse": f"The rule is worse than the agent, by {gap} per episode.",
-            "far worse": f"The rule is worse than the agent, by {gap} per episode. "
-            "It does not come near the agent.",
+            "better": f"The rule is better than {other}, by {gap} per episode.",
+            "level": f"The rule is as good as {other}, within noise.",
+            "unclear": f"The returns vary too much to tell the rule from {other}.",
+            "worse": f"The rule is worse than {other}, by {gap} per episode.",
+            "far worse": f"The rule is worse than {other}, by {gap} per episode. "
+            f"It does not come near {other}.",
         }[self.standing]

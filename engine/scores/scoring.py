@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..agents.rule_agent import RuleAgent
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
@@ -12,7 +13,12 @@ from ..rollouts.episodes import Episodes, run_episodes
 from ..tasks.outputs import Choice
 from ..tasks.policy import Policy
 from ..tasks.task import Task
+from .reference import AGENT, RULE_BEFORE, Reference
 from .scorecard import Score, Scorecard
+
+
+def reference_of(agent: Policy) -> Reference:
+    return RULE_BEFORE if isinstance(agent, RuleAgent) else AGENT
 
 
 def score_of(episodes: Episodes, task: Task) -> Score:
@@ -46,7 +52,9 @@ def score_rule(
             f"The {one} keeps to action masks and the {other} does not, so they read different "
             "states. A rule's text keeps to them if it has the line: #: masked = true"
         )
-    theirs = run_episodes(spec, agent, seeds, pool, job, True, "Scoring the agent")
+    theirs = run_episodes(
+        spec, agent, seeds, pool, job, True, f"Scoring {reference_of(agent).name}"
+    )
     ours = run_episodes(spec, rule, seeds, pool, job, True, "Scoring the rule")
     agreements = task.agreements(theirs.actions, rule.act(theirs.states))
     one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
@@ -56,4 +64,5 @@ def score_rule(
         float(np.mean(agreements)),
         task.agreement(agent.act(ours.states), ours.actions),
         () if one_choice else agreements,
+        isinstance(agent, RuleAgent),
     )

@@ -166,19 +166,23 @@ def text(
     return f"<text {place}>{element('tspan', shown, kind)}</text>"
 
 
-def bars(rows: Sequence[tuple[str, float, Mark]]) -> str:
-    """A bar for each name and share, across the page."""
-    largest, parts = max(max(share for _, share, _ in rows), 1e-12), []
-    for row, (name, share, mark) in enumerate(rows):
-        top, length = 24 * row + 4, 540 * share / largest
-        parts += [
-            text(202, top + 12, name, "end", "label", 30),
-            f'<rect x="210" y="{top}" width="{length:.1f}" height="16" fill="{mark.colour}"/>',
-            text(216 + length, top + 12, f"{share:.1%}", "start"),
-        ]
+def bars(rows: Sequence[tuple[str, Sequence[tuple[float, Mark]]]]) -> str:
+    """For each name, its shares as bars one under another, across the page."""
+    largest = max(max(share for _, shares in rows for share, _ in shares), 1e-12)
+    parts, top = [], 4
+    for name, shares in rows:
+        parts.append(text(202, top + 6 * len(shares) + 4, name, "end", "label", 30))
+        for share, mark in shares:
+            length = 540 * share / largest
+            parts += [
+                f'<rect x="210" y="{top}" width="{length:.1f}" height="11" fill="{mark.colour}"/>',
+                text(216 + length, top + 10, f"{share:.1%}", "start"),
+            ]
+            top += 12
+        top += 8
     return (
-        f'<svg viewBox="0 0 824 {24 * len(rows) + 4}" role="img" aria-label="Shares, as bars">'
-        f"{''.join(parts)}</svg>{_legend(mark for _, _, mark in rows)}"
+        f'<svg viewBox="0 0 824 {top}" role="img" aria-label="Shares, as bars">'
+        f"{''.join(parts)}</svg>{_legend(mark for _, shares in rows for _, mark in shares)}"
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...boundaries.analysis import Analysis
 from ...core.arrays import Array
 from ...rules.model import Rule
+from ...scores.reference import Reference
 from ...tasks.outputs import DISAGREEMENT, Choice
 from ...tasks.task import Task
 from . import figures
@@ -16,7 +17,7 @@ from .markup import element, short, side_by_side, table
 _MOST_PAIRS, _MOST_STATES, _MOST_FEATURES = 8, 5, 4
 
 
-def disagreements(rule: Rule, analysis: Analysis) -> Iterator[str]:
+def disagreements(rule: Rule, analysis: Analysis, reference: Reference) -> Iterator[str]:
     task, states, theirs = rule.task, analysis.explanation.states, analysis.actions
     ours = rule.act(states)
     differ = task.disagreements(theirs, ours)
@@ -31,12 +32,12 @@ def disagreements(rule: Rule, analysis: Analysis) -> Iterator[str]:
         )
     )
     share = f"{len(rows):,} of {len(states):,} explained states ({len(rows) / len(states):.1%})"
-    yield element("p", f"Rule and agent {how} in {share}.")
+    yield element("p", f"Rule and {reference.label.lower()} {how} in {share}.")
     if not len(rows):
         return
     yield side_by_side(
-        figures.disagreement_figure(rule, analysis, anywhere),
-        f"<div>{''.join(_summaries(task, theirs, ours, differ))}</div>",
+        figures.disagreement_figure(rule, analysis, anywhere, reference),
+        f"<div>{''.join(_summaries(task, theirs, ours, differ, reference))}</div>",
     )
 
     def described(row: int) -> list[str]:
@@ -45,12 +46,16 @@ def disagreements(rule: Rule, analysis: Analysis) -> Iterator[str]:
 
     shown = figures.leading_features(rule, analysis)[:_MOST_FEATURES]
     widest = rows[np.argsort(-_gaps(task, analysis, ours)[rows], kind="stable")][:_MOST_STATES]
-    yield element("p", "The states in which the agent is furthest from the rule's choice:", "note")
-    head = *(task.features[i].name for i in shown), "Agent", "Rule"
+    yield element(
+        "p", f"The states in which {reference.name} is furthest from the rule's choice:", "note"
+    )
+    head = *(task.features[i].name for i in shown), reference.label, "Rule"
     yield table(head, map(described, widest), "states")
 
 
-def _summaries(task: Task, theirs: Array, ours: Array, differ: Array) -> Iterator[str]:
+def _summaries(
+    task: Task, theirs: Array, ours: Array, differ: Array, reference: Reference
+) -> Iterator[str]:
     """The commonest pairs of actions among the choices, and each amount's gaps."""
     pairs: Counter[tuple[str, str]] = Counter()
     sizes, names = [], task.score_names
@@ -64,7 +69,7 @@ def _summaries(task: Task, theirs: Array, ours: Array, differ: Array) -> Iterato
             sizes.append((output.name, short(errors.mean()), short(errors.max())))
     if pairs:
         counts = [(*pair, f"{count:,}") for pair, count in pairs.most_common(_MOST_PAIRS)]
-        yield table(("Agent", "Rule", "States"), counts, "states")
+        yield table((reference.label, "Rule", "States"), counts, "states")
     if sizes:
         yield table(("Output", "Mean gap", "Widest gap"), sizes)
 

@@ -9,9 +9,11 @@ from ...boundaries.analysis import Analysis
 from ...core.arrays import Array
 from ...insight.colours import action_colour
 from ...insight.pieces import features_read
+from ...insight.reasons import Reasons
 from ...insight.slices import Slice, levels
 from ...methods.results import TradeOff
 from ...rules.model import Rule
+from ...scores.reference import Reference
 from ...scores.scorecard import Scorecard
 from ...tasks.features import Feature
 from ...tasks.outputs import Choice
@@ -23,13 +25,15 @@ _INK, _ACCENT, _FAINT, _RED, _ORANGE = "#1d2129", "#4f56d6", "#9aa0ac", "#d81e1e
 _LEVELS = ("#2c2a8a", "#1f78b4", "#1fa187", "#a0c93a", "#f0a400")
 _MOST_POINTS = 1500
 _MOST_BARS = 16
+MOST_OUTPUTS = 24
 _GRID = (120, 165)
 _SPREAD = 0.35  # How far marks stray from the middle of a category's band, so that they all show.
 
 
 def returns_figure(card: Scorecard) -> str:
     everything = np.concatenate([card.agent.returns, card.rule.returns])
-    chart = Chart(Axis("", -0.6, 1.6, ("Agent", "Rule")), Axis.around("Return", everything))
+    labels = card.reference.label, "Rule"
+    chart = Chart(Axis("", -0.6, 1.6, labels), Axis.around("Return", everything))
     for place, (score, colour) in enumerate(((card.agent, _INK), (card.rule, _ACCENT))):
         returns = score.returns[:_MOST_POINTS]
         chart.points(Mark("", colour), place + np.linspace(-0.25, 0.25, len(returns)), returns, 0.5)
@@ -37,7 +41,7 @@ def returns_figure(card: Scorecard) -> str:
     return figure(chart.html(), "A dot is an episode, in the order of seeds. The line is the mean.")
 
 
-def trade_off_figure(trade_off: TradeOff, rule: Rule) -> str:
+def trade_off_figure(trade_off: TradeOff, rule: Rule, reference: Reference) -> str:
     paper = [trade_off.paper] if trade_off.paper else []
     shown = [*trade_off.candidates, *paper]
     ends = [c.validation.mean + side * c.validation.error for c in shown for side in (-1, 1)]
@@ -51,29 +55,33 @@ def trade_off_figure(trade_off: TradeOff, rule: Rule) -> str:
             chart.line(_FAINT, [candidate.rule.terms] * 2, [low, high])
     for mark, group in (
         (Mark("The paper's rule", _ORANGE, SHAPES[3]), paper),
-        (Mark("Best of its size", _ACCENT), trade_off.candidates),
+        (Mark("Plain form", _ACCENT), [c for c in trade_off.candidates if c.rule.form == "plain"]),
+        (
+            Mark("Scores form", _INK, SHAPES[1]),
+            [c for c in trade_off.candidates if c.rule.form != "plain"],
+        ),
         (Mark("This rule", _ACCENT, RING), [c for c in shown if c.rule.shape == rule.shape][:1]),
     ):
-        chart.points(mark, [c.rule.terms for c in group], [c.validation.mean for c in group])
+        if group:
+            chart.points(mark, [c.rule.terms for c in group], [c.validation.mean for c in group])
     caption = "Return against size, ± one standard error, on seeds that the scores do not use."
-    return figure(chart.html(), f"{caption} The dashed line is the agent.")
+    return figure(chart.html(), f"{caption} The dashed line is {reference.name}.")
 
 
-def importance_figure(analysis: Analysis, rule: Rule) -> str:
-    shares, names, used = (
-        analysis.explanation.importance,
-        rule.task.feature_names,
-        rule.features_used,
-    )
-    marks = Mark("Not in the rule", _FAINT, SHAPES[1]), Mark("In the rule", _ACCENT, SHAPES[1])
-    order = np.argsort(-shares, kind="stable")[:_MOST_BARS]
-    caption = (
-        "Each feature's share of the agent's mean absolute Shapley value. It shows what is "
-        "informative: a feature that only correlates with one that the agent reads gets credit too."
-    )
+def shares_figure(task: Task, output: int, reasons: Reasons, reference: Reference) -> str:
+    theirs = Mark(reference.label, _INK, SHAPES[1])
+    ours = Mark("Rule, which does not read it", _FAINT, SHAPES[1]), Mark("Rule", _ACCENT, SHAPES[1])
+    names = task.feature_names
+    order = np.argsort(-np.maximum(reasons.agent, reasons.rule), kind="stable")[:_MOST_BARS]
+    rows = [
+        (names[i], [(reasons.agent[i], theirs), (reasons.rule[i], ours[i in reasons.read])])
+        for i in order
+    ]
+    what = f" for {task.outputs[output].name}" * (len(task.outputs) > 1)
+    caption = f"Each feature's share of the mean absolute Shapley value{what}, on the same states."
     if len(order) < len(names):
         caption += f" These are the top {len(order)} of {len(names)}."
-    return figure(bars([(names[i], shares[i], marks[i in used]) for i in order]), caption)
+    return figure(bars(rows), caption)
 
 
 def leading_features(rule: Rule, analysis: Analysis | None, output: int | None = None) -> list[int]:
@@ -86,7 +94,7 @@ def leading_features(rule: Rule, analysis: Analysis | None, output: int | None =
     return sorted(range(n), key=lambda i: (i not in used, -shares[i]))
 
 
-def regions_figure(rule: Rule, output: int, analysis: Analysis | None) -> str:
+def regions_figure(rule: Rule, output: int, analysis: Analysis | None, reference: Reference) -> str:
     """What the rule does with an output on a slice of the states, under the agent's own choices."""
     task, features = rule.task, rule.task.features
     across, up = (leading_features(rule, analysis, output) * 2)[:2]
@@ -108,7 +116,7 @@ def regions_figure(rule: Rule, output: int, analysis: Analysis | None) -> str:
     if analysis:
         classes = np.searchsorted(edges, analysis.actions[:, output])
         _scatter(chart, *_spread(task, states, (across, up)), classes, marks)
-        caption += f" Marks are the agent's states, with its {what}."
+        caption += f" Marks are {reference.possessive} states, with its {what}."
     return figure(chart.html(), caption)
 
 
@@ -128,7 +136,7 @@ def shapley_figure(task: Task, output: int, analysis: Analysis) -> str:
     return figure(chart.html(), f"{caption} Each cluster has the colour of its usual action.")
 
 
-def disagreement_figure(rule: Rule, analysis: Analysis, differ: Array) -> str:
+def disagreement_figure(rule: Rule, analysis: Analysis, differ: Array, reference: Reference) -> str:
     """``differ`` (m,) is true in the states where rule and agent do."""
     features, states = rule.task.features, analysis.explanation.states
     across, up = (leading_features(rule, analysis) * 2)[:2]
@@ -136,7 +144,9 @@ def disagreement_figure(rule: Rule, analysis: Analysis, differ: Array) -> str:
     marks = [Mark("They agree", _FAINT), Mark("They differ", _RED, CROSS)]
     _scatter(chart, *_spread(rule.task, states, (across, up)), differ.astype(int), marks)
     count = min(len(states), _MOST_POINTS)
-    return figure(chart.html(), f"Where rule and agent part, in {count:,} of the agent's states.")
+    return figure(
+        chart.html(), f"Where the two part, in {count:,} of {reference.possessive} states."
+    )
 
 
 def _span(feature: Feature) -> tuple[float, float]:

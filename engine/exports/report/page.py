@@ -11,6 +11,7 @@ from ...methods.results import Settings
 from ...projects.versions import installed_versions
 from ...rules.model import Rule
 from ...rules.text import format_rule
+from ...scores.reference import Reference
 from ...scores.scorecard import Score, Scorecard, student_margin
 from ...tasks.features import Feature
 from ...tasks.outputs import Amount, Choice
@@ -21,12 +22,12 @@ from . import figures
 from .disagreements import disagreements
 from .markup import amount, element, escape, section, short, side_by_side, table
 from .style import STYLE
+from .words import in_words, reasons
 
 # Should a name ever escape its escaping, the browser still runs and fetches nothing.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _TONES = {"better": "good", "level": "good", "unclear": "warning", "worse": "warning"}
 _CHECK_TONES = {"holds": "good", "fails": "bad", "unknown": "warning"}
-_MOST_PLOTTED = 24
 _MOST_VALUES = 16
 
 
@@ -34,6 +35,7 @@ def export_html(rule: Rule, origin: Origin) -> str:
     title = f"A rule for {rule.environment}" if rule.environment else "A rule"
     extraction = origin.extraction
     analysis = extraction.analysis if extraction else None
+    reference = origin.reference
     parts = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
@@ -45,12 +47,11 @@ def export_html(rule: Rule, origin: Origin) -> str:
         element("h1", title),
         *_summary(rule, origin),
         section("The rule", *_rule(rule)),
+        section("In words", *in_words(rule, analysis, reference)),
         section("Scores", *_scores(rule, origin)),
-        section("What it does where", *_plots(rule, analysis)),
-        section(
-            "Feature importance", figures.importance_figure(analysis, rule) if analysis else ""
-        ),
-        section("Disagreements", *(disagreements(rule, analysis) if analysis else ())),
+        section("What it does where", *_plots(rule, analysis, reference)),
+        section("Feature importance", *(reasons(rule, analysis, reference) if analysis else ())),
+        section("Disagreements", *(disagreements(rule, analysis, reference) if analysis else ())),
         section("Checks", *_checks(rule, origin)),
         section("Features and actions", *_variables(rule)),
         section("How to repeat it", *_provenance(origin)),
@@ -69,7 +70,9 @@ def _summary(rule: Rule, origin: Origin) -> Iterator[str]:
         return
     tiles = {
         "Rule's return": amount(card.rule.mean),
-        "Agent's return": amount(card.agent.mean),
+        f"{card.reference.possessive.removeprefix('the ').capitalize()} return": amount(
+            card.agent.mean
+        ),
         "Agreement": f"{card.agreement:.1%}",
         "Terms": rule.terms,
     }
@@ -91,8 +94,9 @@ def _rule(rule: Rule) -> Iterator[str]:
         lines.append(f"<span>{opening[1]}{keyword}{escape(line[opening.end() :])}\n</span>")
     yield f"<pre>{''.join(lines)}</pre>"
     note = (
-        f"{rule.terms} term{'s' * (rule.terms != 1)}, in the environment's own units. These are "
-        f"the exact numbers, summed in double precision. {NAN}"
+        f"{rule.terms} term{'s' * (rule.terms != 1)}, in the environment's own units. Its form "
+        f"is {rule.form}, and its width {rule.width}. These are the exact numbers, summed in double "
+        f"precision. {NAN}"
     )
     yield element("p", note, "note")
 
@@ -103,16 +107,17 @@ def _scores(rule: Rule, origin: Origin) -> Iterator[str]:
         yield _score_table(card, rule.task)
         low, high = (amount(end, "+") for end in card.interval)
         interval = f", with a 95% interval of {low} to {high}" * (len(card.rule.seeds) > 1)
-        yield element(
-            "p", f"Rule minus agent, seed by seed: {amount(card.difference, '+')}{interval}."
-        )
+        gap = f"{amount(card.difference, '+')}{interval}"
+        yield element("p", f"Rule minus {card.reference.label.lower()}, seed by seed: {gap}.")
         if len(card.output_agreement) > 1:
             shares = zip(rule.task.outputs, card.output_agreement, strict=True)
             rows = [(output.name, output.measure, f"{share:.1%}") for output, share in shares]
             yield table(("Output", "Measure", "Agreement"), rows)
     yield side_by_side(
         figures.returns_figure(card) if card else "",
-        figures.trade_off_figure(extraction.trade_off, rule) if extraction else "",
+        figures.trade_off_figure(extraction.trade_off, rule, origin.reference)
+        if extraction
+        else "",
     )
 
 
@@ -123,7 +128,7 @@ def _score_table(card: Scorecard, task: Task) -> str:
     agreement = "Agreement" if any(choices) else "Variance explained"
     shares = card.agreement, card.agreement_on_rule_states
     return table(
-        (f"{count:,} episode{'s' * (count > 1)}", "Agent", "Rule"),
+        (f"{count:,} episode{'s' * (count > 1)}", card.reference.label, "Rule"),
         [
             ("Return, mean ± std", *(f"{amount(s.mean)} ± {amount(s.std)}" for s in both)),
             ("95% interval of the mean", *map(_interval, both)),
@@ -141,15 +146,17 @@ def _interval(score: Score) -> str:
     return f"{amount(score.mean - half)} to {amount(score.mean + half)}"
 
 
-def _plots(rule: Rule, analysis: Analysis | None) -> Iterator[str]:
+def _plots(rule: Rule, analysis: Analysis | None, reference: Reference) -> Iterator[str]:
     """For each output, the rule's regions and beside them the agent's Shapley clusters."""
     count, plots = len(rule.task.outputs), []
-    for output in range(min(count, _MOST_PLOTTED)):
-        plots.append(figures.regions_figure(rule, output, analysis))
+    for output in range(min(count, figures.MOST_OUTPUTS)):
+        plots.append(figures.regions_figure(rule, output, analysis, reference))
         plots += [figures.shapley_figure(rule.task, output, analysis)] if analysis else []
     yield from (side_by_side(*plots[at : at + 2]) for at in range(0, len(plots), 2))
-    if count > _MOST_PLOTTED:
-        yield element("p", f"These are the first {_MOST_PLOTTED} of {count} outputs.", "note")
+    if count > figures.MOST_OUTPUTS:
+        yield element(
+            "p", f"These are the first {figures.MOST_OUTPUTS} of {count} outputs.", "note"
+        )
 
 
 def _checks(rule: Rule, origin: Origin) -> Iterator[str]:
@@ -216,12 +223,18 @@ def _provenance(origin: Origin) -> Iterator[str]:
             ("Extraction", f"seed {extraction.settings.seed}, {extraction.env_steps:,} steps"),
             ("Shapley values", f"{len(explanation.states):,} states, coalitions {kind}"),
         ]
-        commands.append(
-            f"shapline extract {file} {_options(extraction.settings, extraction.rule.task)}{trust}"
-        )
+        options = _options(extraction.settings, extraction.rule.task)
+        before = "RULE_BEFORE.txt" + f" --agent {file}" * bool(origin.agent)
+        start = f"refit {before}" if extraction.settings.refit else f"extract {file}"
+        commands.append(f"shapline {start} {options}{trust}")
     if card:
         seeds = card.rule.seeds
-        facts.append(("Scoring seeds", f"{seeds[0]} to {seeds[-1]}, for agent and rule alike"))
+        facts.append(
+            (
+                "Scoring seeds",
+                f"{seeds[0]} to {seeds[-1]}, for {card.reference.label.lower()} and rule alike",
+            )
+        )
         commands.append(
             f"shapline evaluate {file} --episodes {len(seeds)} --first-seed {seeds[0]}{trust}"
         )
@@ -247,6 +260,7 @@ def _options(settings: Settings, task: Task) -> str:
     options = {
         "method": settings.method,
         "seed": settings.seed,
+        "form": settings.form,
         "max-terms": settings.max_terms,
         "budget": settings.budget,
         "features": features,
@@ -254,4 +268,6 @@ def _options(settings: Settings, task: Task) -> str:
         "count": settings.states,
         "episodes": settings.episodes,
     }
+    if settings.refit:
+        options = {name: options[name] for name in ("method", "seed", "budget", "episodes")}
     return " ".join(f"--{name} {value}" for name, value in options.items() if value is not None)

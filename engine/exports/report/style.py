@@ -32,6 +32,7 @@ table { width: 100%; margin: .8rem 0; border-collapse: collapse; font-size: .9re
 th, td { padding: .28rem .6rem; text-align: left; border-bottom: 1px solid #eceef3; }
 th { color: #606775; font-weight: 600; border-color: #ccd0d9; }
 .numbers :is(th, td):not(:first-child) { text-align: right; }
+.words :is(th, td):not(:first-child) { width: 15%; text-align: right; white-space: nowrap; }
 .facts td:first-child { width: 26%; color: #606775; }
 .pair { display: grid; grid-template-columns: 1fr 1fr; gap: 24px; break-inside: avoid; }
 figure { margin: .8rem 0; break-inside: avoid; }

@@ -1,0 +1,97 @@
+"""``shapline refit``: new numbers for a rule whose shape is given."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from ..engine.core.progress import watched_job
+from .options import (
+    AsJson,
+    Episodes,
+    ProjectFile,
+    RuleSource,
+    Seed,
+    Setup,
+    Workers,
+    budget_steps,
+    with_setup,
+)
+
+if TYPE_CHECKING:
+    from ..engine.core.workers import WorkerPool
+    from ..engine.opening.opened import Opened
+
+
+@with_setup
+def refit(
+    rule: RuleSource,
+    setup: Setup,
+    agent: Annotated[
+        str | None,
+        Option("--agent", metavar="AGENT", help="The agent to fit to. Default: a project's own."),
+    ] = None,
+    method: Annotated[
+        Literal["faithful", "tuned"] | None,
+        Option(
+            "--method",
+            case_sensitive=False,
+            help="Fit to the agent, or to return. Default: faithful if there is an agent.",
+        ),
+    ] = None,
+    output: ProjectFile = None,
+    budget: Annotated[
+        str | None,
+        Option(
+            "--budget", metavar="STEPS", help="Environment steps before the report, as in 200k."
+        ),
+    ] = None,
+    episodes: Episodes = 100,
+    seed: Seed = 0,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Keep a rule's shape and names, and fit its numbers, but for those marked with `!`."""
+    from ..engine.core.files import check_writable
+    from ..engine.core.workers import WorkerPool
+    from ..engine.methods.results import Settings
+    from ..engine.opening.refitting import RefitPlan
+    from .opening import tell_notes
+    from .results import refuse_export_name, save_and_print
+
+    refuse_export_name("refit", output)
+    settings = Settings(seed=seed, budget=budget_steps(budget), episodes=episodes)
+    with WorkerPool(workers) as pool:
+        opened, teacher = _open(rule, agent, setup, pool)
+        if output:
+            check_writable(output, (*opened.inputs, *(teacher.inputs if teacher else ())))
+        plan = RefitPlan.of(opened, teacher, method, pool)
+        if teacher or opened.loaded:
+            tell_notes(teacher or opened)
+        with watched_job(stoppable=True) as job:
+            refitted = plan.run(settings, pool, job)
+    save_and_print(refitted.project, output, as_json, (refitted.before, refitted.before_score))
+
+
+def _open(
+    rule: str, agent: str | None, setup: Setup, pool: "WorkerPool"
+) -> tuple["Opened", "Opened | None"]:
+    """The rule and the agent, each with the options that are for it."""
+    from .opening import open_source
+
+    if agent is None:
+        return open_source(rule, setup, pool, "rule"), None
+    for_rule = Setup(
+        env=setup.env,
+        env_args=setup.env_args,
+        max_steps=setup.max_steps,
+        time_feature=setup.time_feature,
+        feature_names=setup.feature_names,
+        value_names=setup.value_names,
+        action_names=setup.action_names,
+        output_names=setup.output_names,
+        quantity_names=setup.quantity_names,
+        trust=setup.trust,
+    )
+    teacher = open_source(agent, replace(setup, quantity_names=None), pool, "agent")
+    return open_source(rule, for_rule, pool, "rule", beside=teacher), teacher

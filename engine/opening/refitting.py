@@ -1,0 +1,112 @@
+"""From a rule that has been opened, and perhaps an agent, to a project with the refitted rule."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from ..agents.agent import LoadedAgent
+from ..agents.opening import with_environment
+from ..agents.rule_agent import RuleAgent
+from ..core.errors import ShaplineError
+from ..core.job import Job
+from ..core.workers import WorkerPool
+from ..environments.make import describe
+from ..environments.spec import EnvSpec
+from ..methods.refit import refit
+from ..methods.results import Extraction, Settings
+from ..projects.project import Project, Result
+from ..projects.versions import installed_versions
+from ..rules.model import Rule
+from ..rules.parse import parse_rule
+from ..rules.text import format_rule
+from ..scores.reference import RULE_BEFORE
+from ..scores.scorecard import Score
+from ..scores.scoring import score_policy
+from ..tasks.matching import check_fits
+from ..tasks.task import Task
+from .names import with_names_of
+from .opened import Opened
+from .request import Request
+
+
+@dataclass(frozen=True, eq=False)
+class Refitted:
+    """The ``project``'s chosen result is the new rule. ``before_score`` is on the same seeds."""
+
+    project: Project
+    extraction: Extraction
+    before: Rule
+    before_score: Score
+
+
+@dataclass(frozen=True, eq=False)
+class RefitPlan:
+    """A ``project`` whose chosen rule is to be refitted to its agent, or to return."""
+
+    project: Project
+    method: str
+
+    @classmethod
+    def of(
+        cls, opened: Opened, agent: Opened | None, method: str | None, pool: WorkerPool
+    ) -> "RefitPlan":
+        """``agent`` takes the place of a project's own. With neither, the rule stands in."""
+        rule, project = opened.required_rule(), opened.project
+        owner = agent or opened
+        has_agent = owner.loaded is not None and not (
+            agent is None and isinstance(owner.loaded.agent, RuleAgent)
+        )
+        method = method or ("faithful" if has_agent else "tuned")
+        if method == "faithful" and not has_agent:
+            raise ShaplineError(opened.request.wording.no_agent)
+        spec = (opened if opened.environment or agent is None else agent).trusted_environment()
+        if has_agent:
+            loaded = _moved(owner.trusted_agent(), spec, pool)
+            rule = _over(rule, loaded.task, loaded.required_environment())
+            loaded = loaded.with_task(rule.task)
+        else:
+            rule = _over(rule, describe(spec, pool).task, spec)
+            loaded = LoadedAgent(RULE_BEFORE.name, RuleAgent(rule), spec)
+        if project is None:
+            return cls(Project(loaded, (Result(None, rule, None),), 0), method)
+        results = project.results
+        if agent or not has_agent:  # Their analyses and scores were those of another agent.
+            rules = (_over(result.rule, loaded.task, spec) for result in results)
+            pairs = zip(rules, results, strict=True)
+            results = tuple(Result(None, own, None, text=result.text) for own, result in pairs)
+        return cls(replace(project, loaded=loaded, results=results), method)
+
+    def run(self, settings: Settings, pool: WorkerPool, job: Job) -> Refitted:
+        project, loaded = self.project, self.project.loaded
+        before, spec = project.results[project.current].rule, loaded.required_environment()
+        with closing(loaded.agent) as agent:
+            extraction = refit(
+                before, agent, spec, replace(settings, method=self.method), pool, job
+            )
+        card = extraction.scorecard
+        if card.against_rule:
+            score = card.agent
+        else:
+            score = score_policy(spec, before, card.rule.seeds.tolist(), pool, job)
+        results = (
+            *project.results,
+            Result(extraction, extraction.rule, card, installed_versions()),
+        )
+        project = replace(project, results=results, current=len(results) - 1)
+        return Refitted(project, extraction, before, score)
+
+
+def _moved(loaded: LoadedAgent, wanted: EnvSpec, pool: WorkerPool) -> LoadedAgent:
+    """The agent in the rule's environment. In its own, it keeps what the rule does not set."""
+    spec = Request("", wanted).environment_for(loaded.environment) or wanted
+    return loaded if spec == loaded.environment else with_environment(loaded, spec, pool)
+
+
+def _over(rule: Rule, task: Task, spec: EnvSpec) -> Rule:
+    """The rule under its own names, for a task that may have the time feature or masks too."""
+    timed = task.time_feature and not rule.task.time_feature
+    ours = rule.task.unmasked.with_time_feature() if timed else rule.task
+    check_fits(ours, task, "This rule", spec.name)
+    named = with_names_of(rule.task, task)
+    if rule.task.masked and not named.masked:
+        named = named.with_masks()
+    return replace(parse_rule(format_rule(rule), named), environment=spec.name)
