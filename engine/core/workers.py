@@ -4,6 +4,7 @@ They are plain subprocesses. `multiprocessing` would import the caller's ``__mai
 which breaks unguarded scripts and can pull in Qt, and it leaves a tracker process behind.
 """
 
+import io
 import os
 import pickle
 import queue
@@ -181,7 +182,7 @@ class WorkerPool:
                 job.check()
                 while waiting and len(running) < self.size:
                     index, task = waiting.pop()
-                    frame = pickle.dumps((function, task), pickle.HIGHEST_PROTOCOL)
+                    frame = _pickled((function, task))
                     worker = self._borrow(inbox)
                     running[worker] = index
                     told_to_stop.discard(worker)
@@ -235,6 +236,22 @@ class WorkerPool:
                 self._idle.append(worker)
                 return
         worker.close()
+
+
+class _Snapshots(pickle.Pickler):
+    """Another thread may fill a cached property of a frozen dataclass while it is being sent."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if not hasattr(type(value), "__dataclass_fields__"):
+            return NotImplemented
+        recipe = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        return tuple(part.copy() if isinstance(part, dict) else part for part in recipe)
+
+
+def _pickled(call: object) -> bytes:
+    stream = io.BytesIO()
+    _Snapshots(stream, pickle.HIGHEST_PROTOCOL).dump(call)
+    return stream.getvalue()
 
 
 def _check_for_hangs(workers: Collection[Worker], patience: float, last_look: float) -> float:

@@ -55,7 +55,9 @@ class Evaluator:
         self.episode_steps = self.visits.steps / len(self.visits.seeds)
         self._shared: list[int] = self.visits.seeds.tolist()
         self._probes = np.empty(0, int)
-        self.standard = Standard(self.visits.returns, min(len(self._shared), AGENT_EPISODES))
+        self.standard = Standard(
+            self.visits.returns, min(len(self._shared), AGENT_EPISODES), settings.form
+        )
         self.candidates: list[Trial] = []
         self.retired: list[Trial] = []
         """Rules that keep their place in the trade-off, but no longer compete."""
@@ -123,7 +125,7 @@ class Evaluator:
     def validate(
         self, trials: Sequence[Trial], episodes: int, record: bool = False
     ) -> list[Episodes]:
-        """Bring each up to this many episodes, and make it a candidate if it keeps to the limit.
+        """Bring each up to this many episodes, and make it a candidate if it keeps to the limits.
 
         Returns the episodes that were run.
         """
@@ -131,7 +133,8 @@ class Evaluator:
         try:
             for trial in trials:
                 played += self.extend(trial, episodes, record)
-                if trial not in self.candidates and trial.rule.terms <= self.max_terms:
+                is_fit = trial.is_plain or self.settings.form != "plain"
+                if is_fit and trial not in self.candidates and trial.rule.terms <= self.max_terms:
                     self.candidates.append(trial)
         finally:
             if self.candidates:

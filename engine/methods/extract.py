@@ -22,9 +22,9 @@ from ..tasks.task import Task
 from .dataset import Dataset, usual_max_terms
 from .evaluator import Evaluator, OutOfSteps
 from .paper import paper_rule
-from .registry import Method, find_method
-from .remarks import remarks_on
-from .results import Extraction, Settings
+from .registry import METHODS, Method, find_method
+from .remarks import remarks_on, remarks_on_form
+from .results import Extraction, Form, Settings
 from .validation import finish
 
 # With more outputs the paper's rule is long, and slow to fit for a mere comparison.
@@ -32,13 +32,20 @@ _MOST_COMPARED_OUTPUTS = 3
 
 
 def extract(
-    agent: Oracle, spec: EnvSpec, settings: Settings, pool: WorkerPool, job: Job
+    agent: Oracle,
+    spec: EnvSpec,
+    settings: Settings,
+    pool: WorkerPool,
+    job: Job,
+    method: Method | None = None,
 ) -> Extraction:
     """Run a method, then score the rule that `select` picks on the report seeds.
 
+    ``method`` stands in for the registered one that the settings name.
     The job gets a growing `Explanation`, then the `Analysis`, then each new `TradeOff`.
     """
-    method, allowed = find_method(settings.method), _check(agent.task, settings)
+    method = method or find_method(settings.method)
+    allowed = _check(agent.task, method, settings)
     budget, most = settings.budget or method.default_budget, settings.max_terms
     most = usual_max_terms(agent.task, allowed) if most is None else most
     with job:
@@ -54,6 +61,7 @@ def extract(
         rule = trade_off.candidates[trade_off.default].rule
         if settings.max_terms is not None and rule.terms > most:
             remarks.append(f"The {method.name} method cannot keep to {most} terms. Use faithful.")
+        remarks += remarks_on_form(evaluator) if method.has_forms else ()
         if job.stopping and method.name != "paper":
             remarks.append("The search was stopped early. This is the best rule up to then.")
         scorecard = score_rule(spec, agent, rule, report_seeds(settings.episodes), pool, job)
@@ -94,7 +102,7 @@ def _search(method: Method, dataset: Dataset, agent: Oracle, evaluator: Evaluato
             evaluator.validate([trial], len(trial.returns) or episodes)
             last = trial
     if not evaluator.candidates:
-        if last is None or evaluator.left < evaluator.longest:
+        if last is None or evaluator.left < evaluator.longest or evaluator.settings.form:
             raise ShaplineError(
                 f"The budget of {evaluator.budget:,} steps ran out before any rule could be "
                 f"tried. Give at least {10 * evaluator.longest:,}."
@@ -105,12 +113,17 @@ def _search(method: Method, dataset: Dataset, agent: Oracle, evaluator: Evaluato
         finish(evaluator)
 
 
-def _check(task: Task, settings: Settings) -> Array:
+def _check(task: Task, method: Method, settings: Settings) -> Array:
     """Refuse wrong settings. Returns the features that the rule may read, (n,)."""
     if settings.boundary_fit not in (fits := get_args(BoundaryFit)):
         raise ShaplineError(
             f"There is no boundary fit {settings.boundary_fit!r}. Choose from {', '.join(fits)}."
         )
+    if settings.form not in (None, *get_args(Form)):
+        raise ShaplineError(f"There is no form {settings.form!r}. Choose plain or scores.")
+    if settings.form and not method.has_forms:
+        able = " or ".join(name for name, other in METHODS.items() if other.has_forms)
+        raise ShaplineError(f"The {method.name} method has only its own form. Use {able}.")
     for name, number, least in (
         ("seed", settings.seed, 0),
         ("most terms", settings.max_terms, 0),

@@ -22,7 +22,8 @@ class Method:
 
     A method that wants returns as it goes asks the evaluator, and the rules that it has validated
     there are candidates too. A ``baseline`` is for comparisons, and the window does not offer it.
-    One that ``departs`` may give a rule that acts unlike the agent.
+    One that ``departs`` may give a rule that acts unlike the agent. One that ``has_forms`` keeps
+    to `Settings.form`. ``summary`` is a phrase, and ``description`` helps to choose a method.
     """
 
     name: str
@@ -31,6 +32,8 @@ class Method:
     default_budget: int = 1_000_000
     baseline: bool = False
     departs: bool = False
+    has_forms: bool = False
+    description: str = ""
 
 
 METHODS: dict[str, Method] = {}
@@ -52,15 +55,29 @@ def _from(module: str, function: str = "fit") -> Fit:
 
 
 for _method in (
-    Method("faithful", "a rule that imitates the agent", _from("faithful")),
+    Method(
+        "faithful",
+        "a rule that imitates the agent",
+        _from("faithful"),
+        has_forms=True,
+        description="What is my agent doing? A small rule that acts as the agent does.",
+    ),
     Method(
         "tuned",
         "a controller tuned on return, which may depart from the agent",
         _from("tuned"),
         default_budget=8_000_000,
         departs=True,
+        has_forms=True,
+        description="The best small controller. It is tuned for return, and may depart from the "
+        "agent.",
     ),
-    Method("paper", "the published steps, with nothing added", _from("paper")),
+    Method(
+        "paper",
+        "the published steps, with nothing added",
+        _from("paper"),
+        description="The published steps, with nothing added. They fail on some agents.",
+    ),
     Method("viper", "a tree on single features", _from("baselines", "viper"), baseline=True),
     Method(
         "viper-differences",

@@ -11,10 +11,44 @@ from ..tasks.policy import Oracle, Policy
 from ..tasks.task import Task
 from .dataset import Dataset
 from .evaluator import Evaluator
+from .selection import of_form, select
+from .validation import chosen
 
 
 def remarks_on(dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> list[str]:
     return [*_on_actions(dataset), *_on_skill(dataset, agent, evaluator), *_on_features(dataset)]
+
+
+def remarks_on_form(evaluator: Evaluator) -> list[str]:
+    """What plainness would cost if it was passed over, or that it costs much if it was not."""
+    standard, choice = evaluator.standard, chosen(evaluator)
+    plain = of_form([*evaluator.candidates, *evaluator.retired], "plain")
+    if standard.form == "scores" or (choice.is_plain and standard.form is None):
+        return []
+    if not plain:
+        return ["No plain rule was found within the budget."]
+    best = choice if choice.is_plain else select(plain, standard, "plain").choice
+    reference = standard.agent_returns if choice.is_plain else choice.returns
+    shared = min(len(best.returns), len(reference))
+    # After tuning, the rules have run on other seeds than the agent.
+    is_paired = standard.imitating or not choice.is_plain
+    loss = float(
+        np.mean(reference[:shared] - best.returns[:shared])
+        if is_paired
+        else reference.mean() - best.mean
+    )
+    fifth = 0.2 * float(max(abs(reference.mean()), reference.std()))
+    is_poor = loss > fifth and best.gap(reference) < -2
+    if choice.is_plain:
+        return [
+            f"No plain rule that was found is any good: the best is {loss:.3g} per episode below "
+            "the agent in validation. The scores form may do better (--form scores)."
+        ] * is_poor
+    return [
+        f"{'No plain rule that was found is any good. ' * is_poor}Plainness would cost {loss:.3g} "
+        f"per episode in validation: the best plain rule has {best.rule.terms} terms and "
+        f"{best.agreement:.0%} agreement (--form plain)."
+    ]
 
 
 def _on_actions(dataset: Dataset) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,15 @@ import numpy as np
 from ..core.arrays import Array
 from ..rollouts.episodes import BLOCK
 from ..rules.model import Rule
-from .results import Candidate, Estimate, TradeOff
+from ..rules.rewriting import sums_of
+from .results import Candidate, Estimate, Form, TradeOff
 
 AGREEMENT_MARGIN = 0.03
+# In a plain rule, the agreement that each term must buy. Acting as the agent does in all but a
+# few states is worth some terms more, since then the rule is the agent.
+TERM_PRICE = 0.01
+_EXACT = 0.995
+_EXACTNESS_WORTH = 0.04
 # The share of the return that noise may excuse, in imitating and in tuning.
 MOST_LOSS = 0.015
 _MOST_LOSS_IN_TUNING = 0.005
@@ -33,6 +40,16 @@ class Trial:
     def mean(self) -> float:
         return float(self.returns.mean())
 
+    @cached_property
+    def is_plain(self) -> bool:
+        return self.rule.form == "plain"
+
+    @cached_property
+    def length(self) -> float:
+        """Its terms, and a little more than a name would cost for each test on an unnamed sum."""
+        slants = (role == "test" and len(form.parts) > 1 for form, role in sums_of(self.rule))
+        return self.rule.terms + 1.25 * sum(slants)
+
     def gap(self, reference: Array) -> float:
         """How far it is above the reference on the seeds that they share, in standard errors.
 
@@ -48,15 +65,28 @@ def standard_error(values: Array) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0
 
 
+def is_better(trial: Trial, other: Trial, errors: float) -> bool:
+    """Whether it is ahead by this many standard errors, and by enough to matter."""
+    shared = min(len(trial.returns), len(other.returns))
+    gaps = trial.returns[:shared] - other.returns[:shared]
+    return bool(gaps.mean() > errors * standard_error(gaps) + negligible(other))
+
+
+def negligible(trial: Trial) -> float:
+    """A gain too small to count, beside the return and beside its spread."""
+    return min(0.002 * abs(trial.mean), 0.02 * float(trial.returns.std()))
+
+
 @dataclass(eq=False)
 class Standard:
     """What candidates are held to: the agent while ``imitating``, and else the best of them.
 
-    After ``enough`` episodes a rule counts as fully validated.
+    After ``enough`` episodes a rule counts as fully validated. ``form`` is the one asked for.
     """
 
     agent_returns: Array
     enough: int
+    form: Form | None = None
     imitating: bool = True
 
     def holds(self, trial: Trial, reference: Array) -> bool:
@@ -101,38 +131,73 @@ class Selection(NamedTuple):
     reason: str
 
 
-def select(trials: Sequence[Trial], standard: Standard) -> Selection:
-    """The method's choice. It falls on a fully validated rule if there is one."""
-    selection = favourite(trials, standard)
+def select(trials: Sequence[Trial], standard: Standard, form: Form | None = None) -> Selection:
+    """The choice in this form, or else in the one that was asked for.
+
+    With neither, it is the plain rule wherever that plays as well as the best of any form. It
+    falls on a fully validated rule if there is one.
+    """
+    if (form := form or standard.form) is None:
+        other = select(trials, standard, "scores")
+        if not any(trial.is_plain for trial in trials):
+            return other
+        plain = select(trials, standard, "plain")
+        is_level = standard.holds(plain.choice, other.choice.returns)
+        return plain if is_level or standard.matches_agent(plain.choice) else other
+    trials = of_form(trials, form)
+    selection = favourite(trials, standard, form)
     proven = list(filter(standard.is_proven, trials))
-    return selection if selection.choice in proven or not proven else favourite(proven, standard)
+    is_sound = selection.choice in proven or not proven
+    return selection if is_sound else favourite(proven, standard, form)
 
 
-def favourite(trials: Sequence[Trial], standard: Standard) -> Selection:
-    """The choice if every return so far were final."""
+def of_form(trials: Sequence[Trial], form: Form) -> list[Trial]:
+    """The scores form is free of the plain form's limits, so it takes in every rule."""
+    return [trial for trial in trials if form == "scores" or trial.is_plain]
+
+
+def favourite(trials: Sequence[Trial], standard: Standard, form: Form) -> Selection:
+    """The choice among trials of this form, if every return so far were final."""
     yardstick = standard.leader(trials)
     good = list(filter(standard.matches_agent, trials))
-    reason = f"whose return is within noise of the {'agent' if good else 'best rule'}'s"
+    returns = f"whose return is within noise of the {'agent' if good else 'best one'}'s"
     good = good or [t for t in trials if t is yardstick or standard.holds(t, yardstick.returns)]
+    if form == "plain" and standard.imitating:
+        choice = max(good, key=_worth)
+        reason = f"Of the plain rules {returns}, no larger one gains a point of agreement per term."
+        return Selection(choice, choice, reason)
     if standard.imitating:
         yardstick = max(good, key=lambda trial: trial.agreement)
         good = [t for t in good if t.agreement >= yardstick.agreement - AGREEMENT_MARGIN]
-        reason += f", and whose agreement is within {100 * AGREEMENT_MARGIN:g} points of the best"
+        returns += f", and whose agreement is within {100 * AGREEMENT_MARGIN:g} points of the best"
     choice = min(good, key=lambda trial: (trial.rule.terms, -standard.merit(trial)[1]))
-    return Selection(choice, yardstick, f"It is the smallest rule {reason}.")
+    kind = "plain rule" if form == "plain" else "rule"
+    return Selection(choice, yardstick, f"It is the smallest {kind} {returns}.")
+
+
+def _worth(trial: Trial) -> float:
+    is_exact = trial.agreement >= _EXACT
+    return trial.agreement + _EXACTNESS_WORTH * is_exact - TERM_PRICE * trial.length
 
 
 def best_by_size(trials: Sequence[Trial], standard: Standard) -> list[Trial]:
-    choice = select(trials, standard).choice
-    ranked = sorted(trials, key=lambda trial: (trial is choice, standard.merit(trial)))
-    return list({trial.rule.terms: trial for trial in ranked}.values())
+    """Of each form, unless one was asked for."""
+    forms: list[Form] = ["plain"] if standard.form is None and of_form(trials, "plain") else []
+    choices = [select(trials, standard, form).choice for form in (*forms, None)]
+    ranked = sorted(trials, key=lambda t: (t is choices[-1], t in choices, standard.merit(t)))
+    return list({place_of(trial, standard): trial for trial in ranked}.values())
+
+
+def place_of(trial: Trial, standard: Standard) -> tuple[int, bool]:
+    """The trade-off has one rule at each place."""
+    return trial.rule.terms, standard.form is None and not trial.is_plain
 
 
 def trade_off(
     trials: Sequence[Trial], retired: Sequence[Trial], paper: Trial | None, standard: Standard
 ) -> TradeOff:
     choice, _, reason = select(trials, standard)
-    best = sorted([*best_by_size(trials, standard), *retired], key=lambda trial: trial.rule.terms)
+    best = sorted([*best_by_size(trials, standard), *retired], key=lambda t: place_of(t, standard))
     return TradeOff(
         tuple(_candidate(trial, standard) for trial in best),
         best.index(choice),

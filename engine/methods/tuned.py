@@ -9,24 +9,42 @@ from .dataset import Dataset
 from .evaluator import Evaluator
 from .guidance import from_shapley
 from .imitation.search import ScoresImitation
+from .plain.search import PlainImitation
+from .plain.tuner import tune_plain
 from .tuning.tuner import tune_scores
 from .validation import start_afresh
 
 # The share of the budget that is kept for the last choice.
 _FINAL_CHOICE = 0.05
+# With no form asked for. A plain rule has fewer numbers, and needs fewer steps.
+_PLAIN_SHARE = 0.25
 
 
 def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
     """A short imitation gives the starts, and return alone judges from there on."""
     yield from paper.fit(dataset, oracle, evaluator)
-    with evaluator.spending(max(evaluator.budget // 16, 4 * evaluator.longest)):
-        guidance = from_shapley(dataset, evaluator.settings)
-        ScoresImitation(dataset, oracle, evaluator, guidance).imitate(rounds=3)
+    form = evaluator.settings.form
+    starting_steps = max(evaluator.budget // 16, 4 * evaluator.longest)
+    if form != "plain":
+        with evaluator.spending(starting_steps):
+            guidance = from_shapley(dataset, evaluator.settings)
+            ScoresImitation(dataset, oracle, evaluator, guidance).imitate(rounds=3)
+    if form != "scores":
+        with evaluator.spending(min(starting_steps, max(150_000, 4 * evaluator.longest))):
+            PlainImitation(dataset, oracle, evaluator).imitate(rounds=4)
     if not evaluator.candidates:
         return
+
     evaluator.standard.imitating = False
     steps = evaluator.left - _FINAL_CHOICE * evaluator.budget
-    favourites, fails_rarely = tune_scores(dataset, oracle, evaluator, steps)
+    plain_steps = steps * {"plain": 1, "scores": 0, None: _PLAIN_SHARE}[form]
+    favourites, fails_rarely = (
+        tune_plain(dataset, evaluator, plain_steps) if plain_steps else [],
+        False,
+    )
+    if form != "plain":
+        best, fails_rarely = tune_scores(dataset, oracle, evaluator, steps - plain_steps)
+        favourites += best
 
     # Rules that differ in rare failures take more episodes to tell apart.
     share = _FINAL_CHOICE * (3 if fails_rarely else 1)

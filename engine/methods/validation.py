@@ -8,27 +8,30 @@ import numpy as np
 
 from ..rollouts.episodes import BLOCK
 from .evaluator import Evaluator, OutOfSteps
-from .selection import MOST_LOSS, Trial, best_by_size, favourite, select
+from .results import Form
+from .selection import MOST_LOSS, Trial, best_by_size, favourite, of_form, place_of, select
 
 _MOST_FINALISTS = 8
 
 
-def chosen(evaluator: Evaluator) -> Trial:
-    return select(evaluator.candidates, evaluator.standard).choice
+def chosen(evaluator: Evaluator, form: Form | None = None) -> Trial:
+    return select(evaluator.candidates, evaluator.standard, form).choice
 
 
-def is_settled(evaluator: Evaluator) -> bool:
-    """Whether the choice is fully validated and not clearly worse than the agent."""
-    choice, standard = chosen(evaluator), evaluator.standard
+def is_settled(evaluator: Evaluator, form: Form) -> bool:
+    """Whether the choice in this form is fully validated and not clearly worse than the agent."""
+    if not of_form(evaluator.candidates, form):
+        return False
+    choice, standard = chosen(evaluator, form), evaluator.standard
     return standard.is_proven(choice) and choice.gap(standard.agent_returns) > -1.5
 
 
-def confirm(evaluator: Evaluator, thorough: bool = True) -> None:
-    """Give more episodes to the rules that could be the choice, until it is clear.
+def confirm(evaluator: Evaluator, form: Form, thorough: bool = True) -> None:
+    """Give more episodes to the rules that could be the choice in this form, until it is clear.
 
     Unless ``thorough``, give up once no rule can be as good as the agent.
     """
-    while waiting := _contenders(evaluator, thorough):
+    while waiting := _contenders(evaluator, form, thorough):
         evaluator.check_stop()
         episodes = min(evaluator.standard.enough, max(2 * len(waiting[0].returns), 2 * BLOCK))
         evaluator.validate(waiting[:1], episodes)
@@ -36,12 +39,16 @@ def confirm(evaluator: Evaluator, thorough: bool = True) -> None:
 
 def finish(evaluator: Evaluator) -> None:
     """The last episodes, for as long as the steps last, and the choice's last rounding."""
+    standard = evaluator.standard
     with suppress(OutOfSteps):
-        confirm(evaluator)
+        confirm(evaluator, standard.form or "plain", thorough=standard.form is not None)
+        choice = chosen(evaluator)
+        if standard.form is None and not (choice.is_plain and standard.matches_agent(choice)):
+            confirm(evaluator, "scores")
+            confirm(evaluator, "plain")
         _recall(evaluator)
         _coarsen(evaluator)
     # The paper's rule had its episodes first, which must not make it the only proven rule.
-    standard = evaluator.standard
     counts = (len(t.returns) for t in evaluator.candidates if t is not evaluator.paper)
     standard.enough = min(standard.enough, max(counts, default=standard.enough))
 
@@ -67,15 +74,18 @@ def start_afresh(evaluator: Evaluator, episodes: int, favourites: Sequence[Trial
             returns = np.hstack([returns, [part.returns for part in played]])
     if returns.shape[1] < min(episodes, max(3, episodes // 4)):
         return
-    evaluator.retired = [t for t in best if t.rule.terms not in {c.rule.terms for c in close}]
+    taken = {place_of(trial, standard) for trial in close}
+    evaluator.retired = [trial for trial in best if place_of(trial, standard) not in taken]
     evaluator.renew(seeds, [replace(t, returns=row) for t, row in zip(close, returns, strict=True)])
     evaluator.afford(rules=5)
     standard.enough = max(standard.enough, returns.shape[1])
 
 
-def _contenders(evaluator: Evaluator, thorough: bool) -> list[Trial]:
-    trials, standard = evaluator.candidates, evaluator.standard
-    choice, yardstick, _ = favourite(trials, standard)
+def _contenders(evaluator: Evaluator, form: Form, thorough: bool) -> list[Trial]:
+    trials, standard = of_form(evaluator.candidates, form), evaluator.standard
+    if not trials:
+        return []
+    choice, yardstick, _ = favourite(trials, standard, form)
     waiting = [] if standard.is_proven(choice) else [choice]
     if standard.matches_agent(choice):
         # The rule that sets the standard of agreement needs only a good showing.
@@ -109,7 +119,8 @@ def _coarsen(evaluator: Evaluator) -> None:
         return
     for tolerance in (0.02, 0.006):
         trial = evaluator.trial(exact.rounding(tolerance))
-        if trial in evaluator.candidates or trial.agreement < exact.agreement - 0.005:
+        is_unlike = evaluator.standard.imitating and trial.agreement < exact.agreement - 0.005
+        if trial in evaluator.candidates or is_unlike:
             continue
         evaluator.check_stop()
         evaluator.extend(trial, min(len(exact.returns), 4 * BLOCK))
@@ -117,7 +128,12 @@ def _coarsen(evaluator: Evaluator) -> None:
             continue
         evaluator.extend(trial, len(exact.returns))
         if trial.gap(exact.returns) > -0.5:
-            others = [t for t in evaluator.candidates if t.rule.terms != exact.rule.terms]
-            if select([*others, trial], evaluator.standard).choice is trial:
+            standard = evaluator.standard
+            place = place_of(exact, standard)
+            others = [t for t in evaluator.candidates if place_of(t, standard) != place]
+            if select([*others, trial], standard).choice is trial:
+                evaluator.retired = [
+                    t for t in evaluator.retired if t.rule.terms != trial.rule.terms
+                ]
                 evaluator.candidates = [*others, trial]
                 return

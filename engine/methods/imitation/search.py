@@ -59,8 +59,8 @@ class ScoresImitation:
         with suppress(OutOfSteps):
             for _ in range(_EXTRA_ROUNDS):
                 evaluator.begin("Choosing a rule")
-                confirm(evaluator, thorough=False)
-                if is_settled(evaluator) or evaluator.left < reserve + self._round_steps:
+                confirm(evaluator, "scores", thorough=False)
+                if is_settled(evaluator, "scores") or evaluator.left < reserve + self._round_steps:
                     break
                 self._try_out(self._fit(), 2 * _RULES_PER_ROUND)
 

@@ -89,6 +89,15 @@ class TrainingSet:
             ..., None
         ]
 
+    @property
+    def spans(self) -> list[float]:
+        """Each amount's range, or that of its targets if it has none."""
+        low, high = self.bounds[..., 0]
+        spans: list[float] = np.where(
+            np.isfinite(high - low), high - low, np.ptp(self.targets, axis=1)
+        ).tolist()
+        return spans
+
     def errors(self, outputs: Array) -> tuple[Array, Array]:
         """Of unclipped outputs (k, m), and their derivatives."""
         clipped = np.minimum(np.maximum(outputs, self.bounds[0]), self.bounds[1])

@@ -1,13 +1,25 @@
 """One line of descent from a starting rule, which climbs and edits by turns."""
 
-from ...rules.model import Node
+from functools import partial
+
+import numpy as np
+
+from ...core.arrays import some_rows
+from ...rollouts.episodes import Episodes
+from ...rules.model import Node, Rule, terms
+from ..edits import anchors, best_edit
 from ..evolution import EvolutionStrategy
-from ..selection import Trial
+from ..selection import Trial, is_better, negligible
 from ..trees import shape_of
-from .edits import edited
-from .mutations import with_every_action, with_spare_terms
+from .mutations import (
+    with_every_action,
+    with_exception,
+    with_other_numbers,
+    with_spare_terms,
+    without_a_test,
+)
 from .random_search import RandomSearch, gentle_start
-from .tree_search import TreeSearch, is_better, negligible
+from .tree_search import TreeSearch
 
 # Turns in a row that may bring no gain.
 _PATIENCE_IN_EDITING = 4
@@ -78,7 +90,9 @@ class Descent:
 
     def _edit(self, steps: float) -> None:
         best, search, before = self.best, self._search, self._search.exact(self.best)
-        root, gain = edited(search, before, steps, search.lengths(before))
+        propose, lengths = partial(_edits, search, before), search.lengths(before)
+        edit, gain = best_edit(search.evaluator, search.rule(before), propose, steps, lengths)
+        root = search.root(edit)
         if root != before and not is_better(best, trial := search.checked(root), 1.5):
             self.best = trial
         gained = gain > negligible(best) and self.best.mean > best.mean + negligible(best)
@@ -92,3 +106,24 @@ class Descent:
             self._start_climbing(_FINE, _EARLY)
         else:
             self.finished = True
+
+
+def _edits(search: TreeSearch, root: Node, episodes: Episodes, count: int) -> list[Rule]:
+    """Distinct edits within the limit on terms."""
+    random = search.evaluator.random
+    rows = some_rows(np.arange(episodes.steps), 3000, random)
+    training = search.labelled(episodes.states[rows], episodes.actions[rows])
+    edits: dict[Node, None] = {}
+    for anchor in anchors(episodes, 4 * count, random):
+        kind = random.random()
+        if kind < 0.5 and terms(root) < search.max_terms:
+            edit = with_exception(root, training, anchor, random)
+        elif kind < 0.97:
+            edit = with_other_numbers(root, training, search.max_terms, random)
+        else:
+            edit = without_a_test(root, training, random)
+        if edit != root and terms(edit) <= search.max_terms:
+            edits[edit] = None
+        if len(edits) == count:
+            break
+    return list(map(search.rule, edits))

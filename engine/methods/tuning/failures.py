@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..selection import Trial
+from ..selection import Trial, is_better
 from .mutations import with_spare_terms
-from .tree_search import TreeSearch, is_better
+from .tree_search import TreeSearch
 
 # Shares of the budget: the least that it is worth starting with, and the most that it takes.
 _LEAST = 0.1

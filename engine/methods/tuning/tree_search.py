@@ -13,7 +13,7 @@ from ..evaluator import Evaluator
 from ..evolution import EvolutionStrategy
 from ..imitation.training_set import TrainingSet, from_actions
 from ..rounding import Fitted
-from ..selection import Trial, standard_error
+from ..selection import Trial
 from ..trees import matrix_of, with_matrix
 from .scales import unit_changes
 
@@ -135,15 +135,3 @@ class TreeSearch:
             states = np.vstack([visited, self.dataset.first_states])
             self._latest = root, self.labelled(states, rule.act(states)), episodes.lengths
         return self._latest
-
-
-def is_better(trial: Trial, other: Trial, errors: float) -> bool:
-    """Whether it is ahead by this many standard errors, and by enough to matter."""
-    shared = min(len(trial.returns), len(other.returns))
-    gaps = trial.returns[:shared] - other.returns[:shared]
-    return bool(gaps.mean() > errors * standard_error(gaps) + negligible(other))
-
-
-def negligible(trial: Trial) -> float:
-    """A gain too small to count, beside the return and beside its spread."""
-    return min(0.002 * abs(trial.mean), 0.02 * float(trial.returns.std()))

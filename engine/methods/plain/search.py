@@ -1,0 +1,98 @@
+"""Imitation in the plain form. Return plays no part in the fitting: it only chooses."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...rules.model import Rule
+from ...tasks.policy import Oracle
+from ..dagger import Aggregate, combinations_within, improving, spread
+from ..dataset import Dataset
+from ..evaluator import Evaluator
+from ..imitation.training_set import Emphasis
+from ..validation import confirm, is_settled
+from .frontier import Frontier
+from .presentation import Draft
+from .shapes import joined, size
+
+_EMPHASES: tuple[Emphasis, ...] = ("agreement", "stakes", "agreement", "start", "stakes", "regret")
+_EXTRA_ROUNDS = 5
+# Batches of attempts in each round, for a task with one output.
+_EXPLORATIONS = 7
+_RULES_PER_ROUND = 6
+_TOLERANCE = 0.002
+
+
+class PlainImitation:
+    """Gives the evaluator plain rules that are fitted to the agent."""
+
+    def __init__(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
+        self._dataset, self._evaluator = dataset, evaluator
+        self._aggregate = Aggregate(dataset, oracle, evaluator)
+        self._groups = [(output,) for output in range(len(dataset.task.outputs))]
+        self._drafts: list[list[Rule]] = [[] for _ in self._groups]
+        self._round_steps = evaluator.left / 18
+        self._gain = 1.0
+
+    def imitate(self, rounds: int) -> None:
+        """Up to this many rounds, and fewer once the search finds nothing better."""
+        for number in range(rounds):
+            frontiers = self._fit()
+            last = number == rounds - 1 or (number >= 2 and self._gain < 5e-4)
+            self._try_out(frontiers, (1 + last) * _RULES_PER_ROUND)
+            if last:
+                break
+
+    def persist(self) -> None:
+        """More rounds, for as long as no plain rule is as good as the agent."""
+        evaluator = self._evaluator
+        evaluator.afford(rules=7)
+        reserve = 2.5 * evaluator.standard.enough * evaluator.episode_steps
+        for _ in range(_EXTRA_ROUNDS):
+            evaluator.begin("Choosing a plain rule")
+            confirm(evaluator, "plain", thorough=False)
+            if is_settled(evaluator, "plain") or evaluator.left < reserve + self._round_steps:
+                break
+            self._try_out(self._fit(), 2 * _RULES_PER_ROUND)
+
+    def _fit(self) -> list[Frontier]:
+        evaluator, number, count = self._evaluator, self._aggregate.rounds, len(self._groups)
+        evaluator.begin(f"Fitting plain rules, round {number + 1}")
+        sets = self._aggregate.training_sets(self._groups, _EMPHASES[number % len(_EMPHASES)])
+        # No tree of several needs all the terms, and the search's time grows with its room.
+        most = min(evaluator.max_terms, -(-evaluator.max_terms * 7 // (3 + 4 * count)) + 2)
+        frontiers, self._gain = [], 0.0
+        for training, drafts, importance in zip(
+            sets, self._drafts, self._importances(), strict=True
+        ):
+            frontier = Frontier(training, importance, most, evaluator.pool)
+            frontier.refit(drafts)
+            before = frontier.area
+            if number < 2 or not frontier.materials.features:
+                frontier.start(evaluator.random)
+            explorations = round(_EXPLORATIONS / count**0.6) if frontier.materials.features else 0
+            for _ in range(explorations):
+                if not evaluator.job.stopping:
+                    frontier.explore(evaluator.random)
+            self._gain = max(self._gain, before - frontier.area)
+            drafts[:] = improving(frontier.scored, 0.0)
+            frontiers.append(frontier)
+        return frontiers
+
+    def _importances(self) -> Iterator[np.ndarray]:
+        explanation = self._dataset.analysis.explanation
+        return (explanation.only(span).importance for span in self._dataset.task.score_spans)
+
+    def _try_out(self, frontiers: list[Frontier], count: int) -> None:
+        """Run rules from along the frontier."""
+        evaluator, sets = self._evaluator, [frontier.training for frontier in frontiers]
+        evaluator.begin(f"Trying plain rules, round {self._aggregate.rounds + 1}")
+        options = [frontier.scored for frontier in frontiers]
+        joint = combinations_within(options, lambda o: (size(o[1]), o[0]), evaluator.max_terms)
+        steps = improving([(loss, [d for _, d in chosen]) for _, loss, chosen in joint], 0.01)
+        wanted = np.hstack([training.actions for training in sets])
+        trials = []
+        for drafts in spread(steps, count):
+            draft = Draft(joined(drafts), sets[0].states, wanted, evaluator.max_terms)
+            trials.append(evaluator.trial(draft(_TOLERANCE), draft))
+        self._aggregate.try_out(trials, self._round_steps)

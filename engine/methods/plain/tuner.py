@@ -1,0 +1,199 @@
+"""Tuning plain rules for return.
+
+Shape is the lever, and a shape shows its worth only once its numbers are tuned. So several shapes
+from the imitation take turns, and half of them drop out after each round. A turn is an evolution
+strategy on the numbers, and then a race of small edits to the shape.
+"""
+
+from itertools import islice
+
+import numpy as np
+
+from ...core.arrays import Array, some_rows
+from ...rollouts.episodes import Episodes
+from ...rules.model import Rule
+from ..dataset import Dataset
+from ..edits import anchors, best_edit
+from ..evaluator import Evaluator
+from ..evolution import EvolutionStrategy
+from ..numbers import Numbers
+from ..racing import Race, successive_halving
+from ..selection import Trial, is_better
+from ..sensitivity import own_training, unit_changes
+from ..smooth import softened
+from .mutations import Mutator
+from .presentation import Draft, arranged
+from .pruning import refit, smaller
+from .shapes import size, tidied
+
+_SHAPES = 4
+# Shares of the steps.
+_TURN = 0.05
+_CHECK = 0.006
+_SHRINKING = 0.1
+# The share of a turn that goes to edits.
+_EDITING = 0.35
+_TOLERANCE = 0.001
+
+
+def tune_plain(dataset: Dataset, evaluator: Evaluator, steps: float) -> list[Trial]:
+    """The best rule in these steps, if there is any start."""
+    drafts = [t for t in evaluator.candidates if isinstance(t.rounding, Draft) and t.rule.terms]
+    drafts = sorted(drafts, key=lambda trial: -trial.mean)[:16]
+    lineages: list[Lineage] = []
+
+    def merits(alive: list[Lineage]) -> Array:
+        for lineage in alive:
+            lineage.take_turn()
+        return np.array([lineage.best.mean for lineage in alive])
+
+    evaluator.begin("Tuning plain rules for return")
+    evaluator.standard.enough = int(np.clip(_CHECK * steps / evaluator.episode_steps, 3, 400))
+    with evaluator.spending((1 - _SHRINKING) * steps):
+        places = Race(evaluator).best(
+            [trial.rule for trial in drafts], 0.6 * _TURN * steps, _SHAPES
+        )
+        lineages += (Lineage(dataset, evaluator, drafts[place], steps) for place in places)
+        for winner in successive_halving(lineages, merits, 1):
+            while not winner.is_finished:
+                winner.take_turn()
+    if not lineages:
+        return []
+    best = max(lineages, key=lambda lineage: (lineage.turns, lineage.best.mean))
+    favourite = best.best
+    with evaluator.spending(evaluator.steps_for(_SHRINKING * steps / evaluator.budget)):
+        best.shrink()
+    return [favourite]
+
+
+def evolution_of(
+    rule: Rule, states: Array, evaluator: Evaluator, budget: float, progress: float, zeros: bool
+) -> EvolutionStrategy:
+    """A search on the rule's free numbers, and with ``zeros`` on its thresholds of 0 too."""
+    numbers = Numbers(rule, zeros)
+    changes = unit_changes(numbers, states)
+
+    def at(point: Array) -> Rule:
+        return numbers.at(numbers.start + point @ changes)
+
+    return EvolutionStrategy(evaluator, at, len(changes), budget, progress)
+
+
+class Lineage:
+    """``best`` is its latest rule that was not clearly a step back."""
+
+    def __init__(self, dataset: Dataset, evaluator: Evaluator, start: Trial, budget: float) -> None:
+        self._dataset, self._evaluator, self._budget = dataset, evaluator, budget
+        self.best, self.turns, self._misses = start, 0, 0
+        evaluator.validate([start], evaluator.standard.enough)
+        self._visit(self._exact)
+        self._evolution = self._evolve(self._exact, 0.0)
+
+    @property
+    def is_finished(self) -> bool:
+        """A return that never varies, and that a turn did not raise, is most likely a ceiling."""
+        return self._misses >= (8 if self.best.returns.std() else 1)
+
+    def take_turn(self) -> None:
+        steps, before = _TURN * self._budget, self.best
+        self._evolution.run((1 - _EDITING) * steps)
+        self._offer(self._evolution.rule)
+        rule, progress = self._exact, self._evolution.progress
+        edit, _ = best_edit(self._evaluator, rule, self._edits, _EDITING * steps, self._lengths)
+        if edit != rule and self._offer(edit):
+            self._evolution = self._evolve(self._exact, progress)
+        self.turns += 1
+        self._misses = 0 if is_better(self.best, before, 0.5) else self._misses + 1
+        import os
+
+        if os.environ.get("DBG"):
+            from ...rules.text import format_rule
+
+            print(
+                id(self) % 997,
+                self.turns,
+                self._evaluator.steps,
+                f"{before.mean:.4g} -> {self.best.mean:.4g}",
+                edit != rule,
+                self.best.rule.terms,
+                f"{progress:.2f}",
+                " ".join(format_rule(self.best.rule).split()[2:]),
+                flush=True,
+            )
+
+    def shrink(self) -> None:
+        """Ever smaller versions of the best rule, until two in a row fall short of it."""
+        evaluator, best, failures = self._evaluator, self.best, 0
+        evaluator.begin("Taking terms out")
+        steps, race = 0.15 * _TURN * self._budget, Race(evaluator)
+        while failures < 2 and (options := self._smaller(self._exact)[:8]):
+            self.best = self._checked(options[race.best(options, steps)[0]])
+            if not evaluator.standard.holds(self.best, best.returns):
+                evolution = self._evolve(self._exact, 0.7)
+                evolution.run(2 * steps)
+                self._offer(evolution.rule)
+            failures = 0 if evaluator.standard.holds(self.best, best.returns) else failures + 1
+
+    @property
+    def _exact(self) -> Rule:
+        assert isinstance(self.best.rounding, Draft)
+        return self.best.rounding.rule
+
+    def _evolve(self, rule: Rule, progress: float) -> EvolutionStrategy:
+        rule = arranged(rule, self._states)
+        numbers = Numbers(rule, thresholds=True)
+        has_room = (
+            size(numbers.at(numbers.start + 1e-9 * numbers.free)) <= self._evaluator.max_terms
+        )
+        return evolution_of(
+            rule, self._states, self._evaluator, self._budget / 1.5, progress, has_room
+        )
+
+    def _visit(self, rule: Rule) -> None:
+        evaluator = self._evaluator
+        seeds = evaluator.seeds(evaluator.standard.enough // 6 + 1)
+        (episodes,) = evaluator.play([(rule, seeds)], record=True)
+        # The first state of an episode is rare among the rest, and much can hang on it.
+        visited = some_rows(episodes.states, 4000, evaluator.random)
+        self._states = np.vstack([visited, self._dataset.first_states[:100]])
+        self._lengths = episodes.lengths
+
+    def _checked(self, rule: Rule) -> Trial:
+        evaluator = self._evaluator
+        self._visit(rule)
+        draft = Draft(rule, self._states, rule.act(self._states), evaluator.max_terms)
+        trial = evaluator.trial(draft(_TOLERANCE), draft)
+        trial.rounding = draft
+        evaluator.validate([trial], evaluator.standard.enough)
+        return trial
+
+    def _offer(self, rule: Rule) -> bool:
+        """A check misses small gains, so a rule stands unless it is clearly worse."""
+        trial = self._checked(rule)
+        if is_taken := not is_better(self.best, trial, 1.5):
+            self.best = trial
+        return is_taken
+
+    def _smaller(self, rule: Rule) -> list[Rule]:
+        """Those that act most like it first."""
+        sets = own_training(rule, self._states)
+        options = islice(smaller(softened(rule, self._states), sets), 4)
+        rules = (refit(option, sets, steps) for option in options for steps in (4, 0))
+        return [option for option in dict.fromkeys(rules) if size(option) < size(rule)]
+
+    def _edits(self, episodes: Episodes, count: int) -> list[Rule]:
+        """Distinct edits within the limit. To make room, some start from a smaller rule."""
+        evaluator, rule = self._evaluator, tidied(self._exact, self._states)
+        random, most = evaluator.random, evaluator.max_terms
+        states, parents = some_rows(episodes.states, 2000, random), [rule]
+        while size(parents[-1]) > most - 2 and (options := self._smaller(parents[-1])):
+            parents.append(options[0])
+        mutators = [Mutator(p, states, self._dataset.searchable, random) for p in parents]
+        edits: dict[Rule, None] = {}
+        for anchor in anchors(episodes, 4 * count, random):
+            edit = mutators[random.integers(len(mutators))].edit(anchor)
+            if edit not in parents and size(edit) <= most and edit.form == "plain":
+                edits[edit] = None
+            if len(edits) == count:
+                break
+        return list(edits)

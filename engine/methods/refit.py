@@ -1,0 +1,139 @@
+"""Fitting the numbers of a rule whose shape and names the user has given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core.arrays import Array, some_rows
+from ..core.errors import ShaplineError
+from ..core.job import Job
+from ..core.workers import WorkerPool
+from ..environments.spec import EnvSpec
+from ..rules.model import Rule
+from ..tasks.policy import Oracle
+from .dagger import Aggregate
+from .dataset import Dataset
+from .digits import with_few_digits
+from .evaluator import Evaluator
+from .extract import extract
+from .imitation.training_set import Emphasis, TrainingSet
+from .numbers import Numbers
+from .plain.tuner import evolution_of
+from .registry import Method
+from .results import Extraction, Settings
+from .sensitivity import sharpening, unit_changes
+from .smooth import SmoothRule
+from .validation import start_afresh
+
+BUDGETS = {"faithful": 150_000, "tuned": 500_000}
+
+_EMPHASES: tuple[Emphasis, ...] = ("agreement", "stakes", "start", "regret", "stakes", "agreement")
+_RESTARTS = 6
+_TURNS = 8
+_TOLERANCE = 0.002
+
+
+def refit(
+    rule: Rule, agent: Oracle, spec: EnvSpec, settings: Settings, pool: WorkerPool, job: Job
+) -> Extraction:
+    """As `extract`, but every candidate has this rule's shape, and its numbers marked with ``!``.
+
+    The method is faithful, to fit them to the agent, or tuned, to fit them to return.
+    """
+    if settings.method not in BUDGETS:
+        raise ShaplineError(
+            f"A rule is refitted by faithful, to the agent, or by tuned, to return, "
+            f"and not by {settings.method!r}."
+        )
+    rule = replace(rule, task=agent.task)
+    numbers = Numbers(rule, thresholds=True)
+    if not numbers.free.any():
+        raise ShaplineError(
+            "This rule has no free number to fit. Write a threshold or a coefficient in it, "
+            "or take the ! off one."
+        )
+    fit = _Refit(rule).to_return if settings.method == "tuned" else _Refit(rule).to_agent
+    method = Method(settings.method, "", fit, BUDGETS[settings.method])
+    most = numbers.at(np.where(numbers.free & (numbers.start == 0), 1, numbers.start)).terms
+    given = replace(settings, max_terms=max(most, rule.terms), features=None, form=None, refit=True)
+    extraction = extract(agent, spec, given, pool, job, method)
+    return replace(extraction, settings=replace(given, max_terms=None))
+
+
+@dataclass(frozen=True, eq=False)
+class _Exact:
+    """A refitted rule with all its digits, and the actions that it should take in some states."""
+
+    rule: Rule
+    states: Array
+    wanted: Array
+
+    def __call__(self, tolerance: float) -> Rule:
+        return with_few_digits(self.rule, self.states, self.wanted, tolerance)
+
+
+@dataclass(frozen=True)
+class _Refit:
+    rule: Rule
+
+    def to_agent(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
+        """DAgger. The rule as it was given competes too, so a refit does not make it worse."""
+        yield self.rule
+        aggregate, rule = Aggregate(dataset, oracle, evaluator), self.rule
+        steps, groups = evaluator.left / 24, [tree.outputs for tree in rule.trees]
+        for number, emphasis in enumerate(_EMPHASES, 1):
+            evaluator.begin(f"Fitting the numbers, round {number}")
+            sets = aggregate.training_sets(groups, emphasis)
+            rule = _fitted(rule, sets, evaluator, _RESTARTS if number == 1 else 0)
+            exact = _Exact(rule, sets[0].states, oracle.act(sets[0].states))
+            aggregate.try_out([evaluator.trial(exact(_TOLERANCE), exact)], steps)
+        evaluator.afford(rules=5)
+
+    def to_return(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
+        """From the rule as given, or from its fit to the agent if that plays better."""
+        with evaluator.spending(max(evaluator.left / 8, 4 * evaluator.longest)):
+            yield from self.to_agent(dataset, oracle, evaluator)
+        standard, steps = evaluator.standard, 0.85 * evaluator.left
+        standard.imitating = False
+        standard.enough = int(np.clip(0.015 * steps / evaluator.episode_steps, 3, 200))
+        if not evaluator.candidates:
+            return
+        best = max(evaluator.candidates, key=lambda trial: trial.mean)
+        evaluator.begin("Tuning the numbers for return")
+        with evaluator.spending(steps):
+            evaluator.validate([best], standard.enough)
+            (played,) = evaluator.play([(best.rule, evaluator.seeds(3))], record=True)
+            states = np.vstack(
+                [some_rows(s, 2000, evaluator.random) for s in (played.states, dataset.states)]
+            )
+            start = best.rounding.rule if isinstance(best.rounding, _Exact) else best.rule
+            evolution = evolution_of(start, states, evaluator, steps / 0.7, 0.0, zeros=True)
+            for _ in range(_TURNS):
+                evolution.run(0.85 * steps / _TURNS)
+                exact = _Exact(evolution.rule, states, evolution.rule.act(states))
+                best = evaluator.trial(exact(_TOLERANCE / 2), exact)
+                evaluator.validate([best], standard.enough)
+        start_afresh(evaluator, max(3, standard.enough), [best])
+
+
+def _fitted(rule: Rule, sets: list[TrainingSet], evaluator: Evaluator, restarts: int) -> Rule:
+    """The best fit from the rule's own numbers, and from some far from them.
+
+    Blunt tests feel states that are far away, and sharp ones keep a good start.
+    """
+    numbers, states = Numbers(rule, thresholds=True), sets[0].states
+    changes = unit_changes(numbers, states)
+    moves = evaluator.random.normal(size=(restarts, len(changes))) @ changes
+    starts = [
+        (numbers.start, 20),
+        (numbers.start, 2),
+        *((numbers.start + move, 3) for move in moves),
+    ]
+    fits = []
+    for point, sharpness in starts:
+        evaluator.job.check()
+        fit = SmoothRule(numbers, point * sharpening(numbers, states, sharpness), sets).fitted(30)
+        # A negative scale would turn a test round, and that is another shape.
+        fits += [fit] if (fit.point[numbers.scales] > 0).all() else []
+    return numbers.at(min(fits, key=lambda fit: fit.loss).point) if fits else rule

@@ -1,0 +1,142 @@
+"""Rules made from other rules: other sums, other columns, and the opposite of a test."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from .formulas import (
+    AllOf,
+    Among,
+    AnyOf,
+    Call,
+    Indicator,
+    Inequality,
+    Not,
+    Part,
+    Relation,
+    Sum,
+    Test,
+    all_of,
+    any_of,
+)
+from .model import Branch, Formulas, Highest, Node, Quantity, Rule, Tree
+
+Role = Literal["test", "score", "formula", "definition", "argument"]
+Rewrite = Callable[[Sum, Role], Sum]
+
+OPPOSITE: dict[Relation, Relation] = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
+MIRRORED: dict[Relation, Relation] = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
+
+
+def with_sums(rule: Rule, new: Rewrite) -> Rule:
+    """Each sum goes through ``new`` in printed order, and then the sums inside what that gave."""
+
+    def in_sum(form: Sum, role: Role) -> Sum:
+        form = new(form, role)
+        if all(isinstance(part, int) for part, _ in form.parts):
+            return form
+        parts = tuple((in_part(part), weight) for part, weight in form.parts)
+        pairs = zip(form.parts, parts, strict=True)
+        fixed = {part for (old, _), (part, _) in pairs if old in form.fixed}
+        return replace(form, parts=parts, fixed=frozenset(fixed) | (form.fixed & {None}))
+
+    def in_part(part: Part) -> Part:
+        if isinstance(part, Call):
+            return Call(part.function, tuple(in_sum(inner, "argument") for inner in part.arguments))
+        return Indicator(in_test(part.test), part.state) if isinstance(part, Indicator) else part
+
+    def in_test(test: Test) -> Test:
+        if isinstance(test, Inequality):
+            return Inequality(in_sum(test.form, "test"), test.relation)
+        if isinstance(test, Among):
+            return test
+        return (
+            Not(in_test(test.test))
+            if isinstance(test, Not)
+            else type(test)(tuple(map(in_test, test.tests)))
+        )
+
+    def in_node(node: Node, role: Role) -> Node:
+        if isinstance(node, Branch):
+            return Branch(
+                in_test(node.test), in_node(node.then, role), in_node(node.otherwise, role)
+            )
+        if isinstance(node, Formulas):
+            return Formulas(tuple(in_sum(form, role) for form in node.outputs))
+        if isinstance(node, Highest):
+            return Highest(node.actions, tuple(in_sum(form, "score") for form in node.scores))
+        return node
+
+    quantities = tuple(Quantity(q.name, in_node(q.root, "definition")) for q in rule.quantities)
+    trees = tuple(Tree(tree.outputs, in_node(tree.root, "formula")) for tree in rule.trees)
+    return Rule(trees, rule.task, quantities, rule.environment)
+
+
+def sums_of(rule: Rule) -> list[tuple[Sum, Role]]:
+    """In the order of `with_sums`."""
+    found: list[tuple[Sum, Role]] = []
+
+    def note(form: Sum, role: Role) -> Sum:
+        found.append((form, role))
+        return form
+
+    with_sums(rule, note)
+    return found
+
+
+def with_sum(rule: Rule, place: int, form: Sum) -> Rule:
+    """With another sum at this place of `sums_of`."""
+    places = iter(range(2**62))
+    return with_sums(rule, lambda old, _: form if next(places) == place else old)
+
+
+def scaled(form: Sum, factor: float) -> Sum:
+    parts = tuple((part, weight * factor) for part, weight in form.parts)
+    return replace(form, parts=parts, constant=form.constant * factor + 0.0)
+
+
+def substituted(rule: Rule, meanings: dict[int, Sum]) -> Rule:
+    """With a sum in place of each of these columns."""
+
+    def new(form: Sum, _: Role) -> Sum:
+        if not any(isinstance(part, int) and part in meanings for part, _ in form.parts):
+            return form
+        parts: list[tuple[Part, float]] = []
+        constant = form.constant
+        for part, weight in form.written:
+            meaning = meanings.get(part) if isinstance(part, int) else None
+            parts += scaled(meaning, weight).written if meaning else [(part, weight)]
+            constant += weight * meaning.constant if meaning else 0.0
+        return Sum.of(parts, constant)
+
+    return with_sums(rule, new)
+
+
+def with_quantities(rule: Rule, kept: Sequence[int]) -> Rule:
+    """With only the quantities of these columns, in this order. No other may be in use."""
+    n = len(rule.task.features)
+    moves = {old: Sum.column(new) for new, old in enumerate(kept, n) if new != old}
+    shorter = replace(rule, quantities=tuple(rule.quantities[column - n] for column in kept))
+    return substituted(shorter, moves) if moves else shorter
+
+
+def negated(test: Test) -> Test:
+    """The test that holds wherever this one does not, NaN aside."""
+    match test:
+        case Inequality(form, relation):
+            return Inequality(form, OPPOSITE[relation])
+        case AllOf(tests):
+            return any_of(map(negated, tests))
+        case AnyOf(tests):
+            return all_of(map(negated, tests))
+        case Not(inner):
+            return inner
+    return Not(test)
+
+
+def nodes(node: Node, place: tuple[bool, ...] = ()) -> Iterator[tuple[tuple[bool, ...], Node]]:
+    """Each node in printed order, with the outcomes of the tests on the way to it."""
+    yield place, node
+    if isinstance(node, Branch):
+        yield from nodes(node.then, (*place, True))
+        yield from nodes(node.otherwise, (*place, False))
