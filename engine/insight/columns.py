@@ -51,11 +51,12 @@ def most_read(rule: Rule, output: int, sizes: Array) -> list[int]:
     restated = {made_of[i][0] for i in tests + formulas if i >= n and len(made_of[i]) == 1}
 
     def order(i: int) -> tuple[object, ...]:
+        inner = i >= n and not tests[i] + formulas[i]
         return (
             -tests[i],
             -formulas[i],
             i in restated,
-            i >= n,
+            inner,
             i not in read,
             -sizes[made_of[i]].sum(),
         )

@@ -92,9 +92,14 @@ class Slice:
         """Those on no axis, less any that reach the output only through a quantity on one."""
         free = set(self.axes)
         if rule:
-            read = columns_behind(rule, columns_under(root_of(rule, output)), given=self.axes)
-            free |= columns_behind(rule, free) - read
+            free |= columns_behind(rule, free) - self._read(rule, output)
         return [feature for feature in range(len(self.held)) if feature not in free]
+
+    def is_whole(self, rule: Rule, output: int) -> bool:
+        """Whether the axes, with a named quantity among them, settle the output by themselves."""
+        held = self._read(rule, output) - set(self.axes)
+        n = len(self.held)
+        return max(self.axes) >= n and not self.task.masked and all(i >= n for i in held)
 
     def sections(self, rule: Rule, output: int, low: Array, high: Array) -> list[Section]:
         """The straight borders of an output within the box from ``low`` to ``high``, each (d,).
@@ -118,6 +123,9 @@ class Slice:
                     parts = _patches(cut.corners, points, seen, others)
                 found += [replace(cut, corners=corners) for corners in parts]
         return found
+
+    def _read(self, rule: Rule, output: int) -> set[int]:
+        return columns_behind(rule, columns_under(root_of(rule, output)), given=self.axes)
 
     def _cuts(self, rule: Rule, output: int, low: Array, high: Array) -> Iterator[Section]:
         """Each line on which a border may lie, right across its band."""

@@ -17,14 +17,13 @@ from ..plots.plot import policy_colours
 from ..theme import theme
 from ..widgets.containers import Card, column, equal_row
 from ..widgets.deferred import Deferred
-from ..widgets.labels import Label
+from ..widgets.labels import Label, plain_tip
 from ..widgets.legend import Legend
 
 _MOST_BARS = 12
 _MEANINGS = {
     "Used": "Changing the feature alone changes the action. One that is never read gets nothing.",
-    "Informative": "Knowing the feature helps to predict the action, even if it only moves with "
-    "one that is read.",
+    "Informative": "Knowing it helps to predict the action, even if the feature is never read.",
 }
 _PARTS = {
     "agent used": "What the agent uses",
@@ -32,7 +31,7 @@ _PARTS = {
     "reasons": "Comparing the rule's reasons with the agent's",
 }
 """What is computed, and how the status bar calls the slow parts."""
-_MOST_REMARKS = 3
+_MOST_REMARKS = 2
 
 
 class ImportancePanel(QWidget):
@@ -128,13 +127,28 @@ class ImportancePanel(QWidget):
         explanation = self._session.explanation if self._asked or self._session.analysis else None
         return explanation.only(self._selection.span).importance if explanation else None, None
 
+    def _remark(self) -> None:
+        """What the rule ignores in full, and what reaches it indirectly in short."""
+        task, known = self._session.task, self._known("reasons")
+        if not (task and known):
+            self.remarks.say("")
+            return
+        reasons: Reasons = known[self._selection.output]
+        parts = list(reasons.remarks[: min(len(reasons.ignored), _MOST_REMARKS)])
+        if more := [task.feature_names[i] for i in reasons.ignored[_MOST_REMARKS:]]:
+            parts.append(f"It also ignores {', '.join(more)}.")
+        if indirect := [task.feature_names[i] for i in reasons.indirect]:
+            parts.append(f"The rule knows of {', '.join(indirect)} only through other features.")
+        text = " ".join(parts) or "The rule reads every feature that the agent leans on."
+        self.remarks.say(text, "warning" if reasons.ignored else "muted")
+        self.remarks.setToolTip(plain_tip("\n".join(reasons.remarks)))
+
     def _refresh(self) -> None:
         if not self.isVisible():
             return
         task, plots = self._session.task, (self.used, self.informative)
         pairs = [(self._known("agent used"), self._known("rule used")), self._informative()]
-        reasons = self._known("reasons")
-        self.remarks.say(*_remarks(reasons[self._selection.output] if reasons else None))
+        self._remark()
         busy = any(follower.busy for follower in self._followers.values())
         for card, (agent, rule) in zip(self._cards, pairs, strict=True):
             if agent is None or rule is None:
@@ -159,17 +173,6 @@ class ImportancePanel(QWidget):
         count = len(task.features)
         cut = f"The top {len(shown)} of {count} features. Saving as CSV gives them all."
         self.note.say(self._problem or (cut if count > len(shown) else ""))
-
-
-def _remarks(reasons: Reasons | None) -> tuple[str, str]:
-    """A text and its role."""
-    if reasons is None:
-        return "", "muted"
-    if not reasons.remarks:
-        return "The rule reads every feature that the agent leans on.", "muted"
-    shown, more = reasons.remarks[:_MOST_REMARKS], len(reasons.remarks) - _MOST_REMARKS
-    text = " ".join(shown) + f" The rule leaves out {more} more." * (more > 0)
-    return text, "warning" if reasons.ignored else "muted"
 
 
 def _likeness(agent: Array, rule: Array) -> tuple[str, str]:

@@ -132,10 +132,13 @@ class SpacesPanel(QWidget):
             f"{task.features[index].name} = {value_text(task.features[index], held[index], 2)}"
             for index in self.sliders.features
         ]
+        plane, rule = selection.plane(2 if self._flat else 3), selection.rule
+        named = max(plane.axes) >= len(task.features)
+        by_rule = selection.shading == "rule" or not self._flat
+        if rule and by_rule and plane.is_whole(rule, selection.output):
+            return "The whole rule", "The rule reads nothing else for this output."
         if not values:
-            if max(selection.plane(2 if self._flat else 3).axes) >= len(task.features):
-                return "The rule reads only these axes", ""
-            return "Every feature is shown", ""
+            return "No feature is held" if named else "Every feature is shown", ""
         categories = any(task.features[index].is_category for index in self.sliders.features)
         usual = "usual values" if categories else "medians"
         summary = f"Held at {usual}: {counted(len(values), 'feature')}"

@@ -64,7 +64,8 @@ class LinkedPlot(Plot):
         session, selection = workspace.session, workspace.selection
         for signal in (session.loaded_changed, session.analysis_changed, selection.changed):
             signal.connect(self._redraw.request)
-        session.results_changed.connect(self._reword)
+        for signal in (session.results_changed, workspace.tasks.changed):
+            signal.connect(self._reword)
         selection.states_changed.connect(self._mark_selection)
         selection.hover_changed.connect(self._place_rings)
         theme().changed.connect(self._style_rings)

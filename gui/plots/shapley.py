@@ -26,7 +26,7 @@ class ShapleyPlot(LinkedPlot):
         self._draw_if_shown()
 
     def _empty_message(self) -> str:
-        if self._workspace.session.run:
+        if self._workspace.session.run or self._workspace.tasks.get("explain"):
             return "Running the agent…"
         return "Extract a rule to see how much each feature sways the agent in each state."
 

@@ -154,10 +154,14 @@ class StatePlot(LinkedPlot):
         self._set_problem("")
         if picture := self._picture(canvas):
             self.picture.draw((self._view, selection.shading), canvas, picture)
+        else:
+            self.picture.erase()
+        # Regions that are the whole rule hold wherever they are drawn, so they do not fade.
+        whole = rule and selection.shading == "rule" and canvas.plane.is_whole(rule, canvas.output)
+        if picture and not whole:
             surface = theme().colours.surface
             self.veil.draw((self._view, surface), canvas, shading.veil_picture(canvas, surface))
         else:
-            self.picture.erase()
             self.veil.erase()
 
     def _picture(self, canvas: shading.Canvas) -> shading.Picture | None:

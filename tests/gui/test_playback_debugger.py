@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
@@ -143,3 +144,20 @@ def test_without_a_picture_both_episodes_are_plotted_against_time(user, qtbot, t
         user.give_file(tmp_path / name)
     assert len((tmp_path / "time.csv").read_text("utf-8").splitlines()) == 22
     assert "<polyline" in (tmp_path / "time.svg").read_text("utf-8")
+
+    give_rule(
+        user, "let shortfall = 60 - water_C\na0:\n  if shortfall > 10: a2 else: a1\na1:\n  a0"
+    )
+    tracks, strip = player.recording.tracks, traces.cells[2].strip
+    assert strip.feature.label == "shortfall (°C)"
+    for _ in range(2):
+        before = card.quantities[1].grab().toImage()
+        user.click("Step back")
+        assert card.quantities[1].grab().toImage() != before
+        assert (player.live_state == tracks[1].states[player.step]).all()
+        for readout, track, series in zip(card.quantities, tracks, strip.series, strict=True):
+            assert series == pytest.approx(60 - track.states[:, 2])
+            value = f"{series[player.step]:.1f} °C".replace("-", "−")
+            assert readout.isVisible() and readout.readings() == [("shortfall", value)]
+    give_rule(user, "a0:\n  a2\na1:\n  a0")
+    assert not card.quantities[0].isVisible()

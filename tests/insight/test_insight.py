@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 from shapline.engine.insight.colours import action_colour
+from shapline.engine.insight.columns import most_read
 from shapline.engine.insight.dragging import plainest, shifted, turned
 from shapline.engine.insight.flips import Ruler, smallest_flips
 from shapline.engine.insight.importance import used_by_agent, used_by_rule
 from shapline.engine.insight.linear import LinearCases, heights
 from shapline.engine.insight.maps import disagree, grid, remoteness
 from shapline.engine.insight.pieces import borders
+from shapline.engine.insight.preimages import preimages
 from shapline.engine.insight.reasons import compare_reasons
 from shapline.engine.insight.slices import Slice
 from shapline.engine.rules.formulas import Inequality, Sum
@@ -296,3 +298,50 @@ def test_one_state_of_an_unbounded_output_is_judged_by_the_range_seen():
 
 def test_no_two_actions_share_a_colour():
     assert len({action_colour(score) for score in range(200)}) == 200
+
+
+VISITED = np.random.default_rng(0).normal(size=(500, 3)) * (1, 10, 0.1)
+
+
+def along(definitions, test="u > 0.4 and v < 1"):
+    return parse_rule(f"{definitions}\nif {test}: a1 else: a0", BOX)
+
+
+@pytest.mark.parametrize(
+    ("definitions", "axes"),
+    [
+        ("let u = s0 + 0.1*s1\nlet v = s0 - 8*s2", (3, 4)),
+        ("let u = s0 + 0.1*s1\nlet v = u - 8*s2", (4, 3)),
+        ("let u = s0 + 0.1*s1\nlet v = s2", (3, 0)),
+        ("let u = s0^2 - 0.1*s1\nlet v = min(s0, 1) + 5*s2", (3, 4)),
+    ],
+)
+def test_a_preimage_has_the_values_on_the_axes(definitions, axes):
+    rule, plane, points = along(definitions), Slice(BOX, axes, np.zeros(3)), grid(-EDGE, EDGE, 12)
+    states, found = preimages(plane, rule, 0, points, VISITED)
+    assert found.all()
+    assert rule.columns(states)[:, axes] == pytest.approx(points, abs=0.01)
+    assert (plane.decisions(rule, 0, points) == rule.act(states)[:, 0]).all()
+
+
+def test_a_preimage_keeps_to_a_circle_and_owns_up_to_what_no_state_has():
+    angles = np.linspace(-np.pi, np.pi, 500)
+    visited = np.c_[np.cos(angles), np.sin(angles), VISITED[:, 0]]
+    rule, points = along("let u = angle(s0, s1)\nlet v = abs(s2)"), grid(-EDGE, EDGE, 12)
+    states, found = preimages(Slice(BOX, (3, 4), np.zeros(3)), rule, 0, points, visited)
+    assert (found == (points[:, 1] > 0)).all()
+    assert np.hypot(*states[found, :2].T) == pytest.approx(1, abs=0.2)
+
+
+def test_a_border_within_a_definition_cannot_be_turned_to_read_a_later_quantity():
+    rule = along("let u:\n  if s0 > 0.2: 1 else: 0\nlet v = s1 + s2")
+    sections = Slice(BOX, (0, 4), np.zeros(3)).sections(rule, 0, -EDGE, EDGE)
+    assert {each.border.path[0]: each.turns for each in sections} == {
+        "quantities": False,
+        "trees": True,
+    }
+
+
+def test_a_feature_is_not_put_against_a_quantity_that_restates_it():
+    rule = along("let u = 1 - s0", "u > 0.5")
+    assert most_read(rule, 0, np.array([9.0, 1, 2])) == [3, 2, 1, 0]
