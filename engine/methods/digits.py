@@ -10,12 +10,13 @@ from .numbers import Numbers
 from .sensitivity import unit_changes
 
 _MOST_DIGITS = 10
+_SLACK = 0.04
 
 
 def with_few_digits(
     rule: Rule, states: Array, wanted: Array, tolerance: float, thresholds: bool = False
 ) -> Rule:
-    """Each free number as round as costs, in all, at most ``tolerance`` of the agreement with the
+    """Each free number as round as costs, in all, about ``tolerance`` of the agreement with the
     ``wanted`` actions (m, o). No branch gains or loses much of its states, however rare it is.
 
     Weights go first, and the constants then make up for them.
@@ -23,20 +24,23 @@ def with_few_digits(
     numbers = Numbers(rule, thresholds)
     entries, point = np.flatnonzero(numbers.free), numbers.start
     changes = unit_changes(numbers, states)
-    leaves, agreement = _leaves(rule, states), rule.task.agreement(wanted, rule.act(states))
+    task, leaves, actions = rule.task, _leaves(rule, states), rule.act(states)
+    # A rule that is often wrong loses nothing that matters by being a little more so.
+    allowance = tolerance + _SLACK * (1 - max(task.agreement(wanted, actions), 0))
     order = np.argsort(numbers.constants[entries], kind="stable").tolist()
-    for count, (entry, change) in enumerate(zip(entries[order], changes[order], strict=True), 2):
-        least = agreement - tolerance * count / (1 + len(entries)) - 1e-12
+    for entry, change in zip(entries[order], changes[order], strict=True):
+        least = task.agreement(wanted, actions) - allowance / len(entries) ** 0.8 - 1e-12
         for shorter in _shorter(point[entry], may_vanish=numbers.constants[entry]):
             tried = point + change / change[entry] * (shorter - point[entry])
             tried[entry] = shorter
             new = numbers.at(tried)
+            actions = new.act(states)
             if shorter == point[entry] or (
-                new.task.agreement(wanted, new.act(states)) >= least
-                and _keeps(leaves, _leaves(new, states), 0.1 + 5 * tolerance)
+                task.agreement(wanted, actions) >= least
+                and _keeps(leaves, _leaves(new, states), 0.15 + 5 * tolerance)
             ):
                 break
-        point = tried
+        point, leaves = tried, _leaves(new, states)
     return numbers.at(point)
 
 

@@ -79,6 +79,11 @@ class SmoothRule:
         return self.numbers.at(self.point, keep_scales=True)
 
     @property
+    def credits(self) -> list[Array]:
+        """Each tree's in each state, with its floor."""
+        return [credit for credit, _ in self._trees]
+
+    @property
     def moving(self) -> Array:
         return self.numbers.free | self.numbers.scales
 

@@ -19,7 +19,7 @@ from .formulas import (
     all_of,
     any_of,
 )
-from .model import Branch, Formulas, Highest, Node, Quantity, Rule, Tree
+from .model import Action, Branch, Formulas, Highest, Node, Quantity, Rule, Tree, lines
 
 Role = Literal["test", "score", "formula", "definition", "argument"]
 Rewrite = Callable[[Sum, Role], Sum]
@@ -76,11 +76,33 @@ def sums_of(rule: Rule) -> list[tuple[Sum, Role]]:
     """In the order of `with_sums`."""
     found: list[tuple[Sum, Role]] = []
 
-    def note(form: Sum, role: Role) -> Sum:
-        found.append((form, role))
-        return form
+    def add(piece: Sum | Test, role: Role) -> None:
+        if isinstance(piece, Sum):
+            found.append((piece, role))
+            for part, _ in piece.parts:
+                if isinstance(part, Call):
+                    for argument in part.arguments:
+                        add(argument, "argument")
+                elif isinstance(part, Indicator):
+                    add(part.test, role)
+        elif isinstance(piece, Inequality):
+            add(piece.form, "test")
+        elif not isinstance(piece, Among):
+            for test in (piece.test,) if isinstance(piece, Not) else piece.tests:
+                add(test, role)
 
-    with_sums(rule, note)
+    def add_node(node: Node, role: Role) -> None:
+        while isinstance(node, Branch):
+            add(node.test, role)
+            add_node(node.then, role)
+            node = node.otherwise
+        if not isinstance(node, Action):
+            is_scored = isinstance(node, Highest)
+            for form in lines(node):
+                add(form, "score" if is_scored else role)
+
+    for number, root in enumerate(rule.roots):
+        add_node(root, "definition" if number < len(rule.quantities) else "formula")
     return found
 
 

@@ -1,33 +1,32 @@
 """For one output, the plain draft with the fewest mistakes at each size, and its search."""
 
 from collections.abc import Iterable, Sequence
-from itertools import combinations
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.child import heartbeat
 from ...core.workers import WorkerPool
-from ...rules.formulas import Sum
-from ...rules.model import Action, Formulas, Node, Rule, Tree, values_over
-from ...tasks.outputs import limited
-from ..cart import pruning_path, splits_of
+from ...rules.model import Rule
 from ..dagger import improving
 from ..imitation.training_set import TrainingSet
-from ..smooth import SmoothRule, softened
-from .growing import Grower, Materials, sparse_formula
+from ..smooth import SmoothRule
+from ..trees import shape_of
+from .growing import Grower, Materials
 from .pruning import pruned, refit
-from .quantities import from_boundaries, from_geometry, leading_features
-from .scanning import SHARPNESS
-from .shapes import defined, price, root_of, size, tidied, with_root
+from .quantities import from_geometry, leading_features
+from .shapes import price, root_of, size, tidied
+from .starts import carts, decision_lists, mistakes, on_categories
 
 Scored = tuple[float, Rule]
 
 # Attempts run in batches of this size however many workers there are, so that a seed repeats.
 _BATCH = 4
-_CART_STATES = 1500
-# Trees are started with up to this many terms. Growing takes them further.
-_STARTING_TERMS = 14
+_RIVALS = 6
+# Each attempt fits to about this many states, and is judged on all.
+_SAMPLE = 1500
+# Among proposals, a longer one must gain this much more for each term.
+_TERM_LOSS = 0.004
 
 
 class Frontier:
@@ -40,11 +39,26 @@ class Frontier:
             features, from_geometry(training.task, training.states, features)
         )
         self._best: dict[int, Scored] = {}
+        self._by_shape: dict[str, dict[int, Scored]] = {}
 
     @property
     def scored(self) -> list[Scored]:
         """The best draft at each size with its mistakes, smallest first."""
         return [scored for _, scored in sorted(self._best.items())]
+
+    @property
+    def rivals(self) -> list[Rule]:
+        """The best draft of each of a few shapes of tree. They keep the search from narrowing to
+        one shape that merely had a good start."""
+        least = min((loss for loss, _ in self._best.values()), default=0.0) + 0.01
+
+        def cost(entry: tuple[int, Scored]) -> float:
+            return entry[1][0] + 0.02 * least * entry[0]
+
+        bests = sorted(
+            (min(sizes.items(), key=cost) for sizes in self._by_shape.values()), key=cost
+        )
+        return [draft for _, (_, draft) in bests[:_RIVALS]]
 
     @property
     def area(self) -> float:
@@ -53,9 +67,11 @@ class Frontier:
         return float(np.minimum.accumulate(losses).mean())
 
     def start(self, random: np.random.Generator) -> None:
-        """Begin with CART's trees, on the features and on one or two slants between actions."""
+        """Enter fresh drafts of each kind, each pruned to nothing."""
         seeds = random.integers(2**31, size=_BATCH).tolist()
-        tasks = [(self.training, self.materials, self.most, seed) for seed in seeds]
+        tasks = [
+            (self.training, self.materials, self.most, seed, i) for i, seed in enumerate(seeds)
+        ]
         self._enter(self._pool.map(_from_scratch, tasks))
 
     def refit(self, drafts: Sequence[Rule]) -> None:
@@ -65,30 +81,41 @@ class Frontier:
 
     def explore(self, random: np.random.Generator) -> None:
         """Grow a few drafts on the frontier, and prune each back to below where it began."""
-        parents = improving(self.scored, 0.02)
+        ladder, rivals = improving(self.scored, 0.02), self.rivals
+        parents = [
+            rivals[int(len(rivals) * draw**2)]
+            if i % 2 and rivals
+            else ladder[int(len(ladder) * draw**0.6)]
+            for i, draw in enumerate(random.random(_BATCH))
+        ]
+        seeds = random.integers(2**32, size=_BATCH).tolist()
         tasks = [
-            (parents[int(len(parents) * draw**0.7)], self.training, self.materials, self.most, seed)
-            for draw, seed in zip(
-                random.random(_BATCH), random.integers(2**32, size=_BATCH), strict=True
-            )
+            (p, self.training, self.materials, self.most, s)
+            for p, s in zip(parents, seeds, strict=True)
         ]
         self._enter(self._pool.map(_regrown, tasks))
 
     def _enter(self, batches: list[list[Scored]]) -> None:
         for loss, draft in (scored for batch in batches for scored in batch):
             terms = size(draft)
-            is_better = loss < self._best.get(terms, (np.inf,))[0]
-            if is_better and terms <= self.most and draft.form == "plain":
-                self._best[terms] = loss, draft
+            if terms <= self.most and draft.form == "plain":
+                for best in (self._best, self._by_shape.setdefault(shape_of(root_of(draft)), {})):
+                    if loss < best.get(terms, (np.inf,))[0]:
+                        best[terms] = loss, draft
 
 
 def _scored(drafts: Iterable[Rule], training: TrainingSet) -> list[Scored]:
-    scored = []
-    for draft in drafts:
-        values = values_over(root_of(draft), draft.columns(training.states))
-        mistakes = training.mistakes(limited(training.outputs, values))
-        scored.append(((mistakes + 0.002) * price(draft) - 0.002, draft))
-    return scored
+    return [((mistakes(d, training) + 0.002) * price(d) - 0.002, d) for d in drafts]
+
+
+def _sample(training: TrainingSet, interest: Array, random: np.random.Generator) -> TrainingSet:
+    """States drawn by their weight and their interest, and weighted to stand for them all."""
+    odds = np.sqrt(training.weights) * interest
+    chances = (
+        np.minimum(odds * _SAMPLE / odds.sum(), 1) if len(odds) > _SAMPLE else np.ones_like(odds)
+    )
+    rows = np.flatnonzero(random.random(len(odds)) < chances)
+    return training.only(rows, training.weights[rows] / chances[rows])
 
 
 def _fitted(draft: Rule, training: TrainingSet, steps: int) -> SmoothRule:
@@ -101,54 +128,31 @@ def _refitted(drafts: Sequence[Rule], training: TrainingSet) -> list[Scored]:
 
 
 def _from_scratch(
-    training: TrainingSet, materials: Materials, most: int, seed: int
+    training: TrainingSet, materials: Materials, most: int, seed: int, kind: int
 ) -> list[Scored]:
-    random, states = np.random.default_rng(seed), training.states
-    leaf: Node = Action(int((training.targets @ training.weights).argmax()))
-    if not training.is_choice:
-        parts, wanted = list(materials.features), training.targets[0]
-        leaf = Formulas((sparse_formula(states, wanted, training.weights, parts, 1 + seed % 4),))
-    bare = Rule((Tree(training.group, leaf),), training.task)
-    if not training.allowed.any():
-        return _scored([bare], training)
-    if not materials.features:
-        return _scored(_cart(bare, training, most, random), training)
-    few = training.only(random.permutation(len(states))[:_CART_STATES])
-    slanted = from_boundaries(few, materials.features)
-    drawn = [slanted[i] for i in random.permutation(len(slanted))[:5]]
-    choices = [*combinations(drawn, 1), *combinations(drawn[:4], 2), ()]
-    bases = [defined(bare, [*materials.definitions, *choice])[0] for choice in choices]
-    trees = [_cart(base, few, min(most, _STARTING_TERMS), random)[-1] for base in bases]
-    starts = [bare, *(tree for _, tree in sorted(_scored(trees, training), key=lambda s: s[0])[:2])]
-    fits = [_fitted(softened(tree, states, SHARPNESS), training, 12) for tree in starts]
-    path = pruned(min(fits[1:], key=lambda fit: fit.loss).rule, training, most)
-    drafts = [*path, *pruned(fits[0].rule, training, most)]
-    if (training.allowed & training.task.unordered).any():
-        drafts += (softened(tree, states) for tree in _cart(bare, training, most, random))
-    return _scored(drafts, training)
-
-
-def _cart(base: Rule, training: TrainingSet, most: int, random: np.random.Generator) -> list[Rule]:
-    """Its trees of every size, on the features and on the quantities of ``base``."""
-    task, rows = training.task, base.columns(training.states)
-    splits = splits_of(task, training.allowed)
-    splits += map(Sum.column, range(len(task.features), rows.shape[1]))
-    weights = training.weights * random.lognormal(0, 0.5, len(rows))
-    seed = int(random.integers(2**31))
-    path = pruning_path(task, training.group, rows, training.actions, splits, most, seed, weights)
-    return [tidied(with_root(base, pruning.root), training.states) for pruning in path]
+    random = np.random.default_rng(seed)
+    if not materials.features or (kind == 0 and (training.allowed & training.task.unordered).any()):
+        return _scored(on_categories(training, most, random), training)
+    few = _sample(training, np.ones(len(training.states)), random)
+    starts = (decision_lists if kind % 2 else carts)(few, materials, most, random)
+    fits = [_fitted(start, few, 12) for start in starts]
+    best = min(fits, key=lambda fit: fit.loss + _TERM_LOSS * fit.numbers.rule.terms)
+    return _scored(pruned(best.rule, few, most), training)
 
 
 def _regrown(
-    draft: Rule, training: TrainingSet, materials: Materials, most: int, seed: int
+    draft: Rule, whole: TrainingSet, materials: Materials, most: int, seed: int
 ) -> list[Scored]:
     random, terms, found = np.random.default_rng(seed), size(draft), []
+    # Mistakes, and the states near a test, are few and have most to teach.
+    smooth = SmoothRule.of(draft, [whole])
+    doubts = 1 - smooth.credits[0] + whole.floor
+    training = _sample(whole, doubts + 0.7 * doubts.mean() + 1e-6, random)
     for _ in range(random.choice([1, 2, 2, 3])):
         proposals = Grower(draft, training, materials, random).proposals()
         fits = [_fitted(proposal, training, 3) for proposal in proposals]
         if not fits:
             break
-        # A longer proposal must gain more.
-        best = min(fits, key=lambda fit: fit.loss + 0.004 * fit.numbers.rule.terms)
+        best = min(fits, key=lambda fit: fit.loss + _TERM_LOSS * fit.numbers.rule.terms)
         found.append(draft := tidied(best.fitted(7).rule, training.states))
-    return _scored([*found[:-1], *pruned(draft, training, most, least=terms - 2)], training)
+    return _scored([*found[:-1], *pruned(draft, training, most, least=terms - 2)], whole)

@@ -2,10 +2,24 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ...core.arrays import Array
-from ...rules.formulas import AllOf, Among, AnyOf, Inequality, Not, Sum, Test, all_of, any_of
+from ...rules.formulas import (
+    AllOf,
+    Among,
+    AnyOf,
+    Inequality,
+    Not,
+    Relation,
+    Sum,
+    Test,
+    all_of,
+    any_of,
+)
 from ...rules.model import Branch, Node, Quantity, Rule, Tree, terms
-from ...rules.rewriting import MIRRORED, Role, negated, with_sums
+from ...rules.rewriting import MIRRORED, OPPOSITE, Role, negated, with_sums
+from ...rules.text import format_number
 from ..digits import with_few_digits
 from .naming import with_names
 from .shapes import influences, inlined, tidied
@@ -52,32 +66,35 @@ def _node(node: Node, rows: Array) -> Node:
         return node
     holds = node.test.over(rows)
     then, otherwise = _node(node.then, rows[holds]), _node(node.otherwise, rows[~holds])
-    test = _test(node.test)
+    test = _test(node.test, rows)
     lengths = [terms(side) * isinstance(side, Branch) for side in (then, otherwise)]
     is_awkward = isinstance(test, AnyOf | Not) or (
         isinstance(test, Inequality) and holds.sum() > 0.6 * len(holds)
     )
     if lengths[0] > lengths[1] or (lengths[0] == lengths[1] and is_awkward):
-        return Branch(_test(negated(test)), otherwise, then)
+        return Branch(_test(negated(test), rows), otherwise, then)
     return Branch(test, then, otherwise)
 
 
-def _test(test: Test) -> Test:
-    match test:
-        case Inequality(form, relation) if form.parts:
-            lead = form.written[0][1]
-            form = Sum.of(((part, w / lead) for part, w in form.written), form.constant / lead)
-            relation = MIRRORED[relation] if lead < 0 else relation
-            return (
-                Inequality(form, ">" if ">" in relation else "<")
-                if lead not in (1, -1)
-                else Inequality(form, relation)
-            )
-        case AllOf(tests):
-            return all_of(_paired(list(map(_test, tests))))
-        case AnyOf(tests):
-            return any_of(_paired(list(map(_test, tests))))
-    return test
+def _test(test: Test, rows: Array) -> Test:
+    if isinstance(test, AllOf | AnyOf):
+        members = _paired([_test(member, rows) for member in test.tests])
+        return all_of(members) if isinstance(test, AllOf) else any_of(members)
+    if not (isinstance(test, Inequality) and test.form.parts):
+        return test
+    lead = test.form.written[0][1]
+    left = Sum.of((part, weight / lead) for part, weight in test.form.written)
+    values, edge = left.over(rows), -test.form.constant / lead
+    is_above = (">" in test.relation) == (lead > 0)
+    holds = test.over(rows)
+    # Among a few values, such as hours, a threshold at one of them says most.
+    if holds.any() and not holds.all() and 4 * len(np.unique(values)) <= len(values):
+        inner = values[holds].min() if is_above else values[holds].max()
+        outer = values[~holds].max() if is_above else values[~holds].min()
+        edge = min(outer, inner, edge, key=lambda value: (len(format_number(value)), value != 0))
+    strict: Relation = ">" if is_above else "<"
+    relation = OPPOSITE[MIRRORED[strict]] if (holds & (values == edge)).any() else strict
+    return Inequality(replace(left, constant=0.0 - float(edge)), relation)
 
 
 def _paired(tests: list[Test]) -> list[Test]:

@@ -74,8 +74,9 @@ class PlainImitation:
             for _ in range(explorations):
                 if not evaluator.job.stopping:
                     frontier.explore(evaluator.random)
+            frontier.refit(improving(frontier.scored, 0.0) if explorations else [])
             self._gain = max(self._gain, before - frontier.area)
-            drafts[:] = improving(frontier.scored, 0.0)
+            drafts[:] = dict.fromkeys([*improving(frontier.scored, 0.0), *frontier.rivals])
             frontiers.append(frontier)
         return frontiers
 

@@ -85,12 +85,14 @@ def joined(drafts: Sequence[Rule]) -> Rule:
 
 def tidied(draft: Rule, states: Array) -> Rule:
     """The same actions in these states, with nothing idle, and each quantity at a usual scale."""
+    draft = without_unused(draft)
     rows = draft.columns(states)
     quantities = tuple(Quantity(q.name, _simplified(q.root, rows)) for q in draft.quantities)
     trees = tuple(Tree(tree.outputs, _simplified(tree.root, rows)) for tree in draft.trees)
     draft = _with_slants_named(with_sums(Rule(trees, draft.task, quantities), _without_zeros))
+    few = draft.columns(states[:: 1 + len(states) // 500])
     for column in definitions(draft):
-        draft = _normalised(draft, column, states)
+        draft = _normalised(draft, column, few)
     idle = {i: form for i, form in definitions(draft).items() if _is_trivial(form)}
     for column in idle:
         draft = substituted(draft, {column: definitions(draft)[column]})
@@ -179,12 +181,12 @@ def _with_slants_named(draft: Rule) -> Rule:
     return defined(replace(bare, quantities=draft.quantities), slants)[0]
 
 
-def _normalised(draft: Rule, column: int, states: Array) -> Rule:
+def _normalised(draft: Rule, column: int, rows: Array) -> Rule:
     """With a weight of 1 on the part that moves the quantity most, unless it is a difference."""
     form = definitions(draft)[column]
     if all(abs(weight) == 1 for _, weight in form.parts):
         return draft
-    moves = influences(form, draft.columns(states))
+    moves = influences(form, rows)
     moves *= [1.5 if weight == 1 else 1.0 for _, weight in form.parts]  # No change for a near tie.
     lead = form.parts[int(moves.argmax())][1]
     if lead == 1:
