@@ -48,6 +48,7 @@ class Selection(QObject):
     shown: tuple[Array, str] | None
     hovered: int | None
     moved: dict[int, float]
+    _ranked: tuple[Explanation, int] | None
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -205,7 +206,7 @@ class Selection(QObject):
         self._medians: Array = np.zeros(count)
         self._states: Array = np.empty((0, count))
         self._sizes: Array = np.zeros(count)
-        self._ranked: object = None
+        self._ranked = None
         self._choices = AxisChoices(count)
         self.quantities: tuple[Feature, ...] = ()
         self._chosen_scores: dict[int, int] = {}

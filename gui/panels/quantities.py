@@ -17,7 +17,7 @@ from ..widgets.labels import plain_tip
 from ..wording import number, significant
 
 _MOST_LINES = 3
-_GAP, _SPACE = 14, 5  # Pixels: between two quantities, and between a name and its value.
+_GAP, _SPACE = 10, 4  # Pixels: between two quantities, and between a name and its value.
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
@@ -45,6 +45,9 @@ class QuantityReadout(QWidget):
         self._decimals: list[int] = []
         self._widths: list[int] = []
         self._across = 1
+        small = self.font()
+        small.setPointSizeF(small.pointSizeF() * 0.88)
+        self.setFont(small)
         self.setAccessibleName(f"Named quantities in the {('agent', 'rule')[side]}'s episode")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         for signal in (workspace.player.recording_changed, workspace.selection.columns_changed):

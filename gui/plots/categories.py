@@ -19,11 +19,12 @@ _LONGEST_NAME, _GAP = 90, 8  # Pixels.
 
 
 class FeatureAxis(pg.AxisItem):
-    """An ordinary axis, unless it shows a feature with `levels`."""
+    """An ordinary axis, unless it shows a feature with `levels`. Ticks keep within ``limits``."""
 
     def __init__(self, side: str) -> None:
         super().__init__(side)
         self.feature = Feature("")
+        self.limits = (-np.inf, np.inf)
         self._room = _LONGEST_NAME
 
     def show_feature(self, feature: Feature) -> None:
@@ -33,7 +34,8 @@ class FeatureAxis(pg.AxisItem):
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         if not (codes := levels(self.feature)):
-            return list(super().tickValues(low, high, size))
+            (least, most), ticks = self.limits, super().tickValues(low, high, size)
+            return [(step, [v for v in each if least <= v <= most]) for step, each in ticks]
         shown = range(max(codes[0], ceil(low)), min(codes[-1], floor(high)) + 1)
         band, metrics = size / max(high - low, 1e-9), self._metrics()
         need = metrics.height()

@@ -128,7 +128,8 @@ class Cell:
         x = self.x_of(step)
         painter.drawLine(QLineF(x, self.area.top(), x, self.area.bottom()))
         label, room = self.strip.feature.label, QRectF(self._heading)
-        spare = max(room.width() - self._metrics.horizontalAdvance(label), 0.4 * room.width())
+        least = (0.4 if self.strip.codes else 0.7) * room.width()  # Half a number says nothing.
+        spare = max(room.width() - self._metrics.horizontalAdvance(label), least)
         readings = self.readings(step)
         if len(set(readings)) == 1 and self._metrics.horizontalAdvance(label) > room.width() / 2:
             readings = readings[:1]  # The label needs the room more.

@@ -79,6 +79,9 @@ class TradeOffPlot(Plot):
         low, high = (end(heights[~self._off_scale], initial=level) for end in (np.min, np.max))
         room = 0 if high > low else max(0.02 * abs(high), 0.1)
         low, high = low - room, high + room
+        # No tick may suggest a value for what is off the scale, or an agreement above 100%.
+        floor = low - _BELOW / 3 * (high - low) if self._off_scale.any() else -np.inf
+        self.getAxis("left").limits = (floor, 100.001 if self._agreement else np.inf)
         if self._off_scale.any():
             heights[self._off_scale] = low = low - _BELOW * (high - low)
         self._points = np.column_stack([[c.rule.terms for c in self._candidates], heights])
