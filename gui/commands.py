@@ -111,7 +111,7 @@ class Commands(QObject):
         session, editor = self._workspace.session, self._workspace.editor
 
         def is_sound() -> bool:
-            return bool(session.editable and session.rule and not editor.fault)
+            return editor.is_sound
 
         self.undo = self.add(
             "&Undo", "Undo a change to the rule", session.undo, Key.Undo, lambda: session.can_undo
@@ -139,6 +139,45 @@ class Commands(QObject):
             "Remove the branches that no state within the observation bounds can reach",
             editor.prune,
             when=is_sound,
+        )
+        self.rename = self.add(
+            "Re&name a quantity",
+            "Give it a new name in the rule, the plots, the checks and every export",
+            lambda: None,
+            "F2",
+            lambda: is_sound() and session.rule and session.rule.quantities,
+        )
+        self.refit_to_agent, self.refit_to_return = (
+            self.add(text, tip, partial(self._workspace.extractor.refit, method), keys, is_sound)
+            for text, tip, method, keys in (
+                (
+                    "Refit to the &agent",
+                    "Keep the rule's shape, and fit its numbers so that it acts as the agent does",
+                    "faithful",
+                    "F5",
+                ),
+                (
+                    "Refit to r&eturn",
+                    "Keep the rule's shape, and tune its numbers for the highest return",
+                    "tuned",
+                    "Shift+F5",
+                ),
+            )
+        )
+        self.refit_to_agent.setIconText("to agent")
+        self.refit_to_return.setIconText("to return")
+        self.words = self.add(
+            "Read the rule in &words",
+            "A sentence for each branch",
+            lambda: None,
+            "F4",
+            lambda: session.rule,
+        )
+        self.go_back = self.add(
+            "Go &back",
+            "Go back to the rule from before the last edit or refit",
+            session.go_back,
+            when=lambda: session.before,
         )
         self.new_check = self.add(
             "Chec&k a statement",

@@ -11,18 +11,16 @@ from .menus import MenuBar
 from .model.workspace import Workspace
 from .panels.agent import AgentPanel
 from .panels.compare import CompareTab
-from .panels.evidence import EvidencePanel
 from .panels.explain import ExplainPanel
 from .panels.inspector import SidePages
 from .panels.method import MethodPanel
 from .panels.results import ResultsPanel
-from .panels.rule import RulePanel
+from .panels.rule_side import RuleSide
 from .panels.status import StatusBar
 from .panels.stress import StressPanel
 from .panels.train import TrainPanel
 from .theme import ASSETS, theme
 from .widgets.containers import Sidebar
-from .widgets.controls import CommandButton
 from .widgets.lazy import Lazy
 
 _WIDE_SCREEN = 1600
@@ -60,12 +58,8 @@ class MainWindow(QMainWindow):
             None,
             width=38,
         )
-        right = Sidebar(
-            RulePanel(workspace, commands),
-            EvidencePanel(workspace, commands),
-            CommandButton(commands.export),
-            width=43 if self.screen().availableSize().width() < _WIDE_SCREEN else 56,
-        )
+        narrow = self.screen().availableSize().width() < _WIDE_SCREEN
+        right = RuleSide(workspace, commands, width=43 if narrow else 56)
         pages = SidePages(left, workspace)
         self.arrangement = Arrangement(self, self.tabs, commands, workspace.preferences)
         self.arrangement.dock("Set-up", pages, Qt.DockWidgetArea.LeftDockWidgetArea)

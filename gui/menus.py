@@ -27,9 +27,10 @@ class MenuBar(QMenuBar):
         )
         self._add(
             "&Edit",
-            [commands.undo, commands.redo],
+            [commands.undo, commands.redo, commands.go_back],
             [commands.copy_rule, commands.go_to_fault, commands.tidy],
-            [commands.new_check, commands.prune],
+            [commands.rename, commands.refit_to_agent, commands.refit_to_return],
+            [commands.words, commands.new_check, commands.prune],
         )
         self._add(
             "&Agent",

@@ -16,6 +16,7 @@ _FLAGS = (
     (r"add --time-feature\b", "tick the box for that too"),
     (r"Leave out --time-feature\b", "Clear the box for that"),
     (r" with --onnx-output\b", ""),
+    (r" \(--form \w+\)", ""),
 )
 
 
@@ -53,8 +54,8 @@ def percent(share: float) -> str:
     return f"{number(99.9 if 0.999 < share < 1 else 100 * share, 1)}%"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def features_summary(task: Task) -> str:

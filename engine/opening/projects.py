@@ -1,5 +1,7 @@
 """Opening a project, in another environment and under other names if the request says so."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from ..agents.agent import LoadedAgent
@@ -18,16 +20,18 @@ from ..tasks.task import Task
 from .inputs import input_files
 from .names import Names, reads_alike, renamed_for_rule, with_names_of
 from .opened import Opened
+from .quantities import rename_quantities
 from .request import Request
 from .trust import check_trust, untrusted
 
 
 def open_project(request: Request, pool: WorkerPool) -> Opened:
     wording = request.wording
-    if request.normalize or request.output:
+    if request.normalize or request.output or request.activation:
+        given = wording.activation if request.activation else f"{wording.normalize} and {wording.output}"
         raise ShaplineError(
             f"{request.source} is a project, whose agent is already set up. "
-            f"Leave out {wording.normalize} and {wording.output}, or give the agent's own file."
+            f"Leave out {given}, or give the agent's own file."
         )
     project = load_project(request.path)
     spec = request.environment_for(project.loaded.environment)
@@ -70,9 +74,24 @@ def renamed_project(project: Project, task: Task) -> Project:
 
 def renamed_result(result: Result, task: Task) -> Result:
     """The text as it was typed goes, since it is in the old names."""
+    renamed = _with_rules(result, lambda old: replace(old, task=with_names_of(task, old.task)))
+    return replace(renamed, text=None)
 
-    def rule(old: Rule) -> Rule:
-        return replace(old, task=with_names_of(task, old.task))
+
+def with_quantity_name(result: Result, old: str, new: str) -> Result:
+    """In the rule and its text, and in each of the run's rules that has a quantity of that name."""
+    text = rename_quantities(result.rule, {old: new}, result.text).text
+
+    def renamed(rule: Rule) -> Rule:
+        with suppress(ShaplineError):
+            return rename_quantities(rule, {old: new}).rule
+        return rule
+
+    return replace(_with_rules(result, renamed), text=text)
+
+
+def _with_rules(result: Result, rule: Callable[[Rule], Rule]) -> Result:
+    """With a change made to its rule, and to each one that its run found."""
 
     def candidate(old: Candidate) -> Candidate:
         return replace(old, rule=rule(old.rule))
@@ -82,7 +101,7 @@ def renamed_result(result: Result, task: Task) -> Result:
         candidates = tuple(map(candidate, old.candidates))
         paper = candidate(old.paper) if old.paper else None
         extraction = replace(extraction, trade_off=replace(old, candidates=candidates, paper=paper))
-    return replace(result, extraction=extraction, rule=rule(result.rule), text=None)
+    return replace(result, extraction=extraction, rule=rule(result.rule))
 
 
 def _moved(project: Project, spec: EnvSpec, pool: WorkerPool) -> Project:

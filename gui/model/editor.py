@@ -1,13 +1,18 @@
 """The rule as text: reading what is typed, and the commands that rewrite it."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from PySide6.QtCore import QObject, Signal
 
+from ...engine.core.errors import ShaplineError
 from ...engine.rules.model import Rule
-from ...engine.rules.parse import RuleSyntaxError, parse_rule
+from ...engine.rules.parse import RuleSyntaxError, parse_rule, parse_with_places
+from ...engine.rules.places import Places
 from ...engine.rules.text import format_rule
+from ...engine.tasks.task import Task
 from .session import Session
 from .tasks import Tasks
 
@@ -20,6 +25,7 @@ class Editor(QObject):
     changed = Signal()
     pruned = Signal(str)
     """What `prune` did, in words."""
+    name_refused = Signal(str)
 
     def __init__(self, session: Session, tasks: Tasks) -> None:
         super().__init__()
@@ -30,6 +36,24 @@ class Editor(QObject):
         for signal in (session.loaded_changed, session.rule_changed, session.text_changed):
             signal.connect(self._follow)
 
+    @property
+    def is_sound(self) -> bool:
+        """Whether there is a rule to change, and the text says that rule."""
+        return bool(self._session.editable and self._session.rule and not self.fault)
+
+    @property
+    def places(self) -> Places | None:
+        """Where the rule's parts are in the text, unless that has a fault."""
+        rule = self._session.rule
+        return _places_in(self.text, rule.task) if rule and not self.fault else None
+
+    def quantity_at(self, line: int, column: int) -> int | None:
+        """The quantity whose name is there, or ends there."""
+        for index, names in enumerate(self.places.names if self.places else ()):
+            if any(n.line == line and 0 <= column - n.column <= n.length for n in names):
+                return index
+        return None
+
     def type(self, text: str) -> None:
         """Take the text after a keystroke. Typing without a pause is one step for Undo."""
         last, now = self._typed, time.monotonic()
@@ -37,6 +61,16 @@ class Editor(QObject):
         self._typed = (text, now)
         reading = self._read(text)
         self._session.edit_rule(reading if isinstance(reading, Rule) else None, continues, text)
+
+    def rename(self, old: str, new: str) -> bool:
+        """Give a quantity another name, if it may have that one."""
+        try:
+            if self.is_sound:
+                self._session.rename_quantity(old, new)
+        except ShaplineError as error:
+            self.name_refused.emit(str(error))
+            return False
+        return True
 
     def tidy(self) -> None:
         """Show the rule as it prints, in place of how it was typed."""
@@ -52,7 +86,7 @@ class Editor(QObject):
         def done(pruned: Rule) -> None:
             if pruned == rule:
                 self.pruned.emit("Every branch can fire. Nothing was removed.")
-            elif session.rule == rule and session.editable and not self.fault:
+            elif session.rule == rule and self.is_sound:
                 session.edit_rule(pruned)
                 self.pruned.emit(
                     f"Removed what can never fire: from {rule.terms} terms to {pruned.terms}. "
@@ -86,3 +120,10 @@ class Editor(QObject):
         else:
             self.text = format_rule(rule).rstrip() if rule else ""
         self.changed.emit()
+
+
+@lru_cache(maxsize=1)
+def _places_in(text: str, task: Task) -> Places | None:
+    with suppress(RuleSyntaxError):  # A run may find a rule that is past the parser's limits.
+        return parse_with_places(text, task)[1]
+    return None

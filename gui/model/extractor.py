@@ -1,19 +1,19 @@
-"""Running a method on the agent, and scoring the agent itself."""
+"""Running a method on the agent, refitting a rule to it, and scoring the agent itself."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 
 from ...engine.boundaries.analysis import Analysis
 from ...engine.core.errors import ShaplineError
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
-from ...engine.methods.results import Extraction, Settings, TradeOff
+from ...engine.methods.results import Extraction, Form, Settings, TradeOff
 from ...engine.projects.versions import Versions, installed_versions
 from ...engine.rollouts.seeds import report_seeds
 from ...engine.scores.scorecard import Score
-from ...engine.scores.scoring import score_policy
+from ...engine.scores.scoring import score_agent
 from ...engine.shapley.explanation import Explanation
 from .scorer import ready_to_show
 from .session import Run, Session, result_for
@@ -30,6 +30,9 @@ class Extractor(QObject):
     With ``rule_comes_first``, the next agent is scored only once a run has shown a rule.
     """
 
+    refit_refused = Signal(str)
+    """Why the rule could not be refitted. It goes beside the text that would mend it."""
+
     def __init__(self, session: Session, tasks: Tasks, pool: WorkerPool) -> None:
         super().__init__()
         self.settings = Settings()
@@ -42,20 +45,43 @@ class Extractor(QObject):
 
     def extract(self, then: Callable[[], None] | None = None, budget: int | None = None) -> None:
         """Start a run, in place of any that is under way. If it finishes, call ``then``."""
+        self._start(Run(replace(self.settings, budget=budget or self.settings.budget)), then)
+
+    def extract_in(self, form: Form) -> None:
+        """Repeat the chosen run in another form."""
+        assert self._session.extraction
+        self._start(Run(replace(self._session.extraction.settings, form=form)))
+
+    def refit(self, method: str) -> None:
+        """Fit the chosen rule's numbers. The outcome is a new result, so the old one stays."""
+        session = self._session
+        if session.unconfirmed_code:
+            self.refit_refused.emit(
+                "A refit runs the project's code. Allow that first, in the Agent menu."
+            )
+        elif not session.runnable:
+            self.refit_refused.emit(
+                "A refit needs an environment to run in. Give one under Agent ▸ Environment."
+            )
+        else:
+            settings = replace(self.settings, method=method, refit=True)
+            self._start(Run(settings, session.explanation, session.analysis, given=session.rule))
+
+    def _start(self, run: Run, then: Callable[[], None] | None = None) -> None:
         loaded = self._session.loaded
-        settings = replace(self.settings, budget=budget or self.settings.budget)
         if loaded is None or not self._session.runnable:
             return
 
         def work(job: Job) -> tuple[Extraction, Versions]:
             from ...engine.methods.extract import extract
+            from ...engine.methods.refit import refit
 
-            spec = loaded.required_environment()
-            extraction = extract(loaded.agent, spec, settings, self._pool, job)
+            given = (loaded.agent, loaded.required_environment(), run.settings, self._pool, job)
+            extraction = refit(run.given, *given) if run.given else extract(*given)
             ready_to_show(extraction.scorecard)
             return extraction, installed_versions()
 
-        self._session.set_run(Run(settings))
+        self._session.set_run(run)
         self._tasks.start(
             "extract",
             work,
@@ -76,7 +102,7 @@ class Extractor(QObject):
 
         def work(job: Job) -> Score:
             spec, seeds = loaded.required_environment(), report_seeds(BASELINE_EPISODES)
-            return score_policy(spec, loaded.agent, seeds, self._pool, job)
+            return score_agent(spec, loaded.agent, seeds, self._pool, job)
 
         self._tasks.start("baseline", work, session.set_baseline, label="Scoring the agent")
 
@@ -135,5 +161,9 @@ class Extractor(QObject):
             then()
 
     def _abort(self, error: Exception) -> None:
+        run = self._session.run
         self._session.set_run(None)
-        self._tasks.report(error)
+        if run and run.given and isinstance(error, ShaplineError):
+            self.refit_refused.emit(str(error))
+        else:
+            self._tasks.report(error)

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...engine.agents.agent import LoadedAgent
-from ...engine.core.errors import Cancelled, ShaplineError
+from ...engine.core.errors import ShaplineError
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
 from ...engine.methods.results import Settings
+from ...engine.projects.project import Result
 from ...engine.projects.versions import Versions, installed_versions
 from ...engine.rollouts.seeds import report_seeds, trial_seeds
 from ...engine.rules.model import Rule
@@ -31,11 +33,22 @@ class Scores:
     trial: bool
 
 
+@dataclass(frozen=True)
+class Change:
+    """The rule before the last edit or refit and after it, with scores on the same seeds.
+
+    A card is None until it is known.
+    """
+
+    rules: tuple[Rule, Rule]
+    cards: tuple[Scorecard | None, Scorecard | None]
+    trial: bool
+
+
 class Scorer(QObject):
     """``scores`` are the latest for the chosen result, and may be an earlier rule's: see `stale`.
 
     An edit is not scored on the report seeds until the user asks, or they would tune it on them.
-    ``problem`` says why a trial failed.
     """
 
     changed = Signal()
@@ -43,9 +56,9 @@ class Scorer(QObject):
     def __init__(self, session: Session, tasks: Tasks, pool: WorkerPool) -> None:
         super().__init__()
         self.scores: Scores | None = None
-        self.problem = ""
         self._session, self._tasks, self._pool = session, tasks, pool
-        self._trials: dict[Rule, Scorecard] = {}
+        self._trials: dict[object, Scorecard] = {}
+        self._failures: dict[object, str] = {}
         self._place: object = None
         self._rule: Rule | None = None
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
@@ -57,6 +70,23 @@ class Scorer(QObject):
     @property
     def stale(self) -> bool:
         return self.scores is not None and self.scores.rule != self._session.rule
+
+    @property
+    def problem(self) -> str:
+        """Why the chosen rule's trial failed."""
+        return self._failures.get(_conduct(self._rule), "") if self._rule else ""
+
+    @property
+    def change(self) -> Change | None:
+        """On the report seeds if both rules have a right to them, and else on the trial ones."""
+        before, after = self._session.before, self._session.result
+        if not (before and after):
+            return None
+        rules = (before.rule, after.rule)
+        if _share_a_report(before, after):
+            return Change(rules, (before.scorecard, after.scorecard), trial=False)
+        old, new = (self._trials.get(_conduct(rule)) for rule in rules)
+        return Change(rules, (old, new), trial=True)
 
     @property
     def reporting(self) -> bool:
@@ -98,43 +128,64 @@ class Scorer(QObject):
             self.scores = None
         if (place, rule) != (self._place, self._rule):
             self._tasks.cancel("score")
-        self._place, self._rule, self.problem = place, rule, ""
+            self._failures = {}
+        self._place, self._rule = place, rule
         self._pause.stop()
         if result and result.scorecard:
             self.scores = Scores(result.scorecard, result.rule, trial=False)
-        elif result and result.rule in self._trials:
-            self.scores = Scores(self._trials[result.rule], result.rule, trial=True)
-        elif result and session.runnable and not self.reporting:
-            if result.edited:
-                self._pause.start()
-            else:
-                self.report()
+        elif result and (card := self._trials.get(_conduct(result.rule))) and result.edited:
+            self.scores = Scores(card, result.rule, trial=True)
+        elif result and session.runnable and not (result.edited or self.reporting):
+            self.report()
+        if self._untried():
+            self._pause.start()
         self.changed.emit()
 
+    def _untried(self) -> list[Rule]:
+        """The rules that still need a trial, the chosen one first."""
+        result, change = self._session.result, self.change
+        if not (result and self._session.runnable):
+            return []
+        wanted = [result.rule] if result.edited and not result.scorecard else []
+        wanted += change.rules[::-1] if change and change.trial else ()
+        known = self._trials.keys() | self._failures.keys()
+        return [rule for rule in wanted if _conduct(rule) not in known]
+
     def _try(self) -> None:
-        loaded, rule = self._session.loaded, self._rule
+        loaded, untried = self._session.loaded, self._untried()
         # A trial under way runs to its end: cancelling would cost its warm worker processes.
-        if loaded is None or rule is None or self._tasks.get("trial"):
+        if loaded is None or not untried or self._tasks.get("trial"):
             return
+        rule = untried[0]
 
         def work(job: Job) -> Scorecard:
             return self._score(loaded, rule, trial_seeds(TRIAL_EPISODES), job)
 
         def done(card: Scorecard) -> None:
-            self._trials = dict([*self._trials.items(), (rule, card)][-_REMEMBERED:])
+            self._trials = dict([*self._trials.items(), (_conduct(rule), card)][-_REMEMBERED:])
             self._follow()
 
         def abort(error: Exception) -> None:
-            if isinstance(error, Cancelled):
-                return
-            if not isinstance(error, ShaplineError):
-                self._tasks.report(error)
-            elif rule != self._rule:
+            if isinstance(error, ShaplineError):
+                # Not in a box, which would take the keyboard away.
+                self._failures[_conduct(rule)] = str(error)
                 self._follow()
             else:
-                self.problem = str(error)  # Not in a box, which would take the keyboard away.
+                self._tasks.report(error)
 
         self._tasks.start("trial", work, done, label="Trying the edit", on_abort=abort)
+
+
+def _conduct(rule: Rule) -> object:
+    """Equal for rules that differ only in the names of their quantities."""
+    return rule.shape, rule.task
+
+
+def _share_a_report(before: Result, after: Result) -> bool:
+    """Whether both have scores on the same report seeds, or soon will."""
+    if before.scorecard and after.scorecard:
+        return np.array_equal(before.scorecard.rule.seeds, after.scorecard.rule.seeds)
+    return bool(before.scorecard) and not after.edited
 
 
 def ready_to_show(scorecard: Scorecard) -> Scorecard:

@@ -18,7 +18,7 @@ from ...engine.scores.scorecard import Score, Scorecard
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.task import Task
 from .history import History
-from .typed_text import renamed_text
+from .typed_text import reads, renamed_text
 
 Revision = Result | str
 """What Undo brings back: a result or, from before there was a rule, only the text."""
@@ -26,13 +26,17 @@ Revision = Result | str
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """What an extraction has published so far, and the rule that the user picked from it."""
+    """What an extraction has published so far, and the rule that the user picked from it.
+
+    A refit shows the ``given`` rule until it has one of its own.
+    """
 
     settings: Settings
     explanation: Explanation | None = None
     analysis: Analysis | None = None
     trade_off: TradeOff | None = None
     picked: Rule | None = None
+    given: Rule | None = None
 
 
 class Session(QObject):
@@ -71,6 +75,7 @@ class Session(QObject):
         self._loads = 0
         self._draft = ""
         self._histories: dict[int, History[Revision]] = defaultdict(History)
+        self._refitted_from: dict[int, int] = {}
 
     @property
     def task(self) -> Task | None:
@@ -116,7 +121,19 @@ class Session(QObject):
     def rule(self) -> Rule | None:
         if self.run and (found := self.run.trade_off) and found.candidates:
             return self.run.picked or found.candidates[found.default].rule
-        return self.result.rule if self.result else None
+        return self.run.given if self.run else self.result.rule if self.result else None
+
+    @property
+    def before(self) -> Result | None:
+        """The chosen result as it was before the last edit or refit that changed how it acts."""
+        if not (result := self.result):
+            return None
+        for old in reversed(self._history.past):
+            # Half-typed text is no place to go back to.
+            if isinstance(old, Result) and old.rule.shape != result.rule.shape and _is_whole(old):
+                return old
+        source = self._refitted_from.get(self.current)
+        return None if source is None else self.results[source]
 
     @property
     def text(self) -> str | None:
@@ -131,7 +148,7 @@ class Session(QObject):
 
     @property
     def can_undo(self) -> bool:
-        return self.editable and bool(self._history.past)
+        return self.editable and bool(self._history.past or self.current in self._refitted_from)
 
     @property
     def can_redo(self) -> bool:
@@ -155,7 +172,7 @@ class Session(QObject):
             self.checks, self.run, self._baseline = project.checks, None, None
             self._explanation = None
             self._loads += 1
-            self._draft = ""
+            self._draft, self._refitted_from = "", {}
             self._histories.clear()
 
     def allow_code(self) -> None:
@@ -179,6 +196,8 @@ class Session(QObject):
         with self._change():
             if not self.results:
                 self._histories.clear()
+            if self.run and self.run.given:
+                self._refitted_from[len(self.results)] = self.current
             # Undo may no longer take away a first, typed rule: that would renumber the results.
             self._histories[0].revise(lambda old: old if isinstance(old, Result) else None)
             self.results, self.current = (*self.results, result), len(self.results)
@@ -209,18 +228,34 @@ class Session(QObject):
         if rule is not None and rule != self.rule:
             edited = replace(self._result_with(rule), text=text)
         elif text != self.text:
-            edited = replace(result, text=text) if result else text or ""
+            # An equal rule may still differ in which numbers are marked as fixed.
+            edited = replace(result, rule=rule or result.rule, text=text) if result else text or ""
         else:
             return
-        with self._change():
-            self._baseline = self.baseline  # It may have come from the scorecard that goes now.
-            self._history.record(self._revision)
-            self._restore(edited)
+        self._record(edited)
+
+    def rename_quantity(self, old: str, new: str) -> None:
+        """In the rule, its text, the run's other rules and the checks, as one step for Undo."""
+        from ...engine.opening.projects import with_quantity_name
+
+        assert self.result
+        renamed = with_quantity_name(self.result, old, new)
+        if renamed.rule != self.rule:
+            self._history.end_step()
+            self._record(renamed)
+            self._history.end_step()
 
     def undo(self) -> None:
         if self.can_undo:
             with self._change():
-                self._restore(self._history.undo(self._revision))
+                self._step_back()
+
+    def go_back(self) -> None:
+        """Undo as far as `before`."""
+        if before := self.before:
+            with self._change():
+                while self.result is not before and self._step_back():
+                    pass
 
     def redo(self) -> None:
         if self.can_redo:
@@ -270,18 +305,41 @@ class Session(QObject):
 
     def _result_with(self, rule: Rule) -> Result:
         """The chosen result with another rule, and that rule's report if it has had one."""
-        for old in (*self._history.past, *self._history.future):
-            if isinstance(old, Result) and old.scorecard and old.rule == rule:
-                return old
+        for old in (self._revision, *reversed(self._history.past), *self._history.future):
+            if isinstance(old, Result) and old.scorecard and old.rule.shape == rule.shape:
+                return replace(old, rule=rule, extraction=self.extraction)
         versions = self.result.versions if self.result else ()
         return replace(result_for(self.extraction, rule), versions=versions)
 
+    def _record(self, edited: Revision) -> None:
+        with self._change():
+            self._baseline = self.baseline  # It may have come from the scorecard that goes now.
+            self._history.record(self._revision)
+            self._restore(edited)
+
+    def _step_back(self) -> bool:
+        """Whether that stayed within the result. Before a refit's first edit comes its source."""
+        if not self._history.past:
+            self.current = self._refitted_from[self.current]
+            return False
+        self._restore(self._history.undo(self._revision))
+        return True
+
     def _restore(self, revision: Revision) -> None:
         if isinstance(revision, Result):
+            self._carry_checks(revision.rule)
             before, after = self.results[: self.current], self.results[self.current + 1 :]
             self.results = (*before, revision, *after)
         else:
             self.results, self._draft = (), revision
+
+    def _carry_checks(self, new: Rule) -> None:
+        """They follow a quantity's name, whether it was renamed, retyped, undone or redone."""
+        old = self.rule
+        if self.checks and old and old.shape == new.shape and old.quantities != new.quantities:
+            from ...engine.checks.renaming import renamed_check
+
+            self.checks = tuple(renamed_check(check, old, new) for check in self.checks)
 
     def _watched(self) -> dict[str, tuple[Any, ...]]:
         results = [(result.extraction, result.rule, result.scorecard) for result in self.results]
@@ -311,5 +369,9 @@ class Session(QObject):
 
 def result_for(extraction: Extraction | None, rule: Rule) -> Result:
     """A result for the rule, with the run's scorecard if that is this rule's."""
-    scorecard = extraction.scorecard if extraction and rule == extraction.rule else None
-    return Result(extraction, rule, scorecard)
+    is_found = extraction and rule.shape == extraction.rule.shape
+    return Result(extraction, rule, extraction.scorecard if extraction and is_found else None)
+
+
+def _is_whole(result: Result) -> bool:
+    return result.text is None or reads(result.text, result.rule.task)

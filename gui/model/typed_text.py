@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from ...engine.rules.formulas import Call
 from ...engine.rules.names import Scope, Values, Vocabulary, action_spellings, spellings
@@ -9,6 +10,12 @@ from ...engine.rules.parse import RuleSyntaxError, parse_rule
 from ...engine.rules.tokens import LINE_BREAK, Token, tokenize
 from ...engine.tasks.outputs import Choice
 from ...engine.tasks.task import Task
+
+
+@lru_cache(maxsize=64)
+def reads(text: str, task: Task) -> bool:
+    """Whether it is a rule."""
+    return _shape(text, task) is not None
 
 
 def renamed_text(text: str, old: Task, new: Task) -> str | None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 
 from ...engine.core.workers import WorkerPool
+from .branches import Branches
 from .checker import Checker
 from .comparison import Comparison
 from .document import Document
@@ -37,6 +38,7 @@ class Workspace:
         self.selection = Selection(self.session)
         self.extractor = Extractor(self.session, self.tasks, self.pool)
         self.editor = Editor(self.session, self.tasks)
+        self.branches = Branches(self.session, self.player, self.tasks)
         self.checker = Checker(self.session, self.tasks)
         self.scorer = Scorer(self.session, self.tasks, self.pool)
         self.document = Document(self.session, self.tasks, self.preferences, folder / "recovery")

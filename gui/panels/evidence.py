@@ -1,8 +1,9 @@
-"""What is known of the rule: its scores, and one click away, its checks."""
+"""What is known of the rule: its scores, and one click away, its checks and its words."""
 
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabBar, QWidget
 
 from ..commands import Commands
@@ -10,9 +11,12 @@ from ..model.workspace import Workspace
 from ..widgets.containers import column
 from ..widgets.lazy import Lazy
 from .scorecard import ScorecardPanel
+from .words import WordsView
 
 if TYPE_CHECKING:
     from .checks import ChecksPanel
+
+_WORDS = 2
 
 
 class EvidencePanel(QWidget):
@@ -27,23 +31,44 @@ class EvidencePanel(QWidget):
 
             return ChecksPanel(workspace, commands)
 
-        self._pages = (ScorecardPanel(workspace, commands), Lazy(build_checks))
-        self.tabs = QTabBar(drawBase=False, expanding=False)
-        self.tabs.setAccessibleName("Scores and checks")
+        self.words = WordsView(workspace)
+        self._pages = (ScorecardPanel(workspace, commands), Lazy(build_checks), self.words)
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
+        self.tabs.setObjectName("evidence")
+        self.tabs.setAccessibleName("Scores, checks and words")
         for title, tip in (
             ("Scores", "Agent and rule on the same episodes"),
             ("Checks", "Prove what the rule can never do"),
+            ("In words", "A sentence for each branch, with the share of steps that it handles"),
         ):
             self.tabs.setTabToolTip(self.tabs.addTab(title), tip)
-        self.setLayout(column(self.tabs, *self._pages))
+        self._layout = column(self.tabs, *self._pages, gap=6)
+        self.setLayout(self._layout)
         self.tabs.currentChanged.connect(self._turn)
         workspace.checker.changed.connect(self._count)
         commands.new_check.triggered.connect(self._start_check)
+        commands.words.triggered.connect(self._show_words)
         self._turn()
+
+    def keep_words_in_sight(self, always: bool) -> None:
+        """Above the tabs if there is room, and else as one of them."""
+        if always == self.tabs.isTabVisible(_WORDS):
+            if self.tabs.currentIndex() == _WORDS:
+                self.tabs.setCurrentIndex(0)
+            self.tabs.setTabVisible(_WORDS, not always)
+            self._layout.removeWidget(self.words)
+            self._layout.insertWidget(0 if always else -1, self.words)
+            self._turn()
+
+    def _show_words(self) -> None:
+        if self.tabs.isTabVisible(_WORDS):
+            self.tabs.setCurrentIndex(_WORDS)
+        self.words.setFocus()
 
     def _turn(self) -> None:
         for index, page in enumerate(self._pages):
-            page.setVisible(index == self.tabs.currentIndex())
+            page.setVisible(index == self.tabs.currentIndex() or not self.tabs.isTabVisible(index))
 
     def _start_check(self) -> None:
         self.tabs.setCurrentIndex(1)

@@ -1,4 +1,4 @@
-"""How to extract: a method, one button, and the rest folded away."""
+"""How to extract: a method and a form, one button, and the rest folded away."""
 
 from dataclasses import replace
 
@@ -21,6 +21,11 @@ _FITS = {
     "logistic": "Logistic regression",
     "svm": "Linear SVM",
 }
+_FORMS = (
+    ("Automatic form", None, "The plain rule wherever it plays as well, and else the scores one."),
+    ("Plain form", "plain", "Short tests on a few named quantities, to be read aloud."),
+    ("Scores form", "scores", "Sums of any length, and a choice by the highest score."),
+)
 _LISTED_FEATURES = 8
 
 
@@ -62,10 +67,15 @@ class MethodPanel(QWidget):
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._workspace = workspace
-        self.method = Choice("Method")
+        self.method = Choice("Method", characters=5)
         offered = [name for name, method in METHODS.items() if not method.baseline]
         self.method.offer([(name.capitalize(), name) for name in offered], Settings().method)
         self.method.setToolTip("How the rule is found")
+        self.form = Choice("Form of the rule", characters=10)
+        self.form.offer((name, form) for name, form, _ in _FORMS)
+        self.form.setCurrentIndex(0)
+        for index, (_, _, tip) in enumerate(_FORMS):
+            self.form.setItemData(index, tip, Qt.ItemDataRole.ToolTipRole)
         self.description = Label(role="muted", wrap=True)
         self.max_terms = Count(high=10_000, default="Automatic")
         self.max_terms.setToolTip("The largest rule to try. A term is a feature or a constant.")
@@ -100,7 +110,7 @@ class MethodPanel(QWidget):
         self.setLayout(
             column(
                 Label("Method", "heading"),
-                self.method,
+                row(self.method, self.form),
                 self.description,
                 CommandButton(commands.extract, primary=True),
                 self.advanced,
@@ -108,6 +118,7 @@ class MethodPanel(QWidget):
         )
         for signal in (
             self.method.currentIndexChanged,
+            self.form.currentIndexChanged,
             self.fit.currentIndexChanged,
             self.max_terms.valueChanged,
             self.budget.valueChanged,
@@ -126,11 +137,14 @@ class MethodPanel(QWidget):
 
     def _apply(self) -> None:
         method, extractor = METHODS[self.method.currentData()], self._workspace.extractor
-        self.description.setText(sentence(method.summary))
+        self.description.setText(method.description or sentence(method.summary))
+        self.form.setVisible(method.has_forms)
+        self.form.setToolTip(self.form.currentData(Qt.ItemDataRole.ToolTipRole))
         self.budget.setSpecialValueText(f"Default ({method.default_budget:,})")
         extractor.settings = replace(
             extractor.settings,
             method=method.name,
+            form=self.form.currentData() if method.has_forms else None,
             seed=self.seed.value(),
             max_terms=self.max_terms.chosen(),
             budget=self.budget.chosen(),

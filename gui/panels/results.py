@@ -9,7 +9,7 @@ from ..theme import theme
 from ..widgets.containers import column
 from ..widgets.controls import Choice
 from ..widgets.deferred import Deferred
-from ..widgets.labels import Label, plain_tip
+from ..widgets.labels import Label
 from ..widgets.lazy import Lazy
 from ..widgets.legend import Legend
 from ..wording import counted, number
@@ -25,8 +25,9 @@ class ResultsPanel(QWidget):
         self.returns, self.agreement = self._plot(False, lines=6), self._plot(True, lines=8)
         self.legend = Legend()
         self.hint = Label("Click a point to pick that rule.", "muted", wrap=True)
+        self.reason = Label(wrap=True)
         plots = column(self.returns, self.agreement, self.legend, self.hint, gap=2)
-        self.setLayout(column(Label("Results", "heading"), self.runs, plots))
+        self.setLayout(column(Label("Results", "heading"), self.runs, plots, self.reason, gap=6))
         self._update = Deferred(self, self._refresh)
         for signal in (
             session.results_changed,
@@ -59,12 +60,20 @@ class ResultsPanel(QWidget):
         self.hint.setVisible(
             bool(trade_off and len(trade_off.candidates) + bool(trade_off.paper) > 1)
         )
+        self.reason.say(_reason(session.result) if session.result else "")
         if trade_off:
-            why = f"Why the run chose its rule: {trade_off.reason}" if trade_off.reason else ""
-            self.hint.setToolTip(plain_tip(why))
             self.returns.content.present(trade_off, session.rule)
             self.agreement.content.present(trade_off, session.rule)
             self.legend.set_keys(self.returns.content.keys)
+
+
+def _reason(result: Result) -> str:
+    found = result.extraction
+    if not (found and found.trade_off.reason and len(found.trade_off.candidates) > 1):
+        return ""
+    is_chosen = result.rule.shape == found.rule.shape
+    which = "this rule" if is_chosen else f"the run chose {counted(found.rule.terms, 'term')}"
+    return f"Why {which}: {found.trade_off.reason}"
 
 
 def _title(index: int, result: Result) -> str:

@@ -1,17 +1,21 @@
 """Agent and rule on the same episodes, and the verdict."""
 
+import re
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGraphicsOpacityEffect, QGridLayout, QWidget
 
+from ...engine.methods.results import Form
+from ...engine.projects.project import Result
 from ...engine.tasks.outputs import Choice
 from ...engine.tasks.task import Task
 from ..commands import Commands
 from ..model.scorer import Scores
 from ..model.workspace import Workspace
 from ..widgets.containers import column, row
-from ..widgets.controls import CommandButton, link_button
+from ..widgets.controls import button, link_button
 from ..widgets.labels import ElidedLabel, Label
-from ..wording import counted, decimals_for, mean_and_spread, number, percent
+from ..wording import counted, decimals_for, for_window, mean_and_spread, number, percent
 
 _TONES = {
     "better": "good",
@@ -44,7 +48,9 @@ class ScorecardPanel(QWidget):
         self.by_output = Label(wrap=True)
         self.by_output.setToolTip("Each output's agreement, on the states that the agent visits")
         self.remarks = Label(wrap=True)
-        self._score = CommandButton(commands.score)
+        self.offer = button("", "Run again with the same settings, in that form", self._extract)
+        self._other_form: Form | None = None
+        self._reference = Label("Agent", "heading")
         self.cells = {name: (Label(), Label()) for name in _ROWS}
 
         self._worst = link_button(commands.watch_worst)
@@ -52,10 +58,11 @@ class ScorecardPanel(QWidget):
         self._figures = QWidget()
         self._fade = QGraphicsOpacityEffect(self._figures, opacity=0.4)
         self._figures.setGraphicsEffect(self._fade)
-        self._figures.setLayout(column(grid := QGridLayout(), self.by_output, self.details))
+        self._figures.setLayout(column(grid := QGridLayout(), self.by_output, self.details, gap=4))
         grid.setHorizontalSpacing(10)
-        for side, name in enumerate(("Agent", "Rule"), 1):
-            grid.addWidget(Label(name, "heading"), 0, side, _RIGHT)
+        grid.setVerticalSpacing(3)
+        for side, heading in enumerate((self._reference, Label("Rule", "heading")), 1):
+            grid.addWidget(heading, 0, side, _RIGHT)
         for line, (name, cells) in enumerate(self.cells.items(), 1):
             for side, label in enumerate((Label(name, "muted"), *cells)):
                 label.setToolTip(f"<p>{_ROWS[name]}</p>")
@@ -65,8 +72,9 @@ class ScorecardPanel(QWidget):
                 row(self.episodes, self._worst),
                 self.verdict,
                 self._figures,
-                self._score,
                 self.remarks,
+                self.offer,
+                gap=4,
             )
         )
         for signal in (workspace.scorer.changed, workspace.editor.changed, workspace.tasks.changed):
@@ -78,10 +86,12 @@ class ScorecardPanel(QWidget):
         result, scores = session.result, scorer.scores
         for part in (self._figures, self._worst, self.episodes):
             part.setVisible(scores is not None)
-        self._score.setVisible(bool(result and session.runnable and not result.scorecard))
         # The run's remarks are about the rule that it found.
         found = result.extraction if result and not result.edited else None
-        self.remarks.say("\n".join(found.remarks) if found else "")
+        self.remarks.say(for_window("\n".join(found.remarks)) if found else "")
+        self._other_form = _other_form(result) if found and result and session.runnable else None
+        self.offer.setText(f"Extract in the {self._other_form} form")
+        self.offer.setVisible(self._other_form is not None)
         if scores:
             self._present(scores, scores.rule.task)
         notice = self._notice()
@@ -90,6 +100,10 @@ class ScorecardPanel(QWidget):
             self.verdict.say(notice, "bad" if scorer.problem else "plain")
         elif scores:
             self.verdict.say(scores.card.verdict, _TONES[scores.card.standing])
+
+    def _extract(self) -> None:
+        if self._other_form:
+            self._workspace.extractor.extract_in(self._other_form)
 
     def _notice(self) -> str:
         """Why there is no verdict on the rule on screen, if there is none."""
@@ -109,6 +123,7 @@ class ScorecardPanel(QWidget):
     def _present(self, scores: Scores, task: Task) -> None:
         card = scores.card
         seeds = card.rule.seeds
+        self._reference.setText(card.reference.label)
         kind, why = (
             ("trial", "kept for edits, so that a rule is never tuned on the report's")
             if scores.trial
@@ -134,14 +149,24 @@ class ScorecardPanel(QWidget):
             number(value, decimals, signed=True) for value in (card.difference, *card.interval)
         )
         gap = f"Rule minus agent: {difference} (95% interval {low} to {high})."
-        self.details.say(f"{gap}\n{_meaning_of_agreement(task)}")
+        self.details.say(f"{gap}\n{_meaning_of_agreement(task)}".strip())
         shares = zip(task.output_names, card.output_agreement, strict=False)
         each = ", ".join(f"{name}\N{NO-BREAK SPACE}{percent(share)}" for name, share in shares)
         self.by_output.say(f"By output: {each}" if len(task.outputs) > 1 else "")
 
 
+def _other_form(result: Result) -> Form | None:
+    """The one that a remark names as the way out, or scores if plain was asked for and fails."""
+    assert result.extraction
+    named = re.findall(r"--form (plain|scores)", " ".join(result.extraction.remarks))
+    fails = result.scorecard and result.scorecard.standing == "far worse"
+    if named:
+        return "plain" if named[-1] == "plain" else "scores"
+    return "scores" if fails and result.extraction.settings.form == "plain" else None
+
+
 def _meaning_of_agreement(task: Task) -> str:
     choices = [isinstance(output, Choice) for output in task.outputs]
     if all(choices):
-        return "Agreement is on the states that each one visits."
+        return ""
     return f"Agreement is explained variance{', for a number' * any(choices)}."

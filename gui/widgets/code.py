@@ -1,10 +1,21 @@
 """A text box for a rule."""
 
 import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QTextEdit
+from PySide6.QtCore import QPoint, QRect, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QTextBlock,
+    QTextCharFormat,
+    QTextCursor,
+)
+from PySide6.QtWidgets import QApplication, QTextEdit
 
 from ...engine.rules.text import INDENT
 from ..theme import code_font, theme
@@ -16,6 +27,22 @@ _CLOSING = re.compile(r"(\s*)(?:else:|elif )", re.IGNORECASE)
 _HEADING = re.compile(r"(\s+)(?:let \w+ ?(?::|= )|(\w+):)", re.IGNORECASE)
 _HANG = len(INDENT) + 2  # Deeper than a nested line, so that the two cannot be confused.
 _DEEPEST_HANG = 22
+_NOTE_GAP = 8
+
+
+class Note(NamedTuple):
+    """A remark at the right of a line, shown if there is room."""
+
+    text: str
+    colour: str
+
+
+def light_up(painter: QPainter, band: QRect) -> None:
+    """Paint the ground of what acts at this step of playback."""
+    accent = QColor(theme().colours.accent)
+    painter.fillRect(band.left(), band.top(), 2, band.height(), accent)
+    accent.setAlphaF(0.16)
+    painter.fillRect(band, accent)
 
 
 class CodeEdit(QTextEdit):
@@ -25,6 +52,7 @@ class CodeEdit(QTextEdit):
     """
 
     typed = Signal(str)
+    double_clicked = Signal(QPoint)
 
     def __init__(self) -> None:
         super().__init__(acceptRichText=False, tabChangesFocus=True, undoRedoEnabled=False)
@@ -34,6 +62,8 @@ class CodeEdit(QTextEdit):
         self.highlighter = RuleHighlighter(self.document())
         WindowShortcuts(self, "Ctrl+Z", "Ctrl+Shift+Z", "Ctrl+Y")
         self._text = self.hint = ""
+        self.lit: Collection[int] = ()
+        self.notes: Mapping[int, Note] = {}
         self.textChanged.connect(self._note_change)
 
     def present(self, text: str) -> None:
@@ -83,7 +113,23 @@ class CodeEdit(QTextEdit):
         self.hint = hint
         self.viewport().update()
 
+    def annotate(self, lit: Collection[int], notes: Mapping[int, Note]) -> None:
+        """Light up some lines and put notes beside some. Lines count from 1."""
+        if (lit, notes) != (self.lit, self.notes):
+            self.lit, self.notes = lit, notes
+            self.viewport().update()
+
+    @staticmethod
+    def place_of(cursor: QTextCursor) -> tuple[int, int]:
+        """The line and column at which a cursor or its selection starts."""
+        return cursor.blockNumber() + 1, len(_before(cursor)) + 1
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        super().mouseDoubleClickEvent(event)
+        self.double_clicked.emit(event.position().toPoint())
+
     def paintEvent(self, event: QPaintEvent) -> None:
+        self._paint_annotations()
         super().paintEvent(event)
         if not self._text:
             margin = round(self.document().documentMargin())
@@ -112,6 +158,32 @@ class CodeEdit(QTextEdit):
             if event.text() in (":", " "):
                 self._line_up_with_if()
                 self._outdent_heading()
+
+    def _paint_annotations(self) -> None:
+        document, width = self.document(), self.viewport().width()
+        first, last = (
+            self.cursorForPosition(QPoint(0, y)).blockNumber() + 1
+            for y in (0, self.viewport().height())
+        )
+        with QPainter(self.viewport()) as painter:
+            painter.setFont(QApplication.font())
+            for line in range(first, last + 1):
+                start, end = self._ends(document.findBlockByNumber(line - 1))
+                if line in self.lit:
+                    light_up(painter, QRect(0, start.top(), width, end.bottom() - start.top() + 1))
+                room = QRect(end.topRight(), QPoint(width - _NOTE_GAP // 2, end.bottom()))
+                note = self.notes.get(line)
+                needed = painter.fontMetrics().horizontalAdvance(note.text) if note else 0
+                if note and needed + _NOTE_GAP <= room.width():
+                    painter.setPen(QColor(note.colour))
+                    right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                    painter.drawText(room, right, note.text)
+
+    def _ends(self, block: QTextBlock) -> tuple[QRect, QRect]:
+        cursor = QTextCursor(block)
+        start = self.cursorRect(cursor)
+        cursor.movePosition(QTextCursor.MoveOperation.EndOfBlock)
+        return start, self.cursorRect(cursor)
 
     def _line_up_with_if(self) -> None:
         """Move an ``else`` or ``elif`` that was just typed under the ``if`` that it continues."""

@@ -16,7 +16,7 @@ from ..theme import theme
 # More forgiving than the parser's tokens, since a line that is being typed is often broken.
 PIECE = re.compile(
     rf"""(?P<comment>(?:\#|//).*)
-    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
+    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?(?:!(?!=))?)
     |(?P<word>{WORD.pattern})
     |"(?P<quoted>(?:[^"\\]|\\.)*)"
     |\S""",
@@ -34,6 +34,7 @@ def qt_length(text: str) -> int:
 class RuleHighlighter(QSyntaxHighlighter):
     """Keywords and numbers stand out, comments recede, and an action has its region's tint.
 
+    A number that ``!`` holds fixed stands out from the free ones.
     ``let``, ``in`` and the functions are good names too, so their neighbours decide. A line's
     state is the output whose heading it is under, or -1.
     """
@@ -74,6 +75,10 @@ class RuleHighlighter(QSyntaxHighlighter):
             name = (piece[kind], kind == "quoted") if kind in _NAMES else None
             if kind == "comment":
                 style.setForeground(QColor(colours.muted))
+            elif kind == "number" and word.endswith("!"):
+                style.setForeground(QColor(colours.warning))
+                style.setBackground(QColor(colours.warning_fill))
+                style.setFontWeight(QFont.Weight.Bold)
             elif kind == "number":
                 style.setForeground(QColor(colours.good))
             elif word in KEYWORDS or (defines and place == 0) or (word, following) == ("in", "("):
