@@ -7,7 +7,7 @@ from typer import Option
 
 from ..engine.core.progress import watched_job
 from .options import MAX_SEED, AsJson, Episodes, PolicySource, Setup, Workers, with_setup
-from .output import print_json, tell
+from .output import print_json, tell, warn
 
 if TYPE_CHECKING:
     from ..engine.core.workers import WorkerPool
@@ -46,6 +46,9 @@ def evaluate(
         opened = open_source(policy, setup, pool, "either")
         scorer, label = (_score_rule, "Rule") if opened.rule else (_score_agent, "Agent")
         result = scorer(opened, report_seeds(episodes, first_seed), pool)
+    scores = (result.agent, result.rule) if isinstance(result, Scorecard) else (result,)
+    for warning in dict.fromkeys(warning for score in scores for warning in score.warnings):
+        warn(warning)
     task = (opened.rule or opened.trusted_agent()).task
     if as_json:
         score = result.rule if isinstance(result, Scorecard) else result
@@ -60,14 +63,14 @@ def evaluate(
 
 
 def _score_agent(opened: "Opened", seeds: range, pool: "WorkerPool") -> "Score | Scorecard":
-    from ..engine.scores.scoring import score_policy
+    from ..engine.scores.scoring import score_agent
     from .opening import tell_notes
 
     with closing(opened.trusted_agent().agent) as agent:
         spec = opened.trusted_environment()
         tell_notes(opened)
         with watched_job() as job:
-            return score_policy(spec, agent, seeds, pool, job)
+            return score_agent(spec, agent, seeds, pool, job)
 
 
 def _score_rule(opened: "Opened", seeds: range, pool: "WorkerPool") -> "Score | Scorecard":
@@ -76,10 +79,7 @@ def _score_rule(opened: "Opened", seeds: range, pool: "WorkerPool") -> "Score | 
     from ..engine.tasks.matching import check_fits
 
     rule, spec, loaded = opened.required_rule(), opened.trusted_environment(), opened.loaded
-    info = describe(spec, pool)
-    check_fits(rule.task, info.task, "This rule", spec.name)
-    if info.capped:
-        tell(f"{spec.name} has no time limit: episodes end after {info.max_steps:,} steps.")
+    check_fits(rule.task, describe(spec, pool).task, "This rule", spec.name)
     if opened.untrusted:
         tell("The agent is Python code, so only the rule is scored. Add --trust to score both.")
     with watched_job() as job:

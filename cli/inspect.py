@@ -9,7 +9,7 @@ from typer import Option
 from ..engine.core.errors import ShaplineError
 from ..engine.core.progress import watched_job
 from .options import AgentSource, AsJson, Setup, Workers, with_setup
-from .output import print_json
+from .output import print_json, warn
 
 if TYPE_CHECKING:
     from ..engine.agents.agent import LoadedAgent
@@ -42,6 +42,8 @@ def inspect(
     with WorkerPool(workers) as pool:
         loaded = open_source(agent, setup, pool, "agent").trusted_agent()
         score = _own_score(loaded, episodes, pool)
+    for warning in score.warnings if score else ():
+        warn(warning)
     if as_json:
         print_json(_record(loaded, score))
         return
@@ -53,14 +55,14 @@ def inspect(
 def _own_score(loaded: "LoadedAgent", episodes: int, pool: "WorkerPool") -> "Score | None":
     """On trial seeds, so that looking at an agent uses none of a report's."""
     from ..engine.rollouts.seeds import trial_seeds
-    from ..engine.scores.scoring import score_policy
+    from ..engine.scores.scoring import score_agent
 
     if loaded.environment is None or not episodes:
         return None
     seeds = trial_seeds(episodes)
     try:
         with watched_job() as job:
-            return score_policy(loaded.environment, loaded.agent, seeds, pool, job)
+            return score_agent(loaded.environment, loaded.agent, seeds, pool, job)
     except ShaplineError as error:
         if any(str(error) in warning for warning in loaded.warnings):
             return None  # A missing extra, of which the user has just been told.
@@ -92,8 +94,9 @@ def _record(loaded: "LoadedAgent", score: "Score | None") -> dict[str, Any]:
         "actions": _scores(task),
         "discrete": kind_of(loaded.agent) != "continuous",
         "score": score and {"mean": score.mean, "std": score.std, "episodes": len(score.seeds)},
+        "sampled_return": score and score.sampled,
         "notes": loaded.notes,
-        "warnings": loaded.warnings,
+        "warnings": loaded.warnings + (score.warnings if score else ()),
     }
 
 
@@ -120,6 +123,8 @@ def _lines(loaded: "LoadedAgent", score: "Score | None") -> list[tuple[str, str]
     if score:
         seeds = f"seeds {score.seeds[0]} to {score.seeds[-1]}"
         lines.append(("Return", f"{score.mean:.1f} ± {score.std:.1f} on {seeds}"))
+        if score.sampled is not None:
+            lines.append(("Sampling", f"{score.sampled:.1f}, when it draws its actions"))
     if loaded.environment:
         lines.append(("Environment", loaded.environment.name))
     else:

@@ -59,10 +59,23 @@ TimeFeature = Annotated[
     ),
 ]
 Normalize = Annotated[
-    Path | None, Option("--normalize", metavar="PKL", help="The agent's VecNormalize file.")
+    Path | None,
+    Option(
+        "--normalize",
+        metavar="FILE",
+        help="The agent's VecNormalize file, or JSON or .npz with mean and var.",
+    ),
 ]
 OnnxOutput = Annotated[
     str | None, Option("--onnx-output", metavar="NAME", help="Which output of an ONNX file acts.")
+]
+Activation = Annotated[
+    str | None,
+    Option(
+        "--activation",
+        metavar="NAME",
+        help="What a file of weights does not say: relu, or relu,squash=tanh,network=actor.",
+    ),
 ]
 FeatureNames = Annotated[
     str | None,
@@ -104,6 +117,7 @@ class Setup:
     time_feature: TimeFeature = None
     normalize: Normalize = None
     onnx_output: OnnxOutput = None
+    activation: Activation = None
     feature_names: FeatureNames = None
     value_names: ValueNames = None
     action_names: ActionNames = None

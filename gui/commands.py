@@ -197,7 +197,7 @@ class Commands(QObject):
         )
         self.normalization = self.add(
             "&Normalisation file…",
-            "Give the VecNormalize file that the agent was trained with",
+            "Give the VecNormalize file, or the mean and variance, that the agent was trained with",
             opening.choose_normalization,
             when=lambda: opener.request and opener.request.file,
         )

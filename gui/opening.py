@@ -92,7 +92,8 @@ class Opening(QObject):
         def choose(path: Path) -> None:
             self._saving.guard(lambda: self._workspace.opener.set_normalization(path))
 
-        self._files.open_file("Open a VecNormalize file", "VecNormalize (*.pkl)", choose)
+        kinds = "VecNormalize, or mean and var (*.pkl *.json *.npz)"
+        self._files.open_file("Open normalisation statistics", kinds, choose)
 
     def edit_names(self) -> None:
         session = self._workspace.session

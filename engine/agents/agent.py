@@ -1,8 +1,8 @@
 """What the rest of Shapline needs from an agent, whatever file it came from."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 from ..core.errors import ShaplineError
 from ..environments.spec import EnvSpec
@@ -10,6 +10,12 @@ from ..tasks.matching import action_mismatch, observation_mismatch
 from ..tasks.policy import Oracle
 from ..tasks.task import Task
 from .normalisation import Normalisations
+from .traces import Traces
+
+
+class Remarks(NamedTuple):
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 class Agent(Oracle):
@@ -31,6 +37,10 @@ class Agent(Oracle):
         if reason := reason or action_mismatch(ours, task, environment):
             raise mismatch(reason)
         return self.with_task(task)
+
+    def remarks(self, environment: str) -> Remarks:
+        """What the user should know of how it acts in the environment that it was fitted to."""
+        return Remarks()
 
     def normalised(self, normalisations: Normalisations, file: str) -> Self:
         """This agent behind the VecNormalize statistics that ``file`` holds."""
@@ -57,6 +67,7 @@ class LoadedAgent:
 
     ``notes`` say how it was set up, and ``warnings`` what may be wrong with that. While the
     environment is unknown, ``environment_choices`` lists the ids whose shapes fit the agent.
+    ``traces`` serve to check an environment. A project does not keep them.
     """
 
     name: str
@@ -65,6 +76,7 @@ class LoadedAgent:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     environment_choices: tuple[str, ...] = ()
+    traces: Traces | None = field(default=None, compare=False, metadata={"stored": False})
 
     @property
     def task(self) -> Task:

@@ -8,16 +8,19 @@ import numpy as np
 from ..core.errors import ShaplineError
 from ..core.limits import check_widths
 from ..core.workers import WorkerPool
-from ..environments.catalogue import SHAPES, up_to_date
-from ..environments.spec import EnvSpec
+from ..environments.catalogue import SHAPES
+from ..environments.spec import EnvSpec, lacks_masks
+from ..tasks.features import Feature
 from ..tasks.naming import unnamed_amounts, unnamed_choice
 from ..tasks.outputs import Amount, Output
 from ..tasks.task import Task
 from .agent import Agent, LoadedAgent
 from .black_box import BlackBoxAgent
+from .contact_forces import environment_for, with_forces_as_trained
 from .inputs import flat_width, is_flat
 from .network import NetworkAgent
 from .onnx_graph import OnnxAgent
+from .traces import HOW_TO_GIVE_STATISTICS, Traces, differing_bounds, sign_of_normalising
 
 # Starts each remark on the environment, so that binding another can take those away.
 ABOUT_ENVIRONMENT = "Environment: "
@@ -31,12 +34,16 @@ def with_environment(loaded: LoadedAgent, env: EnvSpec, pool: WorkerPool) -> Loa
     """
     notes: list[str] = []
     warnings: list[str] = []
-    if (newer := up_to_date(env)).name != env.name:
+    before, newer = loaded.environment, environment_for(loaded, env)
+    if is_retired := newer.name != env.name:
         notes.append(
             f"{env.name} is retired, so {newer.name} is used. "
             "Returns may differ from those in training."
         )
-        env = newer
+    from_zero = isinstance(loaded.agent, NetworkAgent) and loaded.agent.from_zero
+    env = replace(newer, from_zero=from_zero)
+    if before and before.is_called(env.name) and env.time_feature:
+        env = replace(env, horizon=env.horizon or before.horizon)
     task = _describe(env, loaded.agent, pool, notes, warnings)
     lacks_one = flat_width(task) + 1 == flat_width(loaded.task)
     if loaded.task.time_feature and not task.time_feature and lacks_one:
@@ -47,14 +54,24 @@ def with_environment(loaded: LoadedAgent, env: EnvSpec, pool: WorkerPool) -> Loa
     agent = loaded.agent.fitted(task, env.name)
     if isinstance(agent, OnnxAgent):
         agent.try_on(env.name, pool)
-    notes += _wrappers_assumed(agent, env.name)
+    own = agent.remarks(env.name)
+    notes += (*_wrappers_assumed(agent, env.name), *own.notes)
+    warnings += own.warnings
     if isinstance(agent, NetworkAgent) and not _has_same_bounds(agent):
         warnings.append(
             f"the agent's action bounds differ from {env.name}'s. "
             "If it was trained behind a wrapper, give that with --env file.py:factory."
         )
+    if loaded.traces and isinstance(agent, NetworkAgent):
+        warnings += _against_traces(loaded.traces, agent, env.name)
+        if agent.task.action.only and agent.task.first_actions.any():
+            notes.append(
+                f"the agent's actions start at 0, and {env.name}'s do not. They are shifted, as a "
+                "wrapper must have done in training."
+            )
     remarks = _renewed(loaded.notes, notes), _renewed(loaded.warnings, warnings)
-    return LoadedAgent(loaded.name, agent, env, *remarks)
+    bound = LoadedAgent(loaded.name, agent, env, *remarks, traces=loaded.traces)
+    return bound if before else with_forces_as_trained(bound, is_retired)
 
 
 def with_tried_environment(loaded: LoadedAgent, env: EnvSpec, pool: WorkerPool) -> LoadedAgent:
@@ -97,6 +114,17 @@ def _wrappers_assumed(agent: Agent, name: str) -> Iterator[str]:
         )
 
 
+def _against_traces(traces: Traces, agent: NetworkAgent, name: str) -> Iterator[str]:
+    if differing := differing_bounds(traces, agent.task.observation):
+        yield f"the bounds differ from {name}'s: in training {differing}. Check the environment."
+    sign = sign_of_normalising(traces, agent.task.observation, name in SHAPES)
+    if sign and not agent.normalisations:
+        yield (
+            f"the agent's normalisation statistics may be missing: {sign}, as behind Gymnasium's "
+            f"NormalizeObservation. {HOW_TO_GIVE_STATISTICS}"
+        )
+
+
 def _has_same_bounds(agent: NetworkAgent) -> bool:
     return agent.bounds is None or all(
         np.allclose(own[:, 0], [output.low, output.high], rtol=1e-4)
@@ -121,10 +149,10 @@ def _describe(
             raise
         warnings.append(str(error))
         return _task_from_tables(env, agent)
-    if info.capped:
-        notes.append(
-            f"{env.name} has no time limit, so episodes end after {info.max_steps:,} steps."
-        )
+    if agent.task.masked and not info.has_masks:
+        raise lacks_masks(env.name)
+    if info.has_masks and not agent.task.masked:
+        notes.append(f"{env.name} has action_masks, which this agent does not use.")
     notes += info.notes
     return info.task
 
@@ -139,5 +167,8 @@ def _task_from_tables(env: EnvSpec, agent: Agent) -> Task:
             features, outputs = flat_width(own) - env.time_feature, own.outputs
         elif not discrete and agent.bounds is not None and own.n_scores == count:
             outputs = own.outputs  # For their bounds.
-    task = with_names_of_id(Task.flat(features, outputs), env.name)
+    columns = [Feature(f"s{i}") for i in range(features)]
+    if is_flat(own) and not own.state_space and len(own.features) >= features:
+        columns = [replace(f, name=f"s{i}") for i, f in enumerate(own.features[:features])]
+    task = with_names_of_id(Task.flat(columns, outputs), env.name)
     return task.with_time_feature() if env.time_feature else task

@@ -26,6 +26,7 @@ FAMILIES = {
     "stable_baselines3.dqn.policies": "DQN",
     "stable_baselines3.sac.policies": "SAC",
     "stable_baselines3.td3.policies": "TD3",
+    "sb3_contrib.common.maskable.policies": "PPO",
     "sb3_contrib.qrdqn.policies": "QR-DQN",
     "sb3_contrib.tqc.policies": "TQC",
     "sb3_contrib.ars.policies": "ARS",
@@ -86,7 +87,7 @@ class PolicyReader:
             if normalisations:
                 raise unknown_part(self._agent, "a features extractor for images")
             layers[0] = replace(layers[0], weight=layers[0].weight / 255)
-        if actions.kind == "MultiBinary":
+        if actions.kind == "MultiBinary" and not task.masked:  # MaskablePPO's has two already.
             layers[-1] = _two_scores_each(layers[-1])
         return NetworkAgent(
             algorithm,

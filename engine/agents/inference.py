@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
-from ..environments.catalogue import SHAPES, id_in_name, is_registered, successor
+from ..environments.catalogue import SHAPES, ids_in_names, is_registered, successor
+from ..environments.packages import prefixed_id
 from ..environments.spec import EnvSpec
 from ..tasks.outputs import Choice
 from ..tasks.task import Task
@@ -16,7 +17,10 @@ from .binding import ABOUT_ENVIRONMENT, with_environment
 from .black_box import BlackBoxAgent
 from .entries import Entry
 from .inputs import flat_width
+from .network import NetworkAgent
 from .side_files import SideFiles
+from .time_limits import with_trained_limits
+from .traces import differing_bounds
 
 
 def in_given_environment(
@@ -25,11 +29,12 @@ def in_given_environment(
     """The agent in the user's environment, with what the side files add to that same task."""
     if not env.runs_code:
         _refuse_unapplied(loaded, side)
+    given_steps = env.max_steps
     if side.environment is None or _task(side.environment) == _task(env.name):
         env = replace(
             env, kwargs=side.kwargs | env.kwargs, max_steps=env.max_steps or side.max_steps
         )
-    loaded = with_environment(loaded, env, pool)
+    loaded = with_trained_limits(with_environment(loaded, env, pool), side, given_steps, pool)
     if side.unapplied:
         listed = ", ".join(side.unapplied)
         return _warned(loaded, f"{env.name} must itself apply what training had: {listed}.")
@@ -46,7 +51,7 @@ def in_inferred_environment(
 
     def bound(name: str, evidence: str) -> LoadedAgent:
         env = EnvSpec(name, side.kwargs, side.time_feature, side.max_steps)
-        found = with_environment(loaded, env, pool)
+        found = with_trained_limits(with_environment(loaded, env, pool), side, None, pool)
         arguments = ", ".join(f"{key}={value!r}" for key, value in side.kwargs.items())
         note = f"{ABOUT_ENVIRONMENT}{name}{f' with {arguments}' * bool(arguments)}, {evidence}."
         return replace(found, notes=(note, *found.notes))
@@ -59,18 +64,30 @@ def in_inferred_environment(
             return _warned(unbound, f"{problem} If you trust it, give it with --env.")
         if not (is_registered(name) or successor(name)):
             problem = f"{source} names {name}, which Gymnasium does not have."
-            return _warned(unbound, f"{problem} Give it with --env module:Id or file.py:factory.")
+            forms = prefixed_id(name) or "module:Id or file.py:factory"
+            return _warned(unbound, f"{problem} Give it with --env {forms}.")
         try:
             return bound(name, f"from {source}")
         except ShaplineError as error:
             return _warned(unbound, f"{source} names {name}, which cannot be used. {error}")
 
-    for label in _labels(entry):
-        if (named := id_in_name(label)) and (is_registered(named) or successor(named)):
-            try:
-                return bound(named, f"from the name {label}")
-            except ShaplineError as error:
-                return _warned(unbound, f"the name {label} suggests {named}. {error}")
+    labels, objections = list(_labels(entry)), []
+    label = next((label for label in labels if ids_in_names([label])), "")
+    for named in _named_ids(loaded, labels):
+        try:
+            guess = bound(named, f"from the name {label}")
+        except ShaplineError as error:
+            objections.append(f"the name {label} suggests {named}. {error}")
+            continue
+        differing = loaded.traces and differing_bounds(loaded.traces, guess.task.observation)
+        if not differing:
+            return guess
+        objections.append(
+            f"the name {label} suggests {named}, but the bounds differ: in training {differing}. "
+            "Give the environment with --env."
+        )
+    if objections:
+        return _warned(unbound, objections[0])
 
     # A black box does not say what its inputs' bounds are.
     if len(choices) == 1 and not (
@@ -80,6 +97,18 @@ def in_inferred_environment(
         if _bounds_resemble(loaded.task, guess.task):
             return guess
     return unbound
+
+
+def _named_ids(loaded: LoadedAgent, labels: list[str]) -> list[str]:
+    """The ids that the names suggest, without the versions that the agent cannot have had."""
+    ids = [name for name in ids_in_names(labels) if is_registered(name) or successor(name)]
+    gymnasium = loaded.traces.gymnasium if loaded.traces else None
+    if gymnasium is None or not ids or any(ids[0] in label for label in labels):
+        return ids
+    # The v2 of hopper_v2 may count its owner's attempts. MuJoCo's v5 came with Gymnasium 1.0.
+    if gymnasium:
+        return sorted(ids, key=lambda name: successor(name) is not None)
+    return sorted(ids, key=lambda name: name.endswith("-v5"))
 
 
 def _task(name: str) -> str:
@@ -112,8 +141,12 @@ def _ids_that_fit(loaded: LoadedAgent, time_feature: bool) -> tuple[str, ...]:
     task, only = loaded.task, loaded.task.observation.only
     features, scores = flat_width(task) - time_feature, task.n_scores
     choices = [output for output in task.outputs if isinstance(output, Choice)]
+    if task.masked:  # None of Gymnasium's own tasks has action_masks.
+        return ()
     if only is None or only.kind.startswith("Multi") or (choices and len(task.outputs) > 1):
         return ()
+    if isinstance(loaded.agent, NetworkAgent) and loaded.agent.any_actions and not choices:
+        return tuple(name for name, shape in SHAPES.items() if shape[:2] == (features, scores))
     if not isinstance(loaded.agent, BlackBoxAgent):
         wanted = (features, scores, bool(choices))
         return tuple(name for name, shape in SHAPES.items() if shape == wanted)

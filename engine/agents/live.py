@@ -1,33 +1,52 @@
 """A Stable-Baselines3 model that is in memory, as in a notebook."""
 
 import io
+import os
 import pickle
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import ShaplineError
-from .entries import unzip
+from .agent import LoadedAgent
+from .entries import DiskEntry, unzip
 from .network import NetworkAgent
+from .readers.sb3 import loaded_model
 from .saved_model import read_model
-from .vecnormalize import parse_statistics
+from .statistics_search import Finding, missing_statistics
+from .vecnormalize import parse_statistics, with_statistics
 
 
-def agent_from_model(model: Any, vec_normalize: Any = None) -> NetworkAgent:
+def open_model(model: Any, vec_normalize: Any = None) -> LoadedAgent:
     """A copy of the model's policy as it is now, on raw states.
 
-    ``vec_normalize`` defaults to the one that the model's environment has. The model goes through
-    its own ``save``, so that the same things are applied and refused as for a file.
+    ``vec_normalize`` is an object or a file, and defaults to the one that the model's environment
+    has. The model goes through its own ``save``, so that the same things are applied, refused and
+    warned of as for a file.
     """
     if not hasattr(model, "get_vec_normalize_env"):
         raise ShaplineError(
             f"{type(model).__name__} is not a Stable-Baselines3 model. "
             "Give the algorithm itself, such as PPO(...), and not its policy."
         )
-    saved = io.BytesIO()
-    model.save(saved)
-    network = read_model(unzip(saved.getvalue(), f"This {type(model).__name__} model")).network
+    name, content = type(model).__name__, io.BytesIO()
+    model.save(content)
+    saved = read_model(unzip(content.getvalue(), f"This {name} model"))
     if vec_normalize is None:
         vec_normalize = model.get_vec_normalize_env()
+    is_lost = vec_normalize is None and saved.normalised
+    loaded = loaded_model(name, saved, missing_statistics([]) if is_lost else Finding())
     if vec_normalize is None:
-        return network
-    found = parse_statistics(pickle.dumps(vec_normalize), "vec_normalize").normalisations
-    return network.normalised(found, "its VecNormalize") if found else network
+        return loaded
+    if isinstance(vec_normalize, str | os.PathLike):
+        return with_statistics(loaded, DiskEntry(Path(vec_normalize)))
+    if found := parse_statistics(pickle.dumps(vec_normalize), "normalize").normalisations:
+        return replace(loaded, agent=loaded.agent.normalised(found, "its VecNormalize"))
+    return loaded
+
+
+def agent_from_model(model: Any, vec_normalize: Any = None) -> NetworkAgent:
+    """`open_model` without the remarks."""
+    agent = open_model(model, vec_normalize).agent
+    assert isinstance(agent, NetworkAgent)
+    return agent

@@ -18,12 +18,12 @@ from ..core.limits import MEGABYTE
 from ..core.literals import read_literal
 from ..core.reading import decode_text
 from ..environments.catalogue import id_in_name
-from ..environments.spec import DEFAULT_STEP_CAP
 from .entries import Entry
 from .pickles import reading
 
 _MAX_BYTES = MEGABYTE
 _MAX_ALIASES = 24
+_WRAPPER_HORIZON = 1000  # TimeFeatureWrapper's default.
 _CHECKPOINT = re.compile(r"best_model|rl_model_\d+_steps")
 # Wrappers that change neither what the agent sees nor what its actions do.
 _INERT_WRAPPERS = {
@@ -37,7 +37,9 @@ class SideFiles:
     """``folder`` holds the agent's settings. ``source`` is the file that names ``environment``.
 
     ``normalised`` is None where no file says. ``unapplied`` names what stood between the agent
-    and its environment that Shapline cannot put there.
+    and its environment that Shapline cannot put there. ``max_steps`` is the shortest TimeLimit.
+    ``horizon`` is the last one inside the time feature's wrapper, which has ``fallback_horizon``
+    for a task with no limit.
     """
 
     folder: Entry | None = None
@@ -46,8 +48,16 @@ class SideFiles:
     kwargs: dict[str, Any] = field(default_factory=dict)
     time_feature: bool = False
     max_steps: int | None = None
+    horizon: int | None = None
+    fallback_horizon: int = _WRAPPER_HORIZON
+    from_zero: bool = False
     normalised: bool | None = None
     unapplied: list[str] = field(default_factory=list)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether Shapline trained the agent."""
+        return self.source == "shapline.json"
 
 
 def read_side_files(agent: Entry) -> SideFiles:
@@ -82,7 +92,8 @@ def _read_own_record(agent: Entry) -> SideFiles:
         spec = json.loads(agent.children["shapline.json"].read(_MAX_BYTES))["environment"]
         side.environment = spec["name"].strip()
         side.time_feature = bool(spec.get("time_feature"))
-        side.max_steps = _steps(spec.get("max_steps"))
+        side.max_steps, side.horizon = _steps(spec.get("max_steps")), _steps(spec.get("horizon"))
+        side.from_zero = bool(spec.get("from_zero"))
         _add_kwargs(side, spec.get("kwargs"))
     return side
 
@@ -155,12 +166,12 @@ def _add_config(side: SideFiles, config: dict[str, Any]) -> None:
 def _add_wrapper(side: SideFiles, name: str, options: dict[str, Any]) -> None:
     if name == "TimeFeatureWrapper" and not options.get("test_mode"):
         side.time_feature = True
-        # The wrapper uses its own max_steps only if the task has no time limit.
-        steps = options.get("max_steps", DEFAULT_STEP_CAP)
-        if steps != DEFAULT_STEP_CAP and side.environment and not id_in_name(side.environment):
-            side.unapplied.append(f"a time limit (the time feature falls back on {steps} steps)")
+        side.fallback_horizon = _steps(options.get("max_steps")) or _WRAPPER_HORIZON
     elif name == "TimeLimit":
-        side.max_steps = _steps(options.get("max_episode_steps"))
+        steps = _steps(options.get("max_episode_steps"))
+        side.max_steps = min(filter(None, (side.max_steps, steps)), default=None)
+        if not side.time_feature:
+            side.horizon = steps
     elif name not in _INERT_WRAPPERS:
         side.unapplied.append(f"the wrapper {name}")
 

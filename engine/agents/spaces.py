@@ -59,6 +59,11 @@ def read_space(described: dict[str, Any], role: str, agent: str) -> Codec:
     return Codec(tuple(_parts(kind, _attributes(described), role, agent)))
 
 
+def pickled_space(space: Pickled, role: str, agent: str) -> Codec:
+    """`read_space` for a space that is only pickled."""
+    return Codec(tuple(_parts(space.short_name, space.state, role, agent)))
+
+
 def _attributes(described: dict[str, Any]) -> dict[str, Any]:
     """The printed ones are rounded, and shortened when long, so the pickled ones come first."""
     with suppress(ShaplineError), reading("The space"):

@@ -1,6 +1,7 @@
 """What a script does with agents and rules. Each also takes whatever `load` does."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
@@ -30,7 +31,7 @@ from ..projects.versions import installed_versions
 from ..rollouts.seeds import FIRST_REPORT_SEED, report_seeds
 from ..rules.names import feature_indices
 from ..scores.scorecard import Score
-from ..scores.scoring import score_policy
+from ..scores.scoring import score_agent, score_policy
 from ..shapley.explanation import Explanation
 from ..tasks.matching import check_fits
 from ..tasks.task import Task
@@ -109,6 +110,7 @@ def extract(
         _job(progress) as job,
     ):
         extraction = run_extraction(loaded.agent, spec, settings, pool, job)
+    _warned(extraction.scorecard.agent)
     result = Result(extraction, extraction.rule, extraction.scorecard, installed_versions())
     project = Project(loaded, (result,), 0)
     return Rule(replace(opened, rule=result.rule, project=project, origin=Origin.of(project)))
@@ -171,10 +173,10 @@ def evaluate(
     if rule := opened.rule:
         with pool_for(spec, workers) as pool, _job(progress) as job:
             check_fits(rule.task, describe(spec, pool).task, "This rule", spec.name)
-            return score_policy(spec, rule, seeds, pool, job)
+            return _warned(score_policy(spec, rule, seeds, pool, job))
     agent = opened.trusted_agent().agent
     with pool_for(spec, workers, agent) as pool, closing(agent), _job(progress) as job:
-        return score_policy(spec, agent, seeds, pool, job)
+        return _warned(score_agent(spec, agent, seeds, pool, job))
 
 
 def export(
@@ -213,6 +215,12 @@ def check(rule: Any, *, given: str = "", then: str) -> Verdict:
     The verdict is true only if the statement is proved. Its ``status`` may be "unknown".
     """
     return check_rule(_with_rule(rule).required_rule(), given, then)
+
+
+def _warned(score: Score) -> Score:
+    for warning in score.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return score
 
 
 def _job(progress: bool) -> AbstractContextManager[Job]:

@@ -10,7 +10,7 @@ from typing import Any
 from ..agents.agent import LoadedAgent
 from ..agents.binding import with_environment, with_tried_environment
 from ..agents.function import LiveFunctionAgent
-from ..agents.live import agent_from_model
+from ..agents.live import open_model
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
 from ..opening.opened import Opened
@@ -27,6 +27,7 @@ _KEYWORDS = Wording(
     environment="env",
     normalize="normalize",
     output="output",
+    activation="activation=",
     features="feature_names",
     values="value_names",
     outputs="output_names",
@@ -46,6 +47,7 @@ def load(
     env_kwargs: Mapping[str, Any] | None = None,
     normalize: Any = None,
     output: str | None = None,
+    activation: str | None = None,
     trust: bool = False,
     feature_names: Iterable[str] | None = None,
     value_names: ValueNames | None = None,
@@ -59,8 +61,11 @@ def load(
         project, or a rule's text or JSON file.
     env: an id, ``module:Id``, ``file.py:factory``, or a function that makes an environment.
         By default it is the one that the source names. ``env_kwargs`` are its arguments.
-    normalize: a VecNormalize file, or for a live model a VecNormalize. By default its own.
+    normalize: a VecNormalize file, or JSON or .npz with mean and var; for a live model also a
+        VecNormalize. By default its own.
     output: which output of an ONNX file acts.
+    activation: what a file of weights does not say: "relu", or "relu,squash=tanh,network=actor".
+        By default it is found by play, with a warning that gives the returns.
     trust: allow the Python that a project or a rule's file names.
     feature_names, action_names: lists of ``name`` or ``name:unit``. An empty one stays as it is.
     value_names: for some categories, the names of their values: ``{"mode": ["eco", "boost"]}``.
@@ -68,7 +73,7 @@ def load(
     """
     names = names_from(feature_names, value_names, action_names, output_names)
     spec = environment_spec(env, env_kwargs)
-    request = Request("", spec, output=output, names=names, trust=trust, wording=_KEYWORDS)
+    request = Request("", spec, output=output, names=names, trust=trust, wording=_KEYWORDS, activation=activation)
     with pool_for(spec, 1) as pool:
         opener = _open_file if isinstance(source, str | os.PathLike) else _open_live
         opened = opener(source, normalize, request, pool)
@@ -87,14 +92,14 @@ def rule_beside(source: str | os.PathLike[str], agent: Opened) -> Rule:
 
 def _open_file(source: Any, normalize: Any, request: Request, pool: WorkerPool) -> Opened:
     if not isinstance(normalize, str | os.PathLike | None):
-        raise ShaplineError("For an agent's file, normalize is the path of a .pkl file.")
+        raise ShaplineError("For an agent's file, normalize is the path of a file.")
     statistics = Path(normalize) if normalize else None
     return open_policy(replace(request, source=os.fspath(source), normalize=statistics), pool)
 
 
 def _open_live(source: Any, normalize: Any, request: Request, pool: WorkerPool) -> Opened:
     if hasattr(source, "predict") or not callable(source):
-        loaded = LoadedAgent(type(source).__name__, agent_from_model(source, normalize), None)
+        loaded = open_model(source, normalize)
         if spec := request.environment or environment_of_model(source):
             loaded = with_environment(loaded, spec, pool)
     elif normalize is not None:

@@ -34,7 +34,7 @@ _MUJOCO = {
     "HumanoidStandup": (376, 348, 17),
 }
 # Ant-v2 and v3 observe contact forces, which MuJoCo 2.0 gave as zero. An agent may show otherwise.
-_OLD_ANT = {"use_contact_forces": True, "contact_force_range": [0.0, 0.0]}
+NO_CONTACT_FORCES = {"use_contact_forces": True, "contact_force_range": [0.0, 0.0]}
 
 SHAPES = {
     "CartPole-v1": Shape(4, 2, True),
@@ -139,7 +139,7 @@ def successor(name: str) -> tuple[str, dict[str, Any]] | None:
         nearest = min(_versions(task))
         if name >= nearest:
             return None
-        return nearest, dict(_OLD_ANT) if task == "Ant" else {}
+        return nearest, dict(NO_CONTACT_FORCES) if task == "Ant" else {}
     import gymnasium as gym
 
     current = [

@@ -129,6 +129,7 @@ def read_info(spec: EnvSpec, env: gym.Env[Any, Any]) -> EnvInfo:
         frame_rate=float(env.metadata.get("render_fps") or 30),
         notes=notes,
         has_masks=mask_method(env) is not None,
+        reward_threshold=getattr(env.unwrapped.spec, "reward_threshold", None),
         registered_steps=registered and registered._max_episode_steps,
     )
 

@@ -16,16 +16,13 @@ _PASSED_OVER = ("gym", "gymnasium", "shapline", "stable_baselines3", "sb3_contri
 
 def prefixed_id(name: str) -> str | None:
     """``package:name``, for the package that spells out the id, or else that is named like it."""
-    # Editable installs may be on no folder of the path.
-    packages = {module.name for module in pkgutil.iter_modules() if module.ispkg}
-    packages |= importlib.metadata.packages_distributions().keys()
     # Many build their ids from parts, as ale_py does ALE/Pong-v5, and panda_gym PandaReach-v3.
     first_word = re.match(r"[A-Z]?[a-z]+|[A-Z]+|", name)
     assert first_word
     spelled = re.compile(rf"""["']{re.escape(name)}["']""")
     alike = []
-    for package in sorted(packages - set(_PASSED_OVER)):
-        source = _source(package)
+    for package, folder in sorted(_folders().items()):
+        source = "" if package in _PASSED_OVER else _source(folder)
         if "gymnasium" in source and "register" in source:
             if spelled.search(source):
                 return f"{package}:{name}"
@@ -34,13 +31,27 @@ def prefixed_id(name: str) -> str | None:
     return alike[0] if alike else None
 
 
-def _source(package: str) -> str:
+def _folders() -> dict[str, Path]:
+    """Of each package at the top level."""
+    listed = {module.name: module for module in pkgutil.iter_modules()}
+    folders = {
+        name: Path(getattr(module.module_finder, "path", ""), name)
+        for name, module in listed.items()
+        if module.ispkg
+    }
+    # An editable install may be in no folder of the path. Finding it does not import it.
+    for name in importlib.metadata.packages_distributions().keys() - listed.keys():
+        with suppress(ImportError, ValueError):
+            spec = importlib.util.find_spec(name) if name.isidentifier() else None
+            if spec and spec.origin and spec.submodule_search_locations:
+                folders[name] = Path(spec.origin).parent
+    return folders
+
+
+def _source(folder: Path) -> str:
     texts = []
-    # Finding a package at the top level does not import it.
-    with suppress(ImportError, ValueError, OSError):
-        spec = importlib.util.find_spec(package) if package.isidentifier() else None
-        for folder in (spec and spec.submodule_search_locations) or ():
-            for file in (Path(folder, name) for name in _REGISTERING_FILES):
-                if file.is_file() and file.stat().st_size <= _MAX_BYTES:
-                    texts.append(file.read_text("utf-8", "replace"))
+    for file in (folder / name for name in _REGISTERING_FILES):
+        with suppress(OSError):
+            if file.is_file() and file.stat().st_size <= _MAX_BYTES:
+                texts.append(file.read_text("utf-8", "replace"))
     return "\n".join(texts)

@@ -62,6 +62,8 @@ class EnvInfo:
     notes: tuple[str, ...] = ()
     has_masks: bool = False
     """Whether it has ``action_masks``. Only a policy whose task is masked reads them."""
+    reward_threshold: float | None = None
+    """The return at which its registration calls it solved."""
     registered_steps: int | None = None
     """The time limit in its Gymnasium spec, which is all that TimeFeatureWrapper looks at."""
 

@@ -8,7 +8,7 @@ a default can be added without a new version of the format. Renaming or removing
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import MISSING, fields, is_dataclass, replace
+from dataclasses import MISSING, Field, fields, is_dataclass, replace
 from functools import cache, reduce
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -62,11 +62,15 @@ def schema(kind: Any) -> Any:
     if not (isinstance(kind, type) and is_dataclass(kind)):
         return kind
     hints, members = get_type_hints(kind), []
-    for field in fields(kind):
+    for field in _stored_fields(kind):
         required = field.default is MISSING and field.default_factory is MISSING
         default = msgspec.NODEFAULT if required else msgspec.UNSET
         members.append((field.name, schema(hints[field.name]), default))
     return msgspec.defstruct(kind.__name__, members, namespace={"builds": kind}, kw_only=True)
+
+
+def _stored_fields(kind: Any) -> list[Field[Any]]:
+    return [field for field in fields(kind) if field.metadata.get("stored", True)]
 
 
 def checked(record: Any, kind: type[T]) -> T:
@@ -125,7 +129,7 @@ class RecordWriter:
                 stored = {name: self.write(np.asarray(array)) for name, array in arrays.items()}
                 return {"description": description, "arrays": stored, "task": self._task(value)}
         if is_dataclass(value):
-            return {field.name: self.write(getattr(value, field.name)) for field in fields(value)}
+            return {f.name: self.write(getattr(value, f.name)) for f in _stored_fields(value)}
         return value
 
     def _task(self, policy: Rule | Agent) -> int:

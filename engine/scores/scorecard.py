@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..core.arrays import Array
+from ..environments.spec import DEFAULT_STEP_CAP
 from .reference import AGENT, RULE_BEFORE, Reference
 
 Standing = Literal["better", "level", "unclear", "worse", "far worse"]
@@ -25,13 +26,15 @@ class Score:
 
     ``switching`` is the share of steps at which a choice changes, or the mean change of an amount
     as a share of its range. With several outputs it is their mean. ``capped`` counts the episodes
-    that were cut off because the environment has no time limit.
+    that were cut off because the environment has no time limit. ``sampled`` is an agent's mean
+    return when it draws its actions, given only if that is far higher.
     """
 
     seeds: Array
     returns: Array
     switching: float
     capped: int = 0
+    sampled: float | None = None
 
     @property
     def mean(self) -> float:
@@ -48,6 +51,23 @@ class Score:
     @property
     def worst_seed(self) -> int:
         return int(self.seeds[self.returns.argmin()])
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What makes the mean other than it seems."""
+        warnings = []
+        if self.sampled is not None:
+            warnings.append(
+                f"The agent does well only when it samples its actions: it then returns "
+                f"{self.sampled:.1f}, and {self.mean:.1f} when it takes the likeliest. "
+                "No deterministic rule can copy it."
+            )
+        if self.capped:
+            warnings.append(
+                f"The environment has no time limit, so {self.capped} of {len(self.seeds)} "
+                f"episodes were cut off after {DEFAULT_STEP_CAP:,} steps."
+            )
+        return tuple(warnings)
 
 
 @dataclass(frozen=True, eq=False)

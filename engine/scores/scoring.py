@@ -1,6 +1,7 @@
 """Measuring policies in the real environment."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
-from ..rollouts.episodes import Episodes, run_episodes
+from ..rollouts.episodes import BLOCK, Episodes, run_episodes
 from ..tasks.outputs import Choice
-from ..tasks.policy import Policy
+from ..tasks.policy import Oracle, Policy
 from ..tasks.task import Task
 from .reference import AGENT, RULE_BEFORE, Reference
+from .sampling import Sampling, needs_sampling
 from .scorecard import Score, Scorecard
 
 
@@ -34,6 +36,24 @@ def score_policy(
     spec: EnvSpec, policy: Policy, seeds: Sequence[int], pool: WorkerPool, job: Job | None = None
 ) -> Score:
     return score_of(run_episodes(spec, policy, seeds, pool, job, True, "Scoring"), policy.task)
+
+
+def score_agent(
+    spec: EnvSpec, agent: Policy, seeds: Sequence[int], pool: WorkerPool, job: Job | None = None
+) -> Score:
+    """`score_policy`, and whether the agent needs to sample."""
+    return _with_sampled(score_policy(spec, agent, seeds, pool, job), spec, agent, pool, job)
+
+
+def _with_sampled(
+    score: Score, spec: EnvSpec, agent: Policy, pool: WorkerPool, job: Job | None
+) -> Score:
+    if not (isinstance(agent, Oracle) and agent.stochastic):
+        return score
+    seeds = score.seeds[:BLOCK].tolist()
+    drawn = run_episodes(spec, Sampling(agent), seeds, pool, job, stage="Sampling").returns
+    is_needed = needs_sampling(score.returns[:BLOCK], drawn)
+    return replace(score, sampled=float(drawn.mean())) if is_needed else score
 
 
 def score_rule(
@@ -59,7 +79,7 @@ def score_rule(
     agreements = task.agreements(theirs.actions, rule.act(theirs.states))
     one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
     return Scorecard(
-        score_of(theirs, task),
+        _with_sampled(score_of(theirs, task), spec, agent, pool, job),
         score_of(ours, task),
         float(np.mean(agreements)),
         task.agreement(agent.act(ours.states), ours.actions),

@@ -59,7 +59,8 @@ def learn(settings: TrainingSettings, checkpoint: Path, command: str) -> Run:
         if model and has_diverged(model):
             raise diverged() from error
         raise user_failure(f"Training {settings.algorithm.upper()}", error) from error
-    return Run(tuple(keeper.curve), keeper.ending, info)
+    capped = keeper.capped or any(model.env.get_attr("capped"))
+    return Run(tuple(keeper.curve), keeper.ending, info, capped)
 
 
 class _BestKeeper(BaseCallback):
@@ -71,6 +72,7 @@ class _BestKeeper(BaseCallback):
         super().__init__()
         self.curve: list[CurvePoint] = []
         self.ending: Ending = "finished"
+        self.capped = False
         self._settings, self._checkpoint, self._command = settings, checkpoint, command
         self._job = current_job()
         self._ceiling = best_possible_return(settings.environment, info.max_steps)
@@ -102,6 +104,7 @@ class _BestKeeper(BaseCallback):
         if has_diverged(self.model):
             raise diverged()
         episodes = self._play(_EPISODES)
+        self.capped |= bool(episodes.capped.any())
         wait = max(self._interval, episodes.steps // _EVALUATION_RATIO)
         self._next_evaluation = self.num_timesteps + wait
         if self._is_perfect(episodes):

@@ -25,11 +25,12 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class Run:
-    """What the worker hands back."""
+    """What the worker hands back. ``capped``: it cut episodes off for want of a time limit."""
 
     curve: tuple[CurvePoint, ...]
     ending: Ending
     environment: EnvInfo
+    capped: bool = False
 
 
 @dataclass(frozen=True)

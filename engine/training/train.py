@@ -74,7 +74,7 @@ def _after_rescue(error: ShaplineError, checkpoint: Path, path: Path) -> Shaplin
 
 def _remarks(settings: TrainingSettings, run: Run) -> tuple[str, ...]:
     remarks = []
-    if run.environment.capped:
+    if run.capped:
         remarks.append(
             f"{settings.environment.name} has no time limit, so episodes were cut off "
             f"after {run.environment.max_steps:,} steps."

@@ -84,7 +84,6 @@ class AgentPanel(QWidget):
             session.loaded_changed,
             session.baseline_changed,
             workspace.tasks.changed,
-            workspace.player.recording_changed,
         ):
             signal.connect(self._refresh)
         self._refresh()
@@ -101,7 +100,7 @@ class AgentPanel(QWidget):
         return request.source if request and request.source in dict(self._examples).values() else ""
 
     def _refresh(self) -> None:
-        session, recording = self._workspace.session, self._workspace.player.recording
+        session = self._workspace.session
         loaded, baseline = session.loaded, session.baseline
         own = [(loaded.name, "")] if loaded and not self._present() else []
         self.agents.offer([*own, *self._examples], self._present())
@@ -117,16 +116,12 @@ class AgentPanel(QWidget):
         else:
             self.score.setText("Measuring…" if self._workspace.tasks.get("baseline") else "—")
 
-        warnings = list(loaded.warnings if loaded else ())
+        warnings = [*(loaded.warnings if loaded else ()), *(baseline.warnings if baseline else ())]
         # How an example was set up is no news, and nor is what Shapline itself recorded.
         notes = list(loaded.notes if loaded and not self._present() else ())
         notes = [note for note in notes if "from shapline.json" not in note]
         if session.unconfirmed_code:
             warnings.append("This project names Python code, which has not been allowed to run.")
-        if recording and recording.info.capped and not any("time limit" in note for note in notes):
-            notes.append(
-                f"With no time limit, episodes end after {recording.info.max_steps:,} steps."
-            )
         self.warnings.say(for_window("\n\n".join(warnings)))
         self.notes.say(for_window("\n".join(notes)))
         self._remedies[self._commands.allow_code].setVisible(bool(session.unconfirmed_code))

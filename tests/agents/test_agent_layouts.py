@@ -222,7 +222,7 @@ def test_arguments_and_wrappers_are_applied(tiny, opened, home, inline):
     tiny(env=(spaces.Box(-9, 9, (4,)), spaces.Box(-2, 2, (1,)))).save(home / "agent.zip")
     wrappers = [{"gym.wrappers.TimeLimit": {"max_episode_steps": 50}}, TIME_WRAPPER]
     write_settings(home, "Pendulum-v0", {"g": 3.7, "render_mode": "human"}, env_wrapper=wrappers)
-    wanted = EnvSpec("Pendulum-v1", {"g": 3.7}, time_feature=True, max_steps=50)
+    wanted = EnvSpec("Pendulum-v1", {"g": 3.7}, time_feature=True, max_steps=50, horizon=50)
     loaded = opened(home)
     assert loaded.environment == wanted
     assert loaded.task.feature_names[-1] == "time_left"
@@ -282,10 +282,3 @@ def test_a_task_of_the_user_s_own_keeps_its_quoted_arguments(home, plain):
     write_settings(home, env="Plant-v0")
     (home / "env_kwargs.yml").write_text("model: '2'\nleak: 1e-3\n")
     assert read_side_files(locate(home / "agent.zip")).kwargs == {"model": "2", "leak": 0.001}
-
-
-@pytest.mark.parametrize(("env", "matters"), [("Plant-v0", True), ("CartPole-v1", False)])
-def test_the_time_feature_s_own_horizon_is_never_skipped(home, plain, env, matters):
-    plain.save(home / "agent.zip")
-    write_settings(home, env=env, env_wrapper=[{"TimeFeatureWrapper": {"max_steps": 300}}])
-    assert ("300 steps" in str(read_side_files(locate(home / "agent.zip")).unapplied)) == matters

@@ -123,7 +123,6 @@ class Doubling(FlattenExtractor):
             "image",
         ),
         ("PPO", (spaces.Box(0, 255, (12, 12, 3), np.uint8), CHOICE), {}, "image"),
-        ("MaskablePPO", (VECTOR, CHOICE), {}, "action masks"),
         ("RecurrentPPO", (VECTOR, CHOICE), {"policy": "MlpLstmPolicy"}, "has memory"),
         (
             "PPO",
