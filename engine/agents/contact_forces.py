@@ -41,8 +41,10 @@ def with_forces_as_trained(loaded: LoadedAgent, was_retired: bool) -> LoadedAgen
         return loaded
     if not env.kwargs.get("exclude_current_positions_from_observation", True):
         columns = slice(columns.start + 2, columns.stop + 2)
-    if "contact_force_range" in env.kwargs or agent.layers[0].epsilon is not None:
+    if "contact_force_range" in env.kwargs:
         return loaded
+    if loaded.traces is None:  # Not SB3's, so the network itself may still have to be chosen.
+        return _by_version(loaded, env) if was_retired else loaded
     had_forces, evidence = _shown_by_file(loaded, agent, columns)
     if had_forces is None:
         return _in_doubt(loaded, agent, columns, was_retired)
@@ -55,6 +57,16 @@ def with_forces_as_trained(loaded: LoadedAgent, was_retired: bool) -> LoadedAgen
     if env.name == _ANT:  # This also takes their cost out of the reward, as in training.
         return replace(loaded, environment=replace(env, kwargs=env.kwargs | NO_CONTACT_FORCES))
     return replace(loaded, agent=_blind(agent, columns))
+
+
+def _by_version(loaded: LoadedAgent, env: EnvSpec) -> LoadedAgent:
+    if env.name == _ANT:
+        env = replace(env, kwargs=env.kwargs | NO_CONTACT_FORCES)
+    warning = (
+        f"It is given {'zero' if env.name == _ANT else 'real'} contact forces. Its own version of "
+        "the task had real ones on MuJoCo 1.5 and zeros on 2.0, so check its score."
+    )
+    return replace(loaded, environment=env, warnings=(*loaded.warnings, warning))
 
 
 def _in_doubt(

@@ -69,6 +69,8 @@ def header_lines(rule: Rule, origin: Origin) -> list[str]:
     """A few sentences for the top of exported code. None has a line break in it."""
     task = f" for {rule.environment}" if rule.environment else ""
     lines = [f"A rule of {rule.terms} term{'' if rule.terms == 1 else 's'}{task}."]
+    if origin.environment and origin.environment.horizon and rule.task.time_feature:
+        lines.append(f"For the time feature, max_steps is {origin.environment.horizon}.")
     if origin.agent:
         lines.append(f"Agent: {origin.agent}.")
     if origin.method:

@@ -5,14 +5,17 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from ..agents.agent import LoadedAgent
+from ..agents.drafts import Drafts
 from ..agents.opening import open_agent, with_environment, with_feature_count
-from ..agents.readers import reader_for
+from ..agents.readers import reader_for, tables
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
 from ..projects.archive import is_project
 from ..rules.document import is_document
 from ..rules.parse import named_environment
 from ..rules.rule_file import is_rule_file, read_rule_text
+from .doubts import with_doubts_played
+from .guessing import settled
 from .inputs import input_files
 from .names import renamed
 from .opened import Opened, worded
@@ -26,6 +29,7 @@ def open_policy(request: Request, pool: WorkerPool) -> Opened:
     """Open whatever the source is. The only Python that runs is what the request allows.
 
     An ONNX file with several outputs and no choice raises an error that has their ``choices``.
+    Weights that neither the file nor play says how to run raise `Undecided`.
     """
     return with_quantities_renamed(_open(request, pool), request.quantity_names)
 
@@ -34,19 +38,39 @@ def _open(request: Request, pool: WorkerPool) -> Opened:
     if is_project(request.path):
         return open_project(request, pool)
     # A reader's format may be text too.
-    is_rule = is_rule_file(str(request.path)) and not reader_for(request.path)
+    is_rule = is_rule_file(str(request.path)) and (
+        not reader_for(request.path) or tables.is_rule(request.path)
+    )
     if request.wanted == "rule" and not is_rule and _is_there(request):
         raise ShaplineError(worded(request.wording.not_a_rule, request.source))
     if request.wanted == "rule" or (is_rule and request.wanted == "either"):
         return open_rule(request, pool)
+    return opened_agent(open_requested_agent(request, pool), request, pool)
+
+
+def open_requested_agent(request: Request, pool: WorkerPool) -> LoadedAgent:
+    """The agent in an agent's own file, with whatever that does not say settled."""
+    was_open = False
+
+    def settle(stand_in: LoadedAgent, drafts: Drafts) -> LoadedAgent:
+        nonlocal was_open
+        was_open = True
+        return settled(stand_in, drafts, request, pool)
+
     loaded = open_agent(
         request.source,
         pool,
         env=request.environment_for(None),
         normalize=request.normalize,
         output=request.output,
+        settle=settle,
     )
-    return opened_agent(loaded, request, pool)
+    if request.activation and not was_open:
+        raise ShaplineError(
+            f"{loaded.name} says how it acts, so it takes no activation. "
+            f"Leave out {request.wording.activation}."
+        )
+    return loaded
 
 
 def beside_agent(request: Request, agent: Opened) -> Request:
@@ -67,6 +91,7 @@ def opened_agent(loaded: LoadedAgent, request: Request, pool: WorkerPool) -> Ope
             Opened(request, loaded).trusted_environment()
     elif (spec := request.adjusted(loaded.environment)) != loaded.environment:
         loaded = with_environment(loaded, spec, pool)
+    loaded = with_doubts_played(loaded, pool)
     if request.names.features:
         loaded = with_feature_count(loaded, len(request.names.features), pool)
     if (task := renamed(loaded.task, request.names, request.wording)) != loaded.task:

@@ -14,12 +14,15 @@ from ...engine.environments.spec import EnvSpec
 from ...engine.opening.inputs import input_files
 from ...engine.opening.names import with_names_of
 from ...engine.opening.opened import Opened
+from ...engine.opening.question import ASK, Undecided
 from ...engine.opening.request import Request
 from ...engine.projects.project import Project
 from .document import Document
 from .scorer import ready_to_show
 from .session import Session
 from .tasks import Tasks
+
+_OF_WEIGHTS = ("PyTorch", "TorchScript", "Keras")
 
 
 class Opener(QObject):
@@ -31,6 +34,8 @@ class Opener(QObject):
     opened = Signal()
     output_needed = Signal(object, object)
     """The request, and the outputs of its ONNX file to choose among."""
+    undecided = Signal(object, object)
+    """The request, and the `Undecided` with which its file of weights answered."""
 
     def __init__(self, session: Session, document: Document, tasks: Tasks, pool: WorkerPool):
         super().__init__()
@@ -46,6 +51,12 @@ class Opener(QObject):
         loaded = self._session.loaded
         return (*self._inputs, *input_files(None, named_code(loaded) if loaded else ()))
 
+    @property
+    def has_drafts(self) -> bool:
+        """Whether the agent came from a file of weights, which may not say how to run them."""
+        agent = self._session.loaded.agent if self._session.loaded else None
+        return bool(self.request) and getattr(agent, "algorithm", "") in _OF_WEIGHTS
+
     def open(
         self, request: Request, then: Callable[[], None] | None = None, recovering: bool = False
     ) -> None:
@@ -57,7 +68,9 @@ class Opener(QObject):
                 then()
 
         def abort(error: Exception) -> None:
-            if choices := getattr(error, "choices", None):
+            if isinstance(error, Undecided):
+                self.undecided.emit(request, error)
+            elif choices := getattr(error, "choices", None):
                 self.output_needed.emit(request, tuple(choices))
             else:
                 self._tasks.report(error)
@@ -78,8 +91,10 @@ class Opener(QObject):
 
         def work(job: Job) -> LoadedAgent:
             from ...engine.agents.opening import with_environment
+            from ...engine.opening.doubts import with_doubts_played
 
             moved = with_environment(loaded, environment, self._pool)
+            moved = with_doubts_played(moved, self._pool)
             if loaded.environment and loaded.environment.is_called(environment.name):
                 return moved.with_task(with_names_of(loaded.task, moved.task))  # The user's own.
             return moved
@@ -97,6 +112,12 @@ class Opener(QObject):
         assert self.request and self._session.loaded
         environment = self._session.loaded.environment
         self.open(replace(self.request, environment=environment, normalize=path))
+
+    def ask_activation(self) -> None:
+        """Play the candidates again, for the user to choose among."""
+        assert self.request and self._session.loaded
+        environment = self._session.loaded.environment
+        self.open(replace(self.request, environment=environment, activation=ASK))
 
     def _take(self, opened: Opened, recovering: bool) -> None:
         assert opened.loaded
