@@ -90,8 +90,8 @@ def _print_as_text(project: Project, extraction: Extraction, before: Before | No
     if before is None:
         print_trade_off(extraction.trade_off, reference)
         print()
-    reasons = compare_reasons(rule, analysis.explanation, reference=reference.name)
-    print_reasons(rule.task, reasons, reference)
+    if not card.against_rule:  # A rule reads the same features before and after a refit.
+        print_reasons(rule.task, compare_reasons(rule, analysis.explanation))
     print_scorecard(card, rule.task, before[1] if before else None)
     for remark in extraction.remarks:
         print(remark)

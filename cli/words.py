@@ -12,7 +12,6 @@ from ..engine.rules.model import Rule
 from ..engine.rules.names import printable
 from ..engine.rules.parse import printed_places
 from ..engine.rules.sentences import sentences
-from ..engine.scores.reference import Reference
 from ..engine.tasks.task import Task
 from .output import print_table
 
@@ -78,7 +77,7 @@ def _wrapped(text: str) -> str:
     )
 
 
-def print_reasons(task: Task, reasons: Sequence[Reasons], reference: Reference) -> None:
+def print_reasons(task: Task, reasons: Sequence[Reasons]) -> None:
     """For each output, a table of the features that matter most to either."""
     for output, own in zip(task.outputs, reasons, strict=True):
         order = np.argsort(-np.maximum(own.agent, own.rule), kind="stable")[:_MOST_FEATURES]
@@ -92,5 +91,5 @@ def print_reasons(task: Task, reasons: Sequence[Reasons], reference: Reference) 
             )
             for i in order
         ]
-        print_table([(title, reference.label, "Rule", ""), *rows])
+        print_table([(title, "Agent", "Rule", ""), *rows])
         print(*own.remarks, "", sep="\n")

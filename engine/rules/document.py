@@ -25,7 +25,17 @@ from .released import (
     version_1_shape,
     weights_of,
 )
-from .stored import Json, StoredNode, TreeError, TreeReader, Whole, index, node_json, terms_json
+from .stored import (
+    Json,
+    StoredNode,
+    TreeError,
+    TreeReader,
+    Whole,
+    fixed_json,
+    index,
+    node_json,
+    terms_json,
+)
 
 FORMAT = "shapline-rule"
 VERSION = 2
@@ -153,7 +163,9 @@ def _version_1(rule: Rule) -> Json:
     amounts = [output for output in task.outputs if isinstance(output, Amount)]
 
     def weights_json(form: Sum) -> Json:
-        return {"weights": weights_of(form, task), "constant": form.constant + 0.0}
+        marked = Sum.of((part, 1.0) for part, _ in form.parts if part in form.fixed)
+        marks = fixed_json(form, weights_of(marked, task) or ())
+        return {"weights": weights_of(form, task), "constant": form.constant + 0.0} | marks
 
     return {
         "features": [_variable(feature) for feature in version_1_features(task)],

@@ -4,7 +4,8 @@ Version 1 has a weight for every feature, and its tests are inequalities. Versio
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -49,11 +50,12 @@ class StoredTerm(msgspec.Struct):
 
 
 class StoredSum(msgspec.Struct):
-    """A score has its ``action`` too."""
+    """A score has its ``action`` too. ``fixed`` is as `fixed_json` gives it."""
 
     constant: Finite | None = None
     weights: list[Finite] | None = None
     terms: list[StoredTerm] | None = None
+    fixed: list[Whole] = []
     action: Whole | None = None
 
 
@@ -92,7 +94,14 @@ def node_json(node: Node, sum_json: Callable[[Sum], Json]) -> Json:
 
 def terms_json(form: Sum) -> Json:
     terms = [{"weight": float(weight)} | _part_json(part) for part, weight in form.written]
-    return {"terms": terms, "constant": float(form.constant) + 0.0}
+    marks = fixed_json(form, [part in form.fixed for part, _ in form.written])
+    return {"terms": terms, "constant": float(form.constant) + 0.0} | marks
+
+
+def fixed_json(form: Sum, marked: Iterable[object]) -> Json:
+    """The places of the weights or terms that are ``marked``, with the constant's after theirs."""
+    places = [place for place, mark in enumerate([*marked, None in form.fixed]) if mark]
+    return {"fixed": places} if places else {}
 
 
 def _part_json(part: Part) -> Json:
@@ -188,17 +197,17 @@ class TreeReader:
         if self._version == 1:
             if form.weights is None or len(form.weights) != version_1_width(self._task):
                 raise TreeError(f"{path}.weights", f"a list of {version_1_width(self._task)} items")
-            return sum_of_weights(form.weights, form.constant, self._task)
+            *marks, constant = _marks(form, len(form.weights), path)
+            marked = sum_of_weights(marks, constant, self._task)
+            return _with_marks(sum_of_weights(form.weights, form.constant, self._task), marked)
         if form.terms is None:
             raise TreeError(f"{path}.terms", "a list")
-        parts = (
-            (self._part(term, f"{path}.terms[{i}]", level), term.weight)
-            for i, term in enumerate(form.terms)
-        )
-        read = Sum.of(parts, form.constant)
+        parts = [self._part(term, f"{path}.terms[{i}]", level) for i, term in enumerate(form.terms)]
+        read = Sum.of(zip(parts, (term.weight for term in form.terms), strict=True), form.constant)
         if any(abs(weight) > sys.float_info.max for _, weight in read.parts):
             raise TreeError(f"{path}.terms", "terms whose weights have a finite sum")
-        return read
+        *marks, constant = _marks(form, len(parts), path)
+        return _with_marks(read, Sum.of(zip(parts, marks, strict=True), constant))
 
     def _part(self, term: StoredTerm, path: str, level: int) -> Part:
         space = self._task.state_space
@@ -251,6 +260,18 @@ class TreeReader:
         if feature.values and not all(code in feature.codes for code in codes):
             raise TreeError(f"{path}.values", f"from {feature.low:g} to {feature.high:g}")
         return Among(column, tuple(codes))
+
+
+def _marks(form: StoredSum, count: int, path: str) -> list[float]:
+    """1 where it is fixed and else 0, for ``count`` weights and then the constant."""
+    places = {index(place, count + 1, f"{path}.fixed") for place in form.fixed}
+    return [float(place in places) for place in range(count + 1)]
+
+
+def _with_marks(form: Sum, marked: Sum) -> Sum:
+    """Fixed wherever ``marked`` is not 0."""
+    fixed: set[Part | None] = {*(dict(marked.parts).keys() & dict(form.parts).keys())}
+    return replace(form, fixed=frozenset(fixed | {None} if marked.constant else fixed))
 
 
 def _deeper(level: int, path: str) -> int:

@@ -43,7 +43,8 @@ class Wording:
 
     def sum(self, form: Sum, unit: str = "") -> str:
         """``unit`` is that of the constant, if the parts do not give one."""
-        terms = [(w, self._weighted(part, abs(w)), _is_open(part)) for part, w in form.written]
+        # A listener needs a pause to tell where a function ends.
+        terms = [(w, self._weighted(p, abs(w)), isinstance(p, Call)) for p, w in form.written]
         constant = measure(abs(form.constant), unit_of(form, self.units) or unit)
         if not terms:
             return "-" * (form.constant < 0) + constant
@@ -161,11 +162,6 @@ class Wording:
         if holds or len(values) == 1:
             return f"{name} is {'not ' * (not holds)}{listed(values, 'or')}"
         return f"{name} is neither {' nor '.join(values)}"
-
-
-def _is_open(part: Part) -> bool:
-    """Whether a listener needs a pause to tell that it has ended."""
-    return isinstance(part, Call)
 
 
 def _without_not(test: Test) -> Test:

@@ -95,8 +95,8 @@ def _rule(rule: Rule) -> Iterator[str]:
     yield f"<pre>{''.join(lines)}</pre>"
     note = (
         f"{rule.terms} term{'s' * (rule.terms != 1)}, in the environment's own units. Its form "
-        f"is {rule.form}, and its width {rule.width}. These are the exact numbers, summed in double "
-        f"precision. {NAN}"
+        f"is {rule.form}, and its width {rule.width}. These are the exact numbers, summed in "
+        f"double precision. {NAN}"
     )
     yield element("p", note, "note")
 
