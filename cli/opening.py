@@ -26,6 +26,7 @@ _FLAGS = Wording(
     environment="--env",
     normalize="--normalize",
     output="--onnx-output",
+    activation="--activation",
     features="--feature-names",
     values="--value-names",
     outputs="--output-names",
@@ -63,6 +64,7 @@ def open_source(
         trust=setup.trust,
         wanted=wanted,
         wording=_FLAGS,
+        activation=setup.activation,
         quantity_names=_renamings(setup.quantity_names or ()),
     )
     if beside:

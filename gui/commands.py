@@ -201,6 +201,12 @@ class Commands(QObject):
             opening.choose_normalization,
             when=lambda: opener.request and opener.request.file,
         )
+        self.activation = self.add(
+            "&Activation…",
+            "Play each way of running a file of weights, and choose one",
+            opening.choose_activation,
+            when=lambda: opener.has_drafts,
+        )
         self.names = self.add(
             "Na&mes and units…",
             "Name the features, the outputs and their actions",

@@ -34,7 +34,13 @@ class MenuBar(QMenuBar):
         )
         self._add(
             "&Agent",
-            [commands.environment, commands.normalization, commands.names, commands.allow_code],
+            [
+                commands.environment,
+                commands.normalization,
+                commands.activation,
+                commands.names,
+                commands.allow_code,
+            ],
         )
         self._add(
             "&Run",

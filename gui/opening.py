@@ -9,8 +9,10 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from ..engine.environments.spec import EnvSpec
+from ..engine.opening.question import Undecided
 from ..engine.opening.request import Request
 from ..engine.projects.project import SUFFIX
+from .dialogs.activation import ActivationDialog
 from .dialogs.environment import EnvironmentDialog
 from .dialogs.files import FileDialogs, agent_filter
 from .dialogs.function import choose_function, choose_output
@@ -20,7 +22,7 @@ from .head_start import load_extraction
 from .model.setups import recall_setup, remember_setup
 from .model.workspace import Workspace
 from .saving import Saving
-from .wording import features_summary, outputs_summary
+from .wording import counted, features_summary, outputs_summary
 
 FIRST_EXAMPLE = "example:ppo-CartPole-v1"
 # Enough for this agent, and over in seconds.
@@ -32,6 +34,7 @@ class Opening(QObject):
         super().__init__(window)
         self._window, self._workspace, self._files, self._saving = window, workspace, files, saving
         workspace.opener.output_needed.connect(self._ask_for_output)
+        workspace.opener.undecided.connect(self._ask_how_it_acts)
         workspace.opener.opened.connect(self._ask_what_is_missing)
         workspace.session.agent_changed.connect(self._remember_setup)
 
@@ -52,7 +55,7 @@ class Opening(QObject):
             self._saving.guard(lambda: self._workspace.opener.open(Request(source, environment)))
 
     def reopen(self, source: str) -> None:
-        """Open a recent file with the environment, normalisation and output that it last had."""
+        """Open a recent file with the environment, normalisation and choices that it last had."""
         request = recall_setup(self._workspace.preferences, source)
         self._saving.guard(lambda: self._workspace.opener.open(request))
 
@@ -94,6 +97,9 @@ class Opening(QObject):
 
         kinds = "VecNormalize, or mean and var (*.pkl *.json *.npz)"
         self._files.open_file("Open normalisation statistics", kinds, choose)
+
+    def choose_activation(self) -> None:
+        self._saving.guard(self._workspace.opener.ask_activation)
 
     def edit_names(self) -> None:
         session = self._workspace.session
@@ -166,6 +172,32 @@ class Opening(QObject):
             self.confirm_code()
         elif session.loaded and session.loaded.environment is None:
             self.choose_environment()
+
+    def _ask_how_it_acts(self, request: Request, asked: Undecided) -> None:
+        """The environment comes first, since play in it may settle the rest."""
+        opener, loaded = self._workspace.opener, asked.loaded
+
+        def choose() -> None:
+            ActivationDialog(
+                self._window, asked, lambda answer: opener.open(replace(request, activation=answer))
+            ).open()
+
+        if loaded.environment:
+            choose()
+            return
+        dialog = EnvironmentDialog(
+            self._window,
+            self._files,
+            f"Where does {loaded.name} act? It has {counted(len(loaded.task.features), 'input')} "
+            f"and {counted(loaded.task.n_scores, 'output')}. Its file does not say how to run it, "
+            "so each way will be played there.",
+            None,
+            lambda environment: opener.open(replace(request, environment=environment)),
+            loaded.environment_choices,
+        )
+        skip = dialog.add_button("No environment", "Say yourself how to run it")
+        skip.clicked.connect(choose)
+        dialog.open()
 
     def _ask_for_output(self, request: Request, choices: tuple[str, ...]) -> None:
         opener = self._workspace.opener

@@ -15,6 +15,7 @@ _FLAGS = (
     (r"Leave out --normalize\b", "Use it without a normalisation file"),
     (r"add --time-feature\b", "tick the box for that too"),
     (r"Leave out --time-feature\b", "Clear the box for that"),
+    (r"give (--activation|activation=)", "choose under Agent ▸ Activation"),
     (r" with --onnx-output\b", ""),
     (r" \(--form \w+\)", ""),
 )

@@ -9,6 +9,7 @@ from .function import FunctionAgent
 from .network import NetworkAgent
 from .onnx_graph import OnnxAgent
 from .rule_agent import RuleAgent
+from .table import TableAgent
 
 Kind = Literal["value", "stochastic", "continuous"]
 
@@ -34,12 +35,15 @@ def describe_agent(agent: Agent) -> str:
     """What it is made of, as in "PPO network 4-64-64-2, Tanh"."""
     if isinstance(agent, NetworkAgent):
         hidden = (layer.activation for layer in agent.layers[:-1])
-        activation = next((name for name in hidden if name != "Identity"), "linear")
+        activation = next((name for name in hidden if name not in ("Identity", "Hardtanh")), "")
+        activation = activation or (agent.layers[0].activation if agent.layers[1:] else "linear")
         widths = agent.widths[:1] + [
             len(each.bias) for each in agent.layers if not each.only_scales
         ]
         norm = ", layer normalisation" * any(layer.epsilon for layer in agent.layers)
         return f"{agent.algorithm} network {'-'.join(map(str, widths))}, {activation}{norm}"
+    if isinstance(agent, TableAgent):
+        return "{}, {:,} states by {} actions".format(agent.algorithm, *agent.layout.scores.shape)
     if isinstance(agent, OnnxAgent):
         return f"ONNX graph, output {agent.output_name}"
     if isinstance(agent, FunctionAgent):

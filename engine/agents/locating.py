@@ -1,5 +1,6 @@
 """Finding the agent in what the user points at: a file, a folder, or a folder zipped again."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,10 @@ from .side_files import has_settings
 _MAX_DEPTH = 5
 _MAX_VISITED = 2000
 _MAX_ZIPS_OPENED = 8
+_NOT_AN_ACTOR = re.compile(
+    r"^(?!.*actor.?critic).*(critic|optim|target|buffer|normali[sz]e|monitor|evaluations|progress)",
+    re.IGNORECASE,
+)
 
 
 def locate(path: Path) -> Entry:
@@ -21,9 +26,13 @@ def locate(path: Path) -> Entry:
         return _Search(entry).agent()
     if not _exists(path) and _exists(zipped := Path(f"{path}.zip")):
         entry = DiskEntry(zipped)  # Stable-Baselines3 lets people leave the suffix out.
+    if entry.name == "policy.pth" and entry.parent and _is_model(entry.parent):
+        return entry.parent  # The rest of the folder says how to run it.
     if _is_agent_file(entry):
         return entry
     content = entry.read(MAX_AGENT_BYTES)
+    if _recogniser(content):
+        return entry
     if content.startswith(b"PK"):
         return _Search(unzip(content, entry.name, entry.parent)).agent()
     refuse_placeholder(entry.name, content)
@@ -35,9 +44,26 @@ def locate(path: Path) -> Entry:
 def reader_of(entry: Entry) -> Reader:
     """The reader of what `locate` found."""
     holders = (reader for reader in READERS.values() if reader.holds and reader.holds(entry))
-    reader = next(holders, None) or reader_for(entry.name)
+    reader = next(holders, None) or _recogniser(entry.read(MAX_AGENT_BYTES))
+    reader = reader or reader_for(entry.name)
     assert reader is not None
     return reader
+
+
+def _recogniser(content: bytes) -> Reader | None:
+    return next((r for r in READERS.values() if r.recognises and r.recognises(content)), None)
+
+
+def _is_shared(file: Entry) -> bool:
+    reader = reader_for(file.name)
+    return reader is not None and file.name.lower().endswith(reader.shared_suffixes)
+
+
+def _likeliest(files: list[Entry]) -> list[Entry]:
+    """Those not named as a critic's or an optimiser's, in the first format that has any."""
+    files = [file for file in files if not _NOT_AN_ACTOR.search(file.name)] or files
+    groups = ([f for f in files if reader_for(f.name) is reader] for reader in READERS.values())
+    return next(filter(None, groups), files)
 
 
 def _is_model(folder: Entry) -> bool:
@@ -70,10 +96,14 @@ class _Search:
     def __init__(self, root: Entry) -> None:
         self._root = root
         self._zips_opened = 0
+        self._misnamed: list[Entry] = []  # Files of another format that are named as zips.
         self._first_problem: ShaplineError | None = None
 
     def agent(self) -> Entry:
-        level = [self._root]
+        level, names = [self._root], self._root.children
+        if "data" in names and "_stable_baselines3_version" in names and not _is_model(self._root):
+            raise ShaplineError(f"{self._root.name} has no weights (policy.pth). Save it again.")
+        doubtful: list[Entry] = []
         for _ in range(_MAX_DEPTH):
             if models := [folder for folder in level if _is_model(folder)]:
                 return self._only(models)
@@ -81,12 +111,14 @@ class _Search:
                 raise self._first_problem
             files = [file for folder in level for file in folder.files(*agent_suffixes())]
             exports = list(filter(_is_agent_file, files))
+            shared = [f for f in exports if _is_shared(f) and not _NOT_AN_ACTOR.search(f.name)]
+            doubtful = doubtful or shared
             level = [inner for folder in level for inner in self._inside(folder)][:_MAX_VISITED]
+            exports = [file for file in exports if not _is_shared(file)] + self._misnamed
             if exports and not any(map(_is_model, level)):
-                return self._only(exports)
-        names = self._root.children
-        if "data" in names and "_stable_baselines3_version" in names:
-            raise ShaplineError(f"{self._root.name} has no weights (policy.pth). Save it again.")
+                return self._only(_likeliest(exports))
+        if doubtful:
+            return self._only(_likeliest(doubtful))
         raise ShaplineError(f"{self._root.name} holds no agent. {_what_opens()}")
 
     def _inside(self, folder: Entry) -> list[Entry]:
@@ -106,6 +138,9 @@ class _Search:
         try:
             content = file.read(MAX_AGENT_BYTES)
             refuse_placeholder(file.name, content)
+            if _recogniser(content):
+                self._misnamed.append(file)
+                return None
             return unzip(content, file.name, file.parent)
         except ShaplineError as problem:
             self._first_problem = self._first_problem or problem

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..tasks.matching import action_mismatch
+from ..tasks.outputs import Amount
 from ..tasks.task import Task
 from .activations import ACTIVATIONS
 from .agent import Agent, mismatch
@@ -59,9 +60,7 @@ class Layer:
         """Whether the weight is diagonal, as is the gain of a layer normalisation."""
         rows, columns = self.weight.shape
         diagonal = np.count_nonzero(self.weight.diagonal())
-        return self.epsilon is not None and (
-            rows == columns and np.count_nonzero(self.weight) == diagonal
-        )
+        return rows == columns > 1 and np.count_nonzero(self.weight) == diagonal > 0
 
 
 @dataclass(eq=False)
@@ -72,6 +71,7 @@ class NetworkAgent(Agent):
     is stretched to them. Without, it is clipped to them. With ``flat_input`` it was trained on
     one vector, and so fits any observation that flattens to that length. With ``any_actions`` its
     file does not say what the outputs stand for, so it fits any task with as many scores.
+    With ``from_zero`` its actions are sent numbered from 0, wherever their space starts.
     The arithmetic is float64, so that an action does not depend on its batch.
     """
 
@@ -84,6 +84,7 @@ class NetworkAgent(Agent):
     stochastic: bool = False
     flat_input: bool = True
     any_actions: bool = False
+    from_zero: bool = False
 
     def __post_init__(self) -> None:
         if [layer.weight.shape[1] for layer in self.layers] != self.widths[:-1]:
@@ -140,10 +141,25 @@ class NetworkAgent(Agent):
             raise mismatch(reason)
         first, *others = self.layers
         return replace(
-            self,
+            self._with_bounds_of(task) if self.any_actions else self,
             task=task.with_masks(self.task.masked),
             layers=(replace(first, weight=first.weight[:, order]), *others),
             normalisations=tuple(step.reordered(order) for step in self.normalisations),
+        )
+
+    def _with_bounds_of(self, task: Task) -> Self:
+        """Its outputs now stand for the task's."""
+        ends = [
+            (o.low, o.high) if isinstance(o, Amount) else (-np.inf, np.inf)
+            for o in task.outputs
+            for _ in range(o.n_scores)
+        ]
+        has_amounts = any(isinstance(output, Amount) for output in task.outputs)
+        return replace(
+            self,
+            bounds=np.array(ends, float).T if has_amounts else None,
+            rescale=self.rescale and bool(np.isfinite(ends).all()),
+            any_actions=False,
         )
 
     def normalised(self, normalisations: Normalisations, file: str) -> Self:

@@ -1,6 +1,7 @@
 """From what the user names to an agent in its environment."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,16 +12,19 @@ from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
 from .agent import LoadedAgent
 from .binding import with_environment, with_feature_count, with_tried_environment
-from .entries import DiskEntry
+from .drafts import Drafts
+from .entries import DiskEntry, Entry
 from .examples import PREFIX, find_example
 from .function import FunctionAgent
 from .inference import in_given_environment, in_inferred_environment
 from .inputs import with_time_apart
 from .locating import locate, reader_of
 from .network import NetworkAgent
+from .pickles import reading
 from .readers import Source
 from .readers.onnx import AmbiguousOutput
-from .side_files import read_side_files
+from .side_files import SideFiles, read_side_files
+from .statistics_search import unused_beside
 from .vecnormalize import with_statistics
 
 __all__ = ["AmbiguousOutput", "open_agent", "with_environment", "with_feature_count"]
@@ -33,12 +37,14 @@ def open_agent(
     env: EnvSpec | None = None,
     normalize: Path | None = None,
     output: str | None = None,
+    settle: Callable[[LoadedAgent, Drafts], LoadedAgent] | None = None,
 ) -> LoadedAgent:
     """Open a file, a folder, ``example:NAME`` or ``file.py:name``.
 
     ``env`` and ``normalize`` take the place of what would be found. ``output`` chooses among an
     ONNX file's outputs. The only Python that runs is what ``source`` and ``env`` themselves name.
     If the environment stays unknown, the result has none, and lists those that would fit.
+    ``settle`` chooses among a file's drafts, given a stand-in for them in its environment.
     """
     if not source.strip():
         raise ShaplineError("No agent was given. Give a file, a folder or example:NAME.")
@@ -52,6 +58,10 @@ def open_agent(
 
     side = read_side_files(entry)
     loaded = reader_of(entry).read(Source(entry, side, pool, output, normalize is not None))
+    if isinstance(loaded, Drafts):
+        if settle is None:
+            raise ShaplineError(f"{entry.name} does not say how it acts. Open it with load.")
+        return settle(*_stand_in(loaded, entry, side, pool, env, normalize))
     loaded = _normalised(loaded, normalize)
     if side.time_feature and isinstance(loaded.agent, NetworkAgent):
         timed = loaded.agent.fitted(with_time_apart(loaded.task), "its time feature")
@@ -59,6 +69,40 @@ def open_agent(
     if env:
         return in_given_environment(loaded, env, side, pool)
     return in_inferred_environment(loaded, entry, side, pool)
+
+
+def _stand_in(
+    drafts: Drafts,
+    entry: Entry,
+    side: SideFiles,
+    pool: WorkerPool,
+    env: EnvSpec | None,
+    normalize: Path | None,
+) -> tuple[LoadedAgent, Drafts]:
+    """An agent of the first shape that has an environment, and the drafts of that shape."""
+    if drafts.environment and not side.environment:
+        side = replace(side, environment=drafts.environment, source=entry.name)
+    unbound, problems = [], []
+    for shape in dict.fromkeys(draft.shape for draft in drafts.networks):
+        alike = replace(drafts, networks=tuple(d for d in drafts.networks if d.shape == shape))
+        with reading(entry.name):
+            agent = alike.networks[0].stand_in(drafts.algorithm)
+        warnings = drafts.warnings + (() if normalize else unused_beside(entry))
+        try:
+            loaded = LoadedAgent(drafts.name, agent, None, drafts.notes, warnings)
+            loaded = _normalised(loaded, normalize)
+            if env:
+                return in_given_environment(loaded, env, side, pool), alike
+            loaded = in_inferred_environment(loaded, entry, side, pool)
+        except ShaplineError as problem:
+            problems.append(problem)
+            continue
+        if loaded.environment:
+            return loaded, alike
+        unbound.append(loaded)
+    if not unbound:
+        raise problems[0]
+    return unbound[0], drafts
 
 
 def _function(path: Path, name: str) -> LoadedAgent:

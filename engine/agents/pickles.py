@@ -19,6 +19,9 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
 
+KEY = "key"
+"""The name of a `Pickled` whose one argument is a dict's key that is not text."""
+
 _MAX_OPCODES = 1_000_000
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _LITERAL = re.compile(r"(SHORT_)?(BIN)?(INT|LONG|FLOAT|STRING|UNICODE|BYTES|BYTEARRAY)\d?")
@@ -51,9 +54,12 @@ def reading(what: str) -> Iterator[None]:
         ) from error
 
 
-def read_pickle(stream: IO[bytes]) -> Any:
-    """The next pickle in an in-memory stream. Call it inside `reading`."""
-    machine = _Machine()
+def read_pickle(stream: IO[bytes], any_keys: bool = False) -> Any:
+    """The next pickle in an in-memory stream. Call it inside `reading`.
+
+    A dict keeps only the keys that are text, unless ``any_keys`` are wanted.
+    """
+    machine = _Machine(any_keys)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Damaged text opcodes warn of bad escapes.
         for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
@@ -89,7 +95,8 @@ def to_array(value: Any) -> Array:
 class _Machine:
     """Pickle's stack machine, without the parts that act."""
 
-    def __init__(self) -> None:
+    def __init__(self, any_keys: bool) -> None:
+        self._any_keys = any_keys
         self.stack: list[Any] = []
         self._marks: list[int] = []
         self._memo: dict[int, Any] = {}
@@ -112,7 +119,7 @@ class _Machine:
                 if isinstance(stack[-1], list):
                     stack[-1].extend(values)
             case "SETITEM" | "SETITEMS":
-                pairs = _pairs(self._take(2 if opcode == "SETITEM" else None))
+                pairs = self._pairs(self._take(2 if opcode == "SETITEM" else None))
                 (stack[-1].items if isinstance(stack[-1], Pickled) else stack[-1]).update(pairs)
             case "BUILD":
                 state = stack.pop()
@@ -131,7 +138,7 @@ class _Machine:
             case "EMPTY_DICT":
                 return {}
             case "DICT":
-                return _pairs(self._take())
+                return self._pairs(self._take())
             case "TUPLE":
                 return tuple(self._take())
             case "TUPLE1" | "TUPLE2" | "TUPLE3":
@@ -144,7 +151,9 @@ class _Machine:
                 called, arguments, *_ = self._take(3 if opcode == "NEWOBJ_EX" else 2)
                 return Pickled(called.name, tuple(arguments))
             case "BINPERSID":
-                return Pickled("persistent", tuple(self.stack.pop()))
+                key = tuple(self.stack.pop())
+                # torch's older stream stores a module's class with its source, which is not needed.
+                return key[1] if key[0] == "module" else Pickled("persistent", key)
         return argument if _LITERAL.fullmatch(opcode) else _CONSTANTS[opcode]
 
     def _take(self, count: int | None = None) -> list[Any]:
@@ -156,8 +165,10 @@ class _Machine:
         del self.stack[start:]
         return values
 
-
-def _pairs(values: list[Any]) -> dict[str, Any]:
-    # Other keys are never needed, and hashing a nested tuple can take for ever.
-    pairs = zip(values[::2], values[1::2], strict=True)
-    return {key: value for key, value in pairs if isinstance(key, str)}
+    def _pairs(self, values: list[Any]) -> dict[Any, Any]:
+        # Hashing a nested tuple can take for ever, so any other key is put in a record.
+        return {
+            key if isinstance(key, str) else Pickled(KEY, (key,)): value
+            for key, value in zip(values[::2], values[1::2], strict=True)
+            if self._any_keys or isinstance(key, str)
+        }

@@ -70,7 +70,7 @@ def weighted_sums(n_actions: int, weights: Array) -> Linear:
 def dueling(value: Sequence[Step], advantage: Sequence[Step]) -> list[Step]:
     """V + A − mean(A), atom by atom, from two streams of the same kinds of step on one input.
 
-    With a single value, the advantage stream alone chooses the same actions, and needs none of this.
+    With a single value, the advantage stream alone chooses the same actions.
     """
     steps: list[Step] = []
     for ours, theirs in zip(value, advantage, strict=True):

@@ -73,7 +73,9 @@ def load(
     """
     names = names_from(feature_names, value_names, action_names, output_names)
     spec = environment_spec(env, env_kwargs)
-    request = Request("", spec, output=output, names=names, trust=trust, wording=_KEYWORDS, activation=activation)
+    request = Request(
+        "", spec, output=output, names=names, trust=trust, wording=_KEYWORDS, activation=activation
+    )
     with pool_for(spec, 1) as pool:
         opener = _open_file if isinstance(source, str | os.PathLike) else _open_live
         opened = opener(source, normalize, request, pool)

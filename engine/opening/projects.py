@@ -28,7 +28,11 @@ from .trust import check_trust, untrusted
 def open_project(request: Request, pool: WorkerPool) -> Opened:
     wording = request.wording
     if request.normalize or request.output or request.activation:
-        given = wording.activation if request.activation else f"{wording.normalize} and {wording.output}"
+        given = (
+            wording.activation
+            if request.activation
+            else f"{wording.normalize} and {wording.output}"
+        )
         raise ShaplineError(
             f"{request.source} is a project, whose agent is already set up. "
             f"Leave out {given}, or give the agent's own file."

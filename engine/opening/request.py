@@ -22,6 +22,7 @@ class Request:
     env_kwargs, max_steps, time_feature: change whichever environment is used.
     normalize: a VecNormalize file. output: which output of an ONNX file acts.
     quantity_names: new names for some of a rule's quantities, by their old ones.
+    activation: what a file of weights does not say, as `Answer` reads it.
     trust: the Python that a file names may run. What the request itself names always may.
     task: the one that a rule's text is read over, in place of its environment's.
     wanted: a source of the other kind is refused unopened. A project is of both kinds.
@@ -39,6 +40,7 @@ class Request:
     wanted: Literal["agent", "rule", "either"] = "either"
     task: Task | None = None
     wording: Wording = field(default_factory=Wording)
+    activation: str | None = None
     quantity_names: dict[str, str] = field(default_factory=dict)
 
     @property

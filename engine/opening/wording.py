@@ -11,6 +11,8 @@ class Wording:
     environment: str = "an environment"
     normalize: str = "the normalisation"
     output: str = "the ONNX output"
+    activation: str = "--activation"
+    """A project keeps the remark on a guess, so a window rewords this as it shows it."""
     features: str = "The list of features"
     values: str = "The list of values"
     outputs: str = "The list of outputs"

@@ -19,6 +19,7 @@ class StudyAgent:
     normalize: Path | None = None
     onnx_output: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    activation: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,14 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from ..agents.opening import AmbiguousOutput, open_agent
+from ..agents.opening import AmbiguousOutput
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.log import log_unexpected
 from ..core.workers import WorkerPool
+from ..opening.policy import open_requested_agent
+from ..opening.request import Request
+from ..opening.wording import Wording
 from .cell import Cell, PortableAgent
 from .design import Study, StudyAgent
 from .executors import Executor
@@ -166,10 +169,16 @@ class Grid:
 
 
 def _open(agent: StudyAgent, pool: WorkerPool) -> PortableAgent:
+    request = Request(
+        agent.source,
+        agent.env,
+        agent.normalize,
+        agent.onnx_output,
+        wording=Wording(environment='env = "ID"', activation='activation = "NAME"'),
+        activation=agent.activation,
+    )
     try:
-        loaded = open_agent(
-            agent.source, pool, env=agent.env, normalize=agent.normalize, output=agent.onnx_output
-        )
+        loaded = open_requested_agent(request, pool)
     except AmbiguousOutput as error:
         choices = ", ".join(error.choices)
         reason = f"It has several outputs ({choices}). Choose one with onnx_output."

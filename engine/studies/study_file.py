@@ -35,7 +35,16 @@ _CHOICES = {"boundary_fit": get_args(BoundaryFit), "form": get_args(Form)}
 _SETTINGS = (*_RANGES, "features", *_CHOICES)
 _ENVIRONMENT_KEYS = ("env_args", "max_steps", "time_feature")
 _STUDY_KEYS = ("title", "seeds", "agents", "methods", *_SETTINGS)
-_AGENT_KEYS = ("source", "name", "env", *_ENVIRONMENT_KEYS, "normalize", "onnx_output", *_SETTINGS)
+_AGENT_KEYS = (
+    "source",
+    "name",
+    "env",
+    *_ENVIRONMENT_KEYS,
+    "normalize",
+    "onnx_output",
+    "activation",
+    *_SETTINGS,
+)
 _METHOD_KEYS = ("method", "label", "reference", *_SETTINGS)
 
 
@@ -166,6 +175,7 @@ def _agent(table: _Table, folder: Path) -> StudyAgent:
         env=_environment(table, folder),
         normalize=Path(_located(normalize, folder)) if normalize else None,
         onnx_output=table.text("onnx_output"),
+        activation=table.text("activation"),
         settings=table.settings(),
     )
 

@@ -35,14 +35,21 @@ class Compared:
 
 
 def open_compared(
-    source: str, spec: EnvSpec, task: Task, pool: WorkerPool, output: str | None = None
+    source: str,
+    spec: EnvSpec,
+    task: Task,
+    pool: WorkerPool,
+    output: str | None = None,
+    activation: str | None = None,
 ) -> Compared:
     """An agent, a rule's text or JSON, or a project's chosen rule, for a task in its environment.
 
     No code that a project or a rule names is run.
     """
     path = Path(source)
-    request = Request(source, None if is_project(path) else spec, output=output, task=task)
+    request = Request(
+        source, None if is_project(path) else spec, output=output, task=task, activation=activation
+    )
     opened = open_policy(request, pool)
     if opened.loaded and not opened.project:
         return Compared(opened.loaded.name, opened.loaded.agent, opened.loaded.warnings)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QPushButton, QWidget
 
 from ...engine.core.errors import ShaplineError
 from ..widgets.containers import MARGIN, Part, column
@@ -24,7 +24,7 @@ class FormDialog(QDialog):
         self._then = then
 
     def arrange(self, introduction: str, *parts: Part) -> None:
-        buttons = QDialogButtonBox()
+        self._buttons = buttons = QDialogButtonBox()
         buttons.addButton("OK", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
         buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
         buttons.accepted.connect(self.accept)
@@ -32,6 +32,12 @@ class FormDialog(QDialog):
         top = Label(introduction, wrap=True)
         self.setLayout(column(top, *parts, self.problem, buttons, gap=12, margin=MARGIN + 4))
         self.problem.hide()
+
+    def add_button(self, text: str, tip: str) -> QPushButton:
+        """Another way to leave it with no answer."""
+        button = self._buttons.addButton(text, QDialogButtonBox.ButtonRole.RejectRole)
+        button.setToolTip(tip)
+        return button
 
     def answer(self) -> object:
         """What was entered. Raises `ShaplineError` if that will not do."""

@@ -10,6 +10,7 @@ from ...engine.agents.agent import Agent
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
 from ...engine.environments.spec import EnvSpec
+from ...engine.opening.question import Undecided
 from ...engine.rollouts.seeds import report_seeds
 from ...engine.rules.model import Rule
 from ...engine.scores.scorecard import Scorecard
@@ -39,6 +40,8 @@ class Comparison(QObject):
     """Guests stay for as long as the environment does, whichever agent is open."""
 
     changed = Signal()
+    undecided = Signal(str, object)
+    """The source, and the `Undecided` with which its file of weights answered."""
     output_needed = Signal(str, object)
     """A source, and the outputs of its ONNX file to choose among."""
 
@@ -72,7 +75,7 @@ class Comparison(QObject):
             rows.append(Row(guest.name, guest.policy, self._scores.get(_key(guest.policy)), guest))
         return rows
 
-    def add(self, source: str, output: str | None = None) -> None:
+    def add(self, source: str, output: str | None = None, activation: str | None = None) -> None:
         loaded = self._session.loaded
         if loaded is None or not self._session.runnable:
             return
@@ -81,7 +84,7 @@ class Comparison(QObject):
             from ...engine.trials.comparison import open_compared
 
             return open_compared(
-                source, loaded.required_environment(), loaded.task, self._pool, output
+                source, loaded.required_environment(), loaded.task, self._pool, output, activation
             )
 
         def done(guest: "Compared") -> None:
@@ -92,7 +95,9 @@ class Comparison(QObject):
             self.score()
 
         def abort(error: Exception) -> None:
-            if choices := getattr(error, "choices", None):
+            if isinstance(error, Undecided):
+                self.undecided.emit(source, error)
+            elif choices := getattr(error, "choices", None):
                 self.output_needed.emit(source, tuple(choices))
             else:
                 self._tasks.report(error)

@@ -20,18 +20,21 @@ def remember_setup(preferences: QSettings, request: Request) -> None:
         asdict(request.environment) if request.environment else None,
         str(request.normalize.absolute()) if request.normalize else None,
         request.output,
+        *([request.activation] if request.activation else []),
     ]
     preferences.setValue("setups", json.dumps(dict(list(setups.items())[-_KEPT:])))
 
 
 def recall_setup(preferences: QSettings, source: str) -> Request:
     match _read(preferences).get(source):
-        case [dict() | None as environment, str() | None as file, str() | None as output]:
+        case [dict() | None as environment, str() | None as file, str() | None as output, *rest]:
             try:
                 spec = EnvSpec(**environment) if environment else None
             except TypeError:  # Written by another version.
                 spec = None
-            return Request(source, spec, Path(file) if file else None, output)
+            activation = rest[0] if rest and isinstance(rest[0], str) else None
+            statistics = Path(file) if file else None
+            return Request(source, spec, statistics, output, activation=activation)
     return Request(source)
 
 

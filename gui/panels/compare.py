@@ -7,9 +7,11 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QMenu, QPushButton, QTabWidget, QWidget
 
 from ...engine.agents.examples import examples
+from ...engine.opening.question import Undecided
 from ...engine.projects.project import SUFFIX
 from ...engine.rules.model import Rule
 from ..commands import Commands
+from ..dialogs.activation import ActivationDialog
 from ..dialogs.files import agent_filter
 from ..dialogs.function import choose_function, choose_output
 from ..model.comparison import Row
@@ -72,6 +74,7 @@ class ComparePanel(QWidget):
             signal.connect(self._refresh)
         self.figures.itemSelectionChanged.connect(self._enable)
         self._comparison.output_needed.connect(self._ask_for_output)
+        self._comparison.undecided.connect(self._ask_how_it_acts)
         workspace.session.agent_changed.connect(self._list_examples)
         self._list_examples()
 
@@ -98,6 +101,9 @@ class ComparePanel(QWidget):
 
         kinds = agent_filter("Agents, rules and projects", ".txt", ".json", SUFFIX)
         self._files.open_file("Add to the comparison", kinds, take)
+
+    def _ask_how_it_acts(self, source: str, asked: Undecided) -> None:
+        ActivationDialog(self, asked, partial(self._comparison.add, source, None)).open()
 
     def _ask_for_output(self, source: str, choices: tuple[str, ...]) -> None:
         choose_output(self, choices, partial(self._comparison.add, source))

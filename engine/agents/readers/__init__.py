@@ -2,12 +2,15 @@
 
 import os
 
-from . import onnx, sb3
+from . import onnx, pytorch, safetensors, sb3, tables
 from .reader import Reader, Source
 
 __all__ = ["READERS", "Reader", "Source", "agent_suffixes", "reader_for", "register_reader"]
 
-READERS: dict[str, Reader] = {reader.name: reader for reader in (sb3.READER, onnx.READER)}
+READERS: dict[str, Reader] = {
+    reader.name: reader
+    for reader in (sb3.READER, pytorch.READER, safetensors.READER, onnx.READER, tables.READER)
+}
 
 
 def register_reader(reader: Reader) -> None:

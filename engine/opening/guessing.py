@@ -1,0 +1,161 @@
+"""Finding what an agent's file does not say by playing each candidate, or else asking.
+
+The best return is evidence only if it is a good one: a wrong activation can outscore a poor agent.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..agents.agent import LoadedAgent
+from ..agents.binding import with_environment
+from ..agents.candidates import Answer, Candidate, candidates
+from ..agents.drafts import Drafts
+from ..core.arrays import Array
+from ..core.errors import ShaplineError
+from ..core.workers import WorkerPool
+from ..environments.spec import EnvSpec
+from ..tasks.outputs import Amount
+from .playoff import Playoff, beats, blind_returns, playoff
+from .question import ASK, Option, Undecided
+from .request import Request
+
+# Candidates act alike if their actions differ by less, on average: a share of states or of a range.
+_ALIKE = 0.002
+# A good return is this far along from a blind policy's to the environment's reward threshold.
+_GOOD = 0.4
+# An output that reaches this many times its bounds is one that comes before a tanh.
+_FAR_OUTSIDE = 4
+
+
+def settled(loaded: LoadedAgent, drafts: Drafts, request: Request, pool: WorkerPool) -> LoadedAgent:
+    """``loaded`` with the candidate that acts in the place of its stand-in, or else `Undecided`."""
+    if loaded.environment and (spec := request.adjusted(loaded.environment)) != loaded.environment:
+        loaded = with_environment(loaded, spec, pool)
+    asks = request.activation == ASK
+    answer = Answer() if asks else Answer.read(request.activation or "")
+    found = candidates(drafts, loaded, answer)
+    if len(found) == 1 and asks:
+        raise ShaplineError(f"{loaded.name} says how it acts, so there is nothing to choose.")
+    if len(found) == 1:
+        said = (f"It is run with {found[0].answer}, as you chose.",) * bool(found[0].answer)
+        return _taken(loaded, found[0], notes=said)
+    if loaded.environment is None:
+        options = [Option(candidate.answer) for candidate in found]
+        reason = "With no environment, it cannot be found by play."
+        raise Undecided(loaded, _unsaid(found), reason, options, request.wording)
+
+    result = playoff([candidate.agent for candidate in found], loaded.environment, pool)
+    order = sorted(range(len(found)), key=lambda i: (i not in result.contenders, i))
+    beaten = sorted(order[len(result.contenders) :], key=lambda i: -result.returns[i].mean())
+    order[len(result.contenders) :] = beaten
+    options = [Option.of(found[i].answer, result.returns[i]) for i in order]
+    if not asks and _act_alike(found, result.states):
+        note = f"The file does not say its {_unsaid(found)}, but every candidate acts alike."
+        return _taken(loaded, found[0], notes=(note,))
+    chosen, reason = _verdict(found, result, answer, loaded.environment, pool)
+    if chosen is None or asks:
+        raise Undecided(loaded, _unsaid(found), reason, options, request.wording)
+    returns = "; ".join(f"{option.answer} {option.score}" for option in options[:8])
+    guess = (
+        f"The file does not say its {_unsaid(found)}. The guess is {chosen.answer}. {reason} "
+        f"Returns: {returns}. If that is wrong, give {request.wording.activation}."
+    )
+    return _taken(loaded, chosen, warnings=(guess,))
+
+
+def _verdict(
+    found: list[Candidate], result: Playoff, answer: Answer, spec: EnvSpec, pool: WorkerPool
+) -> tuple[Candidate | None, str]:
+    """The candidate that the evidence points to, if there is one, and the reason either way."""
+    likeliest = min(result.contenders)
+    contenders = [found[i] for i in sorted(result.contenders)]
+    plays_well = _plays_well(found[likeliest], result.returns[likeliest], spec, pool)
+    if plays_well and _act_alike(contenders, result.states):
+        return contenders[0], "It plays clearly best."
+    first = found[0]
+    if plays_well and _is_as_usual(found, result):
+        return first, f"It is usual in {first.draft.library}, and plays best."
+    only_squash_is_open = len({(id(each.draft), each.activations) for each in found}) == 1
+    is_open = first in contenders or not plays_well
+    if (
+        answer.activations
+        and only_squash_is_open
+        and is_open
+        and _is_squashed(first, result.states)
+    ):
+        return first, "Without a tanh, its outputs would lie far outside the bounds."
+    if not plays_well:
+        return None, "No candidate plays well, so the returns cannot tell."
+    return None, "Several candidates play about as well, and act differently."
+
+
+def _is_as_usual(found: list[Candidate], result: Playoff) -> bool:
+    """Whether its library's activation leads, and only rare ones that resemble it keep up."""
+    first, lead = found[0], result.returns[0].mean()
+    if not first.draft.library or 0 not in result.contenders or not first.activations:
+        return False
+    return first.activations[0] in first.draft.hints and all(
+        _act_alike([first, found[i]], result.states)
+        or (
+            found[i].activations != first.activations
+            and found[i].activations[0].name not in ("ReLU", "Tanh")
+            and result.returns[i].mean() < lead
+        )
+        for i in result.contenders
+        if found[i].activations
+    )
+
+
+def _plays_well(candidate: Candidate, returns: Array, spec: EnvSpec, pool: WorkerPool) -> bool:
+    from ..environments.make import describe  # It imports Gymnasium.
+
+    blind = blind_returns(candidate.agent.task, spec, min(len(returns), 10), pool)
+    threshold = describe(spec, pool).reward_threshold
+    if threshold is None or threshold <= blind.mean():
+        return beats(returns, blind)
+    return bool(returns.mean() - blind.mean() >= _GOOD * (threshold - blind.mean()))
+
+
+def _act_alike(found: Sequence[Candidate], states: Array) -> bool:
+    outputs, first = found[0].agent.task.outputs, found[0].agent.act(states)
+    return all(
+        output.distances(first[:, i], actions[:, i]).mean() <= _ALIKE
+        for actions in (candidate.agent.act(states) for candidate in found[1:])
+        for i, output in enumerate(outputs)
+    )
+
+
+def _is_squashed(candidate: Candidate, states: Array) -> bool:
+    draft, task = candidate.draft, candidate.agent.task
+    if candidate.squash != "tanh" or draft.may_be_linear:
+        return False
+    bounds = [max(-o.low, o.high) if isinstance(o, Amount) else np.inf for o in task.outputs]
+    if set(bounds) != {1.0}:  # Whether it is then stretched would still be open.
+        return False
+    bare = replace(candidate.agent, bounds=None, rescale=False)
+    *hidden, last = bare.layers
+    bare = replace(bare, layers=(*hidden, replace(last, activation="Identity")))
+    return bool(np.abs(bare.scores(states)).max() > _FAR_OUTSIDE)
+
+
+def _unsaid(found: Sequence[Candidate]) -> str:
+    kinds = {
+        "activation": {candidate.activations[:1] for candidate in found},
+        "squashing": {candidate.squash for candidate in found},
+        "acting network": {candidate.draft.name for candidate in found},
+    }
+    return " or ".join(kind for kind, values in kinds.items() if len(values) > 1)
+
+
+def _taken(
+    loaded: LoadedAgent,
+    candidate: Candidate,
+    notes: tuple[str, ...] = (),
+    warnings: tuple[str, ...] = (),
+) -> LoadedAgent:
+    if loaded.environment is None and candidate.agent.rescale:
+        notes += ("With no environment, its outputs are not stretched to any bounds.",)
+    notes, warnings = (*notes, *loaded.notes), (*warnings, *loaded.warnings)
+    return replace(loaded, agent=candidate.agent, notes=notes, warnings=warnings)
