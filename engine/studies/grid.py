@@ -15,6 +15,7 @@ from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.log import log_unexpected
 from ..core.workers import WorkerPool
+from ..opening.doubts import with_doubts_played
 from ..opening.policy import open_requested_agent
 from ..opening.request import Request
 from ..opening.wording import Wording
@@ -178,7 +179,7 @@ def _open(agent: StudyAgent, pool: WorkerPool) -> PortableAgent:
         activation=agent.activation,
     )
     try:
-        loaded = open_requested_agent(request, pool)
+        loaded = with_doubts_played(open_requested_agent(request, pool), pool)
     except AmbiguousOutput as error:
         choices = ", ".join(error.choices)
         reason = f"It has several outputs ({choices}). Choose one with onnx_output."
