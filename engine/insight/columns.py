@@ -40,7 +40,8 @@ def most_read(rule: Rule, output: int, sizes: Array) -> list[int]:
     n, read = len(rule.task.features), columns_read(rule, output)
     tests: Counter[int] = Counter()
     formulas: Counter[int] = Counter()
-    for line in lines(root_of(rule, output)) if rule.form == "plain" else ():
+    written = rule.tree_of(output).root if rule.task.masked else root_of(rule, output)
+    for line in lines(written) if rule.form == "plain" else ():
         if isinstance(line, Sum):
             formulas.update(columns_in(line))
         else:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.job import current_job
-from ..rules.formulas import AllOf, AnyOf, Inequality, Test
+from ..rules.formulas import AllOf, Among, AnyOf, Inequality, Not, Test
 from ..rules.model import Action, Branch, Highest, Node, Rule
 from ..tasks.outputs import Amount
 from ..tasks.task import Task
@@ -149,7 +149,13 @@ class _Search:
             pairs = list(enumerate(zip(node.actions, node.scores, strict=True)))
             ours = [(i, score) for i, (action, score) in pairs if action == self._outcome]
             for j, (action, score) in pairs:
-                leads = [Inequality(difference(score, s), ">" if i < j else ">=") for i, s in ours]
+                leads: list[Test] = [
+                    Inequality(difference(score, s), ">" if i < j else ">=") for i, s in ours
+                ]
+                if node.flags:  # It must be allowed, and need only pass those that are.
+                    barred = (Not(Among.raised(node.flags[i])) for i, _ in ours)
+                    either = map(AnyOf, zip(barred, leads, strict=True))
+                    leads = [Among.raised(node.flags[j]), *either]
                 tests += [AllOf(tuple(leads))] if action != self._outcome else []
         else:
             assert isinstance(self._kind, Amount)

@@ -41,7 +41,7 @@ class Border:
 
 
 def root_of(rule: Rule, output: int) -> Node:
-    """The output's tree, without the formulas of any other output that shares it."""
+    """The output's tree as it acts, without the formulas of any other output that shares it."""
     tree = rule.tree_of(output)
 
     def own(node: Node) -> Node:
@@ -50,7 +50,7 @@ def root_of(rule: Rule, output: int) -> Node:
         assert isinstance(node, Formulas)
         return Formulas((node.outputs[tree.outputs.index(output)],))
 
-    return own(tree.root) if tree.outputs[1:] else tree.root
+    return own(tree.root) if tree.outputs[1:] else rule.acting_root(output)
 
 
 def columns_read(rule: Rule, output: int) -> set[int]:

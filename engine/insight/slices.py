@@ -82,9 +82,7 @@ class Slice:
 
     def decisions(self, rule: Rule, output: int, points: Array) -> Array:
         """The rule's value of an output at (m, d) points, (m,)."""
-        shared = rule.tree_of(output).outputs
-        values = values_over(rule.acting_root(output), self.rows(rule, points), len(shared))
-        values = values[:, shared.index(output)]
+        values = values_over(root_of(rule, output), self.rows(rule, points))[:, 0]
         kind = self.task.outputs[output]
         return kind.limited(values) if isinstance(kind, Amount) else values
 
@@ -98,8 +96,7 @@ class Slice:
     def is_whole(self, rule: Rule, output: int) -> bool:
         """Whether the axes, with a named quantity among them, settle the output by themselves."""
         held = self._read(rule, output) - set(self.axes)
-        n = len(self.held)
-        return max(self.axes) >= n and not self.task.masked and all(i >= n for i in held)
+        return all(column >= len(self.held) for column in (max(self.axes), *held))
 
     def sections(self, rule: Rule, output: int, low: Array, high: Array) -> list[Section]:
         """The straight borders of an output within the box from ``low`` to ``high``, each (d,).

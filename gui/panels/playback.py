@@ -217,6 +217,7 @@ class TimeCard(_TracesCard):
             self.header.insertWidget(self.header.count() - 1, line, 1)
         self.header.setStretchFactor(self.remark, 1)
         self.quantities = [QuantityReadout(workspace, side) for side in (0, 1)]
+        self.quantities[0].pair_with(self.quantities[1])
         layout = self.layout()
         assert isinstance(layout, QBoxLayout)
         layout.insertLayout(1, equal_row(*self.quantities))
@@ -242,6 +243,7 @@ class PlaybackPanel(QWidget):
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._player, self._screens = workspace.player, [Screen(workspace, side) for side in (0, 1)]
+        self._screens[0].quantities.pair_with(self._screens[1].quantities)
         cards = equal_row(*self._screens, ActionsCard(workspace), TimeCard(workspace))
         layout = column(cards, Transport(workspace, commands))
         layout.setStretchFactor(cards, 1)

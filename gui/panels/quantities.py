@@ -45,6 +45,7 @@ class QuantityReadout(QWidget):
         self._decimals: list[int] = []
         self._widths: list[int] = []
         self._across = 1
+        self._twin = self
         small = self.font()
         small.setPointSizeF(small.pointSizeF() * 0.88)
         self.setFont(small)
@@ -54,6 +55,10 @@ class QuantityReadout(QWidget):
             signal.connect(self._prepare)
         workspace.player.step_changed.connect(self._show_step)
         self.hide()
+
+    def pair_with(self, twin: "QuantityReadout") -> None:
+        """The two take the same number of lines, though their widths may differ by a pixel."""
+        self._twin, twin._twin = twin, self
 
     def readings(self) -> list[tuple[str, str]]:
         """Each name, and its value with its unit."""
@@ -65,6 +70,7 @@ class QuantityReadout(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
+        self._twin._arrange()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, metrics, readings = theme().colours, self.fontMetrics(), self.readings()
@@ -112,7 +118,8 @@ class QuantityReadout(QWidget):
 
     def _arrange(self) -> None:
         counts = range(len(self._widths), 0, -1)
-        fitting = (n for n in counts if sum(self._column_widths(n)) - _GAP <= self.width())
+        room = min(each.width() for each in (self, self._twin) if each is self or each.isVisible())
+        fitting = (n for n in counts if sum(self._column_widths(n)) - _GAP <= room)
         self._across = next(fitting, 1)
         lines = min(ceil(len(self._widths) / self._across), _MOST_LINES)
         self.setFixedHeight(lines * self.fontMetrics().height())

@@ -27,8 +27,7 @@ def action_text(output: Output, value: float) -> str:
 def branch_lines(rule: Rule, output: int, state: Array) -> list[tuple[str, str]]:
     """The way to an output's leaf, as a sign and a text for each quantity and each step."""
     row, kind = rule.columns(state[None])[0], rule.task.outputs[output]
-    root = rule.acting_root(output) if rule.task.masked else root_of(rule, output)
-    values, (steps, leaf) = row.tolist(), route(root, row)
+    values, (steps, leaf) = row.tolist(), route(root_of(rule, output), row)
     named = sorted(i for i in columns_read(rule, output) if i >= len(state))
     units = column_units(rule)
     lines = [

@@ -345,3 +345,11 @@ def test_a_border_within_a_definition_cannot_be_turned_to_read_a_later_quantity(
 def test_a_feature_is_not_put_against_a_quantity_that_restates_it():
     rule = along("let u = 1 - s0", "u > 0.5")
     assert most_read(rule, 0, np.array([9.0, 1, 2])) == [3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("text", ["a1", "highest of:\n  a0: 0\n  a1: s0 + 9"])
+def test_in_a_masked_task_forbidding_the_action_flips_it(text):
+    task = BOX.with_masks()
+    rule, state = parse_rule(text, task), np.array([0.0, 0, 0, 1, 1, 1])
+    flip, _ = smallest_flips(rule, 0, state, Ruler.of(task, None))
+    assert flip.state.tolist() == [0, 0, 0, 1, 0, 1] and flip.value == 0
