@@ -57,7 +57,7 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(INSTALL) ".[dev,box2d,cluster,mujoco,onnx]"
+	$(INSTALL) ".[dev,box2d,cluster,keras,mujoco,onnx]"
 	@touch $@
 
 # mypy and import-linter do not follow setuptools' mapping of folders to packages.

@@ -151,10 +151,11 @@ def _describe(
         return _task_from_tables(env, agent)
     if agent.task.masked and not info.has_masks:
         raise lacks_masks(env.name)
-    if info.has_masks and not agent.task.masked:
+    takes_masks = info.has_masks and isinstance(agent, OnnxAgent) and agent.takes_masks
+    if info.has_masks and not (agent.task.masked or takes_masks):
         notes.append(f"{env.name} has action_masks, which this agent does not use.")
     notes += info.notes
-    return info.task
+    return info.task.with_masks(takes_masks)
 
 
 def _task_from_tables(env: EnvSpec, agent: Agent) -> Task:

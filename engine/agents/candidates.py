@@ -99,6 +99,8 @@ def candidates(drafts: Drafts, loaded: LoadedAgent, answer: Answer) -> list[Cand
 
 def _squashes(draft: Draft, loaded: LoadedAgent) -> list[str]:
     outputs = loaded.task.outputs
+    if loaded.environment is None and draft.is_whole:
+        return ["argmax" if draft.outputs == "choice" else draft.squashes[-1]]
     if loaded.environment is None:
         own = [name for name in draft.squashes if name != "stretch" and "unscaled" not in name]
         return ["argmax"] * (draft.outputs != "amounts") + own * (draft.outputs != "choice")

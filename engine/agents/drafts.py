@@ -33,6 +33,7 @@ class Draft:
     hints: activations that the file holds without saying where they apply.
     library: that whose layout it has, if any. Its usual activation is then the hint.
     may_be_linear: it has a fixed deviation, as have the Gaussian policies that do not squash.
+    is_whole: the file has the whole model, so with no environment its outputs are as they are.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Draft:
     hints: tuple[Activation, ...] = ()
     library: str = ""
     may_be_linear: bool = False
+    is_whole: bool = False
 
     @property
     def n_unsaid(self) -> int:

@@ -22,8 +22,10 @@ from .description import Kind, kind_of
 from .function import FunctionAgent
 from .network import Layer, NetworkAgent
 from .normalisation import WHOLE, Normalisation
-from .onnx_graph import MAX_BATCH, OnnxAgent, Port
+from .onnx_graph import MAX_BATCH, Ending, OnnxAgent, Port
 from .pickles import reading
+from .table import TableAgent
+from .table_layouts import Table
 from .rule_agent import RuleAgent
 
 _Shape = tuple[Annotated[int, msgspec.Meta(ge=-1, le=MAX_BATCH)], ...]
@@ -44,7 +46,13 @@ class _Network(_Stored, tag="network", kw_only=True):
     rescale: bool
     flat_input: bool = True
     any_actions: bool = False
+    from_zero: bool = False
     epsilons: tuple[float | None, ...] = ()
+
+
+class _Table(_Stored, tag="tabular", kw_only=True):
+    name: str
+    titles: tuple[str, ...] = ()
 
 
 class _BlackBox(_Stored, kw_only=True):
@@ -65,6 +73,7 @@ class _Onnx(_BlackBox, tag="onnx", kw_only=True):
     batch: Annotated[int, msgspec.Meta(ge=0, le=MAX_BATCH)]
     ports: tuple[tuple[str, _Shape], ...] = ()
     state_shape: _Shape = ()
+    ending: Ending = "none"
 
 
 class _Rule(_Stored, tag="rule", kw_only=True):
@@ -85,6 +94,7 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
             rescale=agent.rescale,
             flat_input=agent.flat_input,
             any_actions=agent.any_actions,
+            from_zero=agent.from_zero,
             epsilons=epsilons if any(epsilons) else (),
         )
         for i, layer in enumerate(agent.layers):
@@ -93,12 +103,17 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
             arrays["bounds"] = agent.bounds
     elif isinstance(agent, RuleAgent):
         stored = _Rule(limits=(), text=format_rule(agent.rule))
+    elif isinstance(agent, TableAgent):
+        table = agent.table
+        stored = _Table(limits=(), name=table.name, titles=table.titles)
+        arrays = {"values": table.values} | ({} if table.keys is None else {"keys": table.keys})
     elif isinstance(agent, FunctionAgent | OnnxAgent):
         limits = _pack_normalisations(list(agent.normalisations.values()), arrays)
         common: Any = {"limits": limits, "name": agent.name, "keys": tuple(agent.normalisations)}
         if isinstance(agent, FunctionAgent):
             stored = _Function(path=str(agent.path), **common)
         else:
+            common["ending"] = agent.ending
             stored = _Onnx(output=agent.output_name, batch=agent.batch, ports=agent.ports, **common)
             arrays["graph"] = np.frombuffer(agent.graph, np.uint8)
     else:
@@ -113,12 +128,15 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
 def unpack_agent(description: Mapping[str, Any], arrays: Mapping[str, Array], task: Task) -> Agent:
     """The agent that `pack_agent` described. It is checked against the task, and nothing is run."""
     with reading("The project's agent"), np.errstate(all="ignore"):
-        stored = msgspec.convert(description, _Rule | _Network | _Function | _Onnx)
+        stored = msgspec.convert(description, _Rule | _Network | _Table | _Function | _Onnx)
         steps = tuple(_normalisation(i, limit, arrays) for i, limit in enumerate(stored.limits))
         if isinstance(stored, _Rule):
             return RuleAgent(parse_rule(stored.text, task))
         if isinstance(stored, _Network):
             return _network(stored, arrays, steps, task)
+        if isinstance(stored, _Table):
+            table = Table(stored.name, arrays["values"], arrays.get("keys"), stored.titles)
+            return TableAgent(table.checked(), task, "the project's task")
         by_key = dict(zip(stored.keys, steps, strict=True)) if steps else {}
         common: Any = {"task": task, "normalisations": by_key}
         agent: BlackBoxAgent
@@ -126,7 +144,7 @@ def unpack_agent(description: Mapping[str, Any], arrays: Mapping[str, Array], ta
             agent = FunctionAgent(Path(stored.path), stored.name, **common)
         else:
             ports = tuple(Port(*port) for port in stored.ports or [("", stored.state_shape)])
-            graph = arrays["graph"].tobytes()
+            graph, common["ending"] = arrays["graph"].tobytes(), stored.ending
             agent = OnnxAgent(stored.name, graph, stored.output, stored.batch, ports, **common)
         if task.features:
             agent.check_inputs("the project's task")
@@ -185,6 +203,7 @@ def _network(
         stochastic=stored.kind == "stochastic",
         flat_input=stored.flat_input,
         any_actions=stored.any_actions,
+        from_zero=stored.from_zero,
     )
     if kind_of(agent) != stored.kind:
         raise ValueError("the agent's kind is not that of the task's outputs")

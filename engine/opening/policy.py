@@ -6,6 +6,7 @@ from pathlib import PureWindowsPath
 
 from ..agents.agent import LoadedAgent
 from ..agents.drafts import Drafts
+from ..agents.onnx_graph import OnnxAgent
 from ..agents.opening import open_agent, with_environment, with_feature_count
 from ..agents.readers import reader_for, tables
 from ..core.errors import ShaplineError
@@ -23,6 +24,7 @@ from .projects import open_project
 from .quantities import with_quantities_renamed
 from .request import Request
 from .rules import open_rule
+from .stretching import with_ending_settled
 
 
 def open_policy(request: Request, pool: WorkerPool) -> Opened:
@@ -65,6 +67,8 @@ def open_requested_agent(request: Request, pool: WorkerPool) -> LoadedAgent:
         output=request.output,
         settle=settle,
     )
+    if isinstance(loaded.agent, OnnxAgent):
+        return with_ending_settled(loaded, request, pool)
     if request.activation and not was_open:
         raise ShaplineError(
             f"{loaded.name} says how it acts, so it takes no activation. "

@@ -2,14 +2,21 @@
 
 import os
 
-from . import onnx, pytorch, safetensors, sb3, tables
+from . import keras, onnx, pytorch, safetensors, sb3, tables
 from .reader import Reader, Source
 
 __all__ = ["READERS", "Reader", "Source", "agent_suffixes", "reader_for", "register_reader"]
 
 READERS: dict[str, Reader] = {
     reader.name: reader
-    for reader in (sb3.READER, pytorch.READER, safetensors.READER, onnx.READER, tables.READER)
+    for reader in (
+        sb3.READER,
+        pytorch.READER,
+        safetensors.READER,
+        keras.READER,
+        onnx.READER,
+        tables.READER,
+    )
 }
 
 

@@ -1,6 +1,8 @@
 """ONNX files, whatever exported them."""
 
 import math
+import re
+from typing import Any
 
 from ...core.errors import ShaplineError
 from ...core.limits import MAX_AGENT_BYTES, check_size, check_widths
@@ -13,6 +15,7 @@ from ..entries import Entry
 from ..onnx_graph import (
     DTYPES,
     MAX_BATCH,
+    Ending,
     OnnxAgent,
     Port,
     open_session,
@@ -20,12 +23,17 @@ from ..onnx_graph import (
     parse_graph,
     require_extra,
 )
+from ..onnx_nodes import Nodes
+from ..pickles import reading
 from ..spaces import image_refusal
-from ..vecnormalize import unused_beside
+from ..statistics_search import unused_beside
+from ..wrapping import quoted
 from .reader import Reader, Source
 
 # Of a picture, in pixels. Anything smaller is taken for a grid, whose environment will tell.
 _SMALLEST_SIDE = 32
+# As ML-Agents, RLlib and rsl_rl name them.
+_MEMORY = re.compile(r"recurrent_in|state_in(s|_\w+)|[hc]_in")
 
 
 class AmbiguousOutput(ShaplineError):
@@ -39,20 +47,38 @@ class AmbiguousOutput(ShaplineError):
 def read(source: Source) -> LoadedAgent:
     require_extra()
     file, pool = source.entry, source.pool
-    graph = _with_weights_inside(source.content(), file)
+    model = _with_weights_inside(source.content(), file)
     with WorkerPool(1) as spare:
-        inputs, outputs = (pool if pool.size else spare).call(_ports, graph, file.name)
+        worker = pool if pool.size else spare
+        inputs, outputs = worker.call(_ports, model.SerializeToString(), file.name)
     batch, ports = _state_inputs(file.name, inputs)
-    agent = OnnxAgent(file.name, graph, _output(file.name, outputs, source.output), batch, ports)
+    nodes = Nodes(model, file.name)
+    with reading(file.name):
+        output = _output(file.name, outputs, source.output, nodes)
+        ending: Ending = "clip"
+        if nodes.is_within_one(output):
+            ending = "stretch" if nodes.is_sb3_actor else "either"
+        notes = tuple(
+            f"The graph draws at random in the node {node}. Its likeliest value is taken instead."
+            for node in nodes.use_modes(output)
+        )
+    if len(outputs) > 1 and not source.output:
+        notes += (f"Of the graph's outputs, {quoted(output)} is taken.",)
+    agent = OnnxAgent(file.name, model.SerializeToString(), output, batch, ports, ending)
+    observed = tuple(port for port in ports if not port.is_mask)
     if all(math.prod(port.shape) > 0 for port in ports):
-        agent = agent.alone(_own_inputs(file.name, ports), pool)
+        agent = agent.alone(_own_inputs(file.name, observed), pool)
     warnings = () if source.has_statistics else unused_beside(file)
-    return LoadedAgent(file.stem, agent, None, warnings=warnings)
+    return LoadedAgent(file.stem, agent, None, notes, warnings)
 
 
-def _output(name: str, outputs: tuple[str, ...], chosen: str | None) -> str:
-    if chosen is None and len(outputs) == 1:
-        return outputs[0]
+def _output(name: str, outputs: tuple[str, ...], chosen: str | None, nodes: Nodes) -> str:
+    if chosen is None:
+        # ML-Agents adds its settings as constants, and a deterministic twin of each action.
+        outputs = tuple(filter(nodes.reads_inputs, outputs)) or outputs
+        outputs = tuple(each for each in outputs if each.startswith("deterministic")) or outputs
+        if len(outputs) == 1:
+            return outputs[0]
     if chosen is None or chosen not in outputs:
         problem = "several outputs" if chosen is None else f"no output {chosen!r}"
         raise AmbiguousOutput(
@@ -69,7 +95,7 @@ def _own_inputs(name: str, ports: tuple[Port, ...]) -> Task:
     return task_of(Codec(parts), Task.flat(0, ()).action, name)
 
 
-def _with_weights_inside(graph: bytes, file: Entry) -> bytes:
+def _with_weights_inside(graph: bytes, file: Entry) -> Any:
     """torch's exporter puts the weights in a second file. A project must hold them too."""
     model = parse_graph(graph, file.name)
     tensors = outside_tensors(model)
@@ -92,7 +118,7 @@ def _with_weights_inside(graph: bytes, file: Entry) -> bytes:
         )
         tensor.ClearField("external_data")
         tensor.ClearField("data_location")
-    return model.SerializeToString() if tensors else graph
+    return model
 
 
 def _ports(graph: bytes, name: str) -> tuple[list[tuple[str, str, list[int]]], tuple[str, ...]]:
@@ -112,12 +138,17 @@ def _state_inputs(
     name: str, inputs: list[tuple[str, str, list[int]]]
 ) -> tuple[int, tuple[Port, ...]]:
     """The size of a batch, or 0 for any, and the ports."""
-    if not inputs:
+    if all(Port(port, ()).is_mask for port, *_ in inputs):
         raise ShaplineError(f"{name} has no input. Export it to take a batch of states.")
     batches, ports = set(), []
     # Where every input is a vector, this tells one state from a batch of single numbers.
     unbatched = all(len(shape) == 1 and shape[0] > 0 for *_, shape in inputs)
     for port, dtype, shape in inputs:
+        if _MEMORY.fullmatch(port):
+            raise ShaplineError(
+                f"{name} is recurrent: its input {port!r} is its memory. A rule reads only the "
+                "present state, so it cannot stand for this agent."
+            )
         if len(shape) == 4 and sorted(shape[1:])[1] >= _SMALLEST_SIDE:
             raise image_refusal(name, f"[{port!r}]" * (len(inputs) > 1))
         if (

@@ -1,0 +1,86 @@
+"""An HDF5 file's arrays and attributes. Its library may crash, so call this in a worker."""
+
+import importlib.util
+import io
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.errors import ShaplineError, missing_extra
+from ..core.limits import MAX_AGENT_BYTES, MAX_ZIP_MEMBERS, check_size, check_weights
+
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
+# Deflate, shuffle and a checksum. For another filter the library would look for a plugin.
+_FILTERS = (1, 2, 3)
+_ATTRIBUTES = ("model_config", "keras_version", "layer_names", "weight_names")
+
+
+class Contents(NamedTuple):
+    """By path. Each attribute that Keras writes is a list of text."""
+
+    arrays: dict[str, Array]
+    attributes: dict[str, dict[str, list[str]]]
+
+
+def require_extra() -> None:
+    if not importlib.util.find_spec("h5py"):
+        raise missing_extra("A Keras agent", "keras")
+
+
+def read_hdf5(content: bytes, name: str) -> Contents:
+    """An optimiser's state is left out, and no link is followed."""
+    import h5py
+
+    datasets, groups = {}, {}
+
+    def visit(path: str, item: Any) -> None:
+        if len(datasets) + len(groups) > MAX_ZIP_MEMBERS:
+            raise ShaplineError(
+                f"{name} holds over {MAX_ZIP_MEMBERS:,} arrays, which is the limit."
+            )
+        path = path.replace("\\", "/")  # Keras 2 on Windows.
+        if path.startswith("optimizer"):
+            return
+        if isinstance(item, h5py.Group):
+            groups[path] = _attributes(item)
+        elif isinstance(item, h5py.Dataset) and item.dtype.kind in "fiu" and item.shape is not None:
+            datasets[path] = item
+
+    try:
+        with h5py.File(io.BytesIO(content), "r") as file:
+            groups[""] = _attributes(file)
+            file.visititems(visit)
+            check_weights(name, sum(math.prod(each.shape) for each in datasets.values()))
+            return Contents({path: _array(each, name) for path, each in datasets.items()}, groups)
+    except ShaplineError:
+        raise
+    except Exception as error:  # h5py maps the library's errors to a dozen of Python's.
+        raise ShaplineError(
+            f"{name} is damaged or incomplete. Copy or download it again.", str(error)
+        ) from error
+
+
+def _attributes(group: Any) -> dict[str, list[str]]:
+    return {
+        key: [
+            text.decode() if isinstance(text, bytes) else str(text)
+            for text in np.ravel(np.array(group.attrs[key], object))
+        ]
+        for key in _ATTRIBUTES
+        if key in group.attrs
+    }
+
+
+def _array(dataset: Any, name: str) -> Array:
+    settings = dataset.id.get_create_plist()
+    filters = [settings.get_filter(i)[0] for i in range(settings.get_nfilters())]
+    if dataset.external or dataset.is_virtual or not set(filters) <= set(_FILTERS):
+        raise ShaplineError(
+            f"{name} keeps its weights in other files, or with an unusual compression. "
+            "Save it again with model.save."
+        )
+    chunk = math.prod(dataset.chunks or ()) * dataset.dtype.itemsize
+    check_size(f"A block of {name}, unpacked,", chunk, MAX_AGENT_BYTES)
+    return np.asarray(dataset.astype(np.float32)[()])
