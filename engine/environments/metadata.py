@@ -87,7 +87,8 @@ def _named(item: Named, entry: Any) -> Named:
     if len(words) != count:
         raise ValueError(f"it has {len(words)} names for the {count} values of {item.name}")
     _check_distinct(words)
-    return replace(item, actions=words) if isinstance(item, Choice) else replace(item, values=words)
+    field: dict[str, Any] = {"actions" if isinstance(item, Choice) else "values": words}
+    return replace(item, **field)
 
 
 def _listed(given: Any) -> list[Any]:

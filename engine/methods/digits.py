@@ -56,7 +56,8 @@ def _shorter(number: float, may_vanish: bool) -> Iterator[float]:
 
 def _leaves(rule: Rule, states: Array) -> list[Array]:
     rows = rule.columns(states)
-    return [leaf_numbers(root, rows) for root in rule.roots]
+    named = [leaf_numbers(quantity.root, rows) for quantity in rule.quantities]
+    return [*named, *(rule.leaves_reached(tree.outputs[0], rows) for tree in rule.trees)]
 
 
 def _keeps(before: list[Array], after: list[Array], share: float) -> bool:

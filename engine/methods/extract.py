@@ -23,7 +23,7 @@ from .dataset import Dataset, usual_max_terms
 from .evaluator import Evaluator, OutOfSteps
 from .paper import paper_rule
 from .registry import METHODS, Method, find_method
-from .remarks import remarks_on, remarks_on_form
+from .remarks import remarks_on, remarks_on_form, with_warnings
 from .results import Extraction, Form, Settings
 from .validation import finish
 
@@ -65,8 +65,8 @@ def extract(
         if job.stopping and method.name != "paper":
             remarks.append("The search was stopped early. This is the best rule up to then.")
         scorecard = score_rule(spec, agent, rule, report_seeds(settings.episodes), pool, job)
-    steps = evaluator.steps
-    return Extraction(settings, dataset.analysis, trade_off, scorecard, steps, tuple(remarks))
+    steps, said = evaluator.steps, with_warnings(remarks, scorecard.agent)
+    return Extraction(settings, dataset.analysis, trade_off, scorecard, steps, said)
 
 
 def _analysed(agent: Oracle, allowed: Array, evaluator: Evaluator) -> Dataset:
@@ -102,7 +102,7 @@ def _search(method: Method, dataset: Dataset, agent: Oracle, evaluator: Evaluato
             evaluator.validate([trial], len(trial.returns) or episodes)
             last = trial
     if not evaluator.candidates:
-        if last is None or evaluator.left < evaluator.longest or evaluator.settings.form:
+        if last is None or evaluator.left < evaluator.longest or evaluator.settings.form == "plain":
             raise ShaplineError(
                 f"The budget of {evaluator.budget:,} steps ran out before any rule could be "
                 f"tried. Give at least {10 * evaluator.longest:,}."
@@ -121,7 +121,7 @@ def _check(task: Task, method: Method, settings: Settings) -> Array:
         )
     if settings.form not in (None, *get_args(Form)):
         raise ShaplineError(f"There is no form {settings.form!r}. Choose plain or scores.")
-    if settings.form and not method.has_forms:
+    if settings.form == "plain" and not method.has_forms:
         able = " or ".join(name for name, other in METHODS.items() if other.has_forms)
         raise ShaplineError(f"The {method.name} method has only its own form. Use {able}.")
     for name, number, least in (

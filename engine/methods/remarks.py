@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
+from ..scores.scorecard import Score
 from ..tasks.outputs import Choice
 from ..tasks.policy import Oracle, Policy
 from ..tasks.task import Task
@@ -13,6 +14,16 @@ from .dataset import Dataset
 from .evaluator import Evaluator
 from .selection import of_form, select
 from .validation import chosen
+
+_MAY_BE_SET_UP_WRONGLY = (
+    "It may be untrained, or lack its normalisation. A rule that agrees with it will be no better."
+)
+
+
+def with_warnings(remarks: list[str], agent: Score) -> tuple[str, ...]:
+    """An agent that does well when it samples is trained, and is set up rightly."""
+    kept = [r for r in remarks if agent.sampled is None or _MAY_BE_SET_UP_WRONGLY not in r]
+    return (*agent.warnings, *kept)
 
 
 def remarks_on(dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> list[str]:
@@ -70,10 +81,7 @@ def _on_skill(dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> Iterator
     undecided = bool(odds) and all(np.ptp(own, axis=1).mean() < 0.05 for own in odds)
     if undecided or _no_better_than_chance(dataset.task, evaluator):
         sign = "hardly prefers any action" if undecided else "scores no better than random actions"
-        yield (
-            f"The agent {sign}. It may be untrained, or lack its normalisation. "
-            "A rule that agrees with it will be no better."
-        )
+        yield f"The agent {sign}. {_MAY_BE_SET_UP_WRONGLY}"
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,7 @@ class _Chance(Policy):
         k = self.task.n_scores
         phases = np.outer(states.sum(axis=1), np.arange(1, k + 1))
         draws = np.sin(12_345.678 * phases + np.arange(k)) * 43_758.5 % 1
+        draws = self.task.allowed_scores(draws, states)
         return np.column_stack([o.from_uniform(own) for o, own in self.task.by_output(draws)])
 
 

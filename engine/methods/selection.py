@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..rollouts.episodes import BLOCK
+from ..rules.formulas import Call
 from ..rules.model import Rule
 from ..rules.rewriting import sums_of
 from .results import Candidate, Estimate, Form, TradeOff
@@ -46,9 +47,15 @@ class Trial:
 
     @cached_property
     def length(self) -> float:
-        """Its terms, and a little more than a name would cost for each test on an unnamed sum."""
-        slants = (role == "test" and len(form.parts) > 1 for form, role in sums_of(self.rule))
-        return self.rule.terms + 1.25 * sum(slants)
+        """Its terms, and more for what is hard to read aloud: a test on a sum with no name, a
+        function, and each digit after a number's first."""
+        length = float(self.rule.terms)
+        for form, role in sums_of(self.rule):
+            numbers = (form.constant, *(weight for _, weight in form.parts))
+            digits = (len(f"{abs(x):.9e}".partition("e")[0].rstrip("0")) - 2 for x in numbers if x)
+            length += 1.25 * (role == "test" and len(form.parts) > 1) + 0.1 * sum(digits)
+            length += 0.3 * sum(isinstance(part, Call) for part, _ in form.parts)
+        return length
 
     def gap(self, reference: Array) -> float:
         """How far it is above the reference on the seeds that they share, in standard errors.
@@ -102,6 +109,15 @@ class Standard:
         most = MOST_LOSS if self.imitating else _MOST_LOSS_IN_TUNING
         return trial.gap(reference) >= -1 and loss <= most * abs(reference.mean())
 
+    def is_level(self, trial: Trial, reference: Array) -> bool:
+        """As `holds`, but for plainness a loss that is sure and tiny is accepted too."""
+        shared = min(len(trial.returns), len(reference))
+        loss = (reference[:shared] - trial.returns[:shared]).mean()
+        tiny = max(
+            0.002 * abs(reference.mean()), min(0.02 * reference.std(), 0.03 * abs(reference.mean()))
+        )
+        return bool(loss <= tiny * (reference.std() > 0)) or self.holds(trial, reference)
+
     def matches_agent(self, trial: Trial) -> bool:
         return self.imitating and self.holds(trial, self.agent_returns)
 
@@ -142,7 +158,7 @@ def select(trials: Sequence[Trial], standard: Standard, form: Form | None = None
         if not any(trial.is_plain for trial in trials):
             return other
         plain = select(trials, standard, "plain")
-        is_level = standard.holds(plain.choice, other.choice.returns)
+        is_level = standard.is_level(plain.choice, other.choice.returns)
         return plain if is_level or standard.matches_agent(plain.choice) else other
     trials = of_form(trials, form)
     selection = favourite(trials, standard, form)
@@ -161,8 +177,12 @@ def favourite(trials: Sequence[Trial], standard: Standard, form: Form) -> Select
     yardstick = standard.leader(trials)
     good = list(filter(standard.matches_agent, trials))
     returns = f"whose return is within noise of the {'agent' if good else 'best one'}'s"
-    good = good or [t for t in trials if t is yardstick or standard.holds(t, yardstick.returns)]
-    if form == "plain" and standard.imitating:
+    holds = standard.is_level if form == "plain" else standard.holds
+    good = good or [t for t in trials if t is yardstick or holds(t, yardstick.returns)]
+    if form == "plain" and not standard.imitating:
+        choice = min(good, key=lambda trial: (trial.length, -standard.merit(trial)[1]))
+        return Selection(choice, yardstick, f"It is the shortest plain rule {returns}.")
+    if form == "plain":
         choice = max(good, key=_worth)
         reason = f"Of the plain rules {returns}, no larger one gains a point of agreement per term."
         return Selection(choice, choice, reason)
@@ -171,8 +191,7 @@ def favourite(trials: Sequence[Trial], standard: Standard, form: Form) -> Select
         good = [t for t in good if t.agreement >= yardstick.agreement - AGREEMENT_MARGIN]
         returns += f", and whose agreement is within {100 * AGREEMENT_MARGIN:g} points of the best"
     choice = min(good, key=lambda trial: (trial.rule.terms, -standard.merit(trial)[1]))
-    kind = "plain rule" if form == "plain" else "rule"
-    return Selection(choice, yardstick, f"It is the smallest {kind} {returns}.")
+    return Selection(choice, yardstick, f"It is the smallest rule {returns}.")
 
 
 def _worth(trial: Trial) -> float:

@@ -55,6 +55,7 @@ class SmoothRule:
         # For each tree: its credit, and for each test and leaf the derivative of the credit by
         # its value, that value, and for a formula the Gauss–Newton curvature.
         self._trees: list[tuple[Array, list[tuple[Any, Value, Any]]]] = []
+        self._parts: list[tuple[Any, Value, Any]] = []
         self._sharpness: list[Value] = []
         with np.errstate(over="ignore", invalid="ignore"):
             for quantity in numbers.rule.quantities:
@@ -177,7 +178,7 @@ class SmoothRule:
             return self._columns[part]
         arguments = [self._sum(argument)[0] for argument in part.arguments]
         given = [argument.at for argument in arguments]
-        value, by = FUNCTIONS[part.function].over(*given), {}
+        value, by = FUNCTIONS[part.function].over(*given), dict[int, Any]()
         for argument, slope in zip(
             arguments, _slopes(part.function, given, value) if self._derive else (), strict=False
         ):

@@ -46,6 +46,7 @@ def matrix_of(node: Node, n_features: int) -> Array:
     for row, form in zip(matrix, sums, strict=True):
         row[-1] = form.constant
         for column, weight in form.parts:
+            assert isinstance(column, int)
             row[column] = weight
     return matrix
 

@@ -117,6 +117,7 @@ def _coarsen(evaluator: Evaluator) -> None:
     exact = chosen(evaluator)
     if exact.rounding is None:
         return
+    is_plain = exact.is_plain and evaluator.standard.form != "scores"
     for tolerance in (0.02, 0.006):
         trial = evaluator.trial(exact.rounding(tolerance))
         is_unlike = evaluator.standard.imitating and trial.agreement < exact.agreement - 0.005
@@ -127,8 +128,10 @@ def _coarsen(evaluator: Evaluator) -> None:
         if trial.gap(exact.returns) < -1:
             continue
         evaluator.extend(trial, len(exact.returns))
-        if trial.gap(exact.returns) > -0.5:
-            standard = evaluator.standard
+        standard = evaluator.standard
+        if trial.gap(exact.returns) > -0.5 or (
+            is_plain and standard.is_level(trial, exact.returns)
+        ):
             place = place_of(exact, standard)
             others = [t for t in evaluator.candidates if place_of(t, standard) != place]
             if select([*others, trial], standard).choice is trial:

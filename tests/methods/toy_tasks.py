@@ -205,3 +205,14 @@ def foreman(batch):
         "feed": 0.5 * batch["load"],
         "lamp": np.isin(batch["shift"], (1, 3))[:, None].astype(np.int8),
     }
+
+
+class Wide(Draws):
+    """The reward is for following the sign of the sum of eight features."""
+
+    def __init__(self):
+        super().__init__(n=8)
+
+    def step(self, action):
+        reward = float(action == (self.state.sum() > 0))
+        return self.draw(), reward, False, False, {}

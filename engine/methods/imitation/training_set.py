@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ...core.arrays import Array
-from ...rules.model import Node, values_over
+from ...rules.model import Node, values_over, within_mask
 from ...tasks.outputs import Amount, Choice, Output, limited
 from ...tasks.task import Task
 
@@ -107,9 +107,12 @@ class TrainingSet:
         )
         return errors + slopes * excess, slopes
 
-    def act(self, root: Node) -> Array:
-        """A tree's actions in these states, (m, outputs)."""
-        return limited(self.outputs, values_over(root, self.states, len(self.group)))
+    def act(self, root: Node, rows: Array | None = None) -> Array:
+        """A tree's actions (m, outputs) in these states, or in these with its rule's quantities."""
+        if self.task.masked and self.is_choice:
+            root = within_mask(root, self.task.mask_columns(self.group[0]))
+        rows = self.states if rows is None else rows
+        return limited(self.outputs, values_over(root, rows, len(self.group)))
 
     def mistakes(self, actions: Array) -> float:
         """The weighted share of wrong actions, or a bounded squared error."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.child import heartbeat
+from ...core.job import current_job
 from ...core.workers import WorkerPool
 from ...rules.model import Rule
-from ..dagger import improving
 from ..imitation.training_set import TrainingSet
 from ..smooth import SmoothRule
 from ..trees import shape_of
@@ -23,6 +23,10 @@ Scored = tuple[float, Rule]
 # Attempts run in batches of this size however many workers there are, so that a seed repeats.
 _BATCH = 4
 _RIVALS = 6
+# Batches in a row that may find nothing.
+_PATIENCE = 3
+# A term that mends a smaller share of the states is fitted to chance.
+_LEAST_GAIN = 0.0005
 # Each attempt fits to about this many states, and is judged on all.
 _SAMPLE = 1500
 # Among proposals, a longer one must gain this much more for each term.
@@ -53,12 +57,12 @@ class Frontier:
         least = min((loss for loss, _ in self._best.values()), default=0.0) + 0.01
 
         def cost(entry: tuple[int, Scored]) -> float:
-            return entry[1][0] + 0.02 * least * entry[0]
+            return entry[1][0] + (0.02 * least + _LEAST_GAIN) * entry[0]
 
         bests = sorted(
             (min(sizes.items(), key=cost) for sizes in self._by_shape.values()), key=cost
         )
-        return [draft for _, (_, draft) in bests[:_RIVALS]]
+        return [draft for _, (loss, draft) in bests[:_RIVALS] if loss < 2 * least]
 
     @property
     def area(self) -> float:
@@ -79,9 +83,29 @@ class Frontier:
         tasks = [(drafts[i::_BATCH], self.training) for i in range(_BATCH)]
         self._enter(self._pool.map(_refitted, tasks))
 
-    def explore(self, random: np.random.Generator) -> None:
-        """Grow a few drafts on the frontier, and prune each back to below where it began."""
-        ladder, rivals = improving(self.scored, 0.02), self.rivals
+    @property
+    def ladder(self) -> list[Rule]:
+        """Smallest first, each of which is worth its further terms."""
+        steps, last = [], (0, np.inf)
+        for terms, (loss, draft) in sorted(self._best.items()):
+            if loss < 0.98 * last[1] - _LEAST_GAIN * (terms - last[0]):
+                steps.append(draft)
+                last = terms, loss
+        return steps
+
+    def explore(self, batches: int, random: np.random.Generator) -> None:
+        """Grow drafts and prune each back to below where it began, while that finds anything."""
+        misses = 0
+        for _ in range(batches):
+            before = self.area
+            self._regrow(random)
+            misses = misses + 1 if before - self.area < _LEAST_GAIN / 2 else 0
+            if misses == _PATIENCE or current_job().stopping:
+                break
+        self.refit(self.ladder)
+
+    def _regrow(self, random: np.random.Generator) -> None:
+        ladder, rivals = self.ladder, self.rivals
         parents = [
             rivals[int(len(rivals) * draw**2)]
             if i % 2 and rivals

@@ -20,9 +20,8 @@ from ...rules.formulas import (
     any_of,
     columns_in,
 )
-from ...rules.model import MOST_PLAIN_WIDTH, Action, Branch, Formulas, Node, Rule, values_over
+from ...rules.model import MOST_PLAIN_WIDTH, Action, Branch, Formulas, Node, Rule
 from ...rules.rewriting import negated, scaled, sums_of, with_sum
-from ...tasks.outputs import limited
 from ..cart import category_tests
 from ..imitation.training_set import TrainingSet
 from ..numbers import FIXED
@@ -209,9 +208,7 @@ class Grower:
 
     def _credit(self, node: Node) -> Array:
         """What the node would earn in each state, by the state's weight."""
-        training = self._training
-        actions = limited(training.outputs, values_over(node, self._rows))
-        return training.weights * training.credit(actions)
+        return self._training.weights * self._training.credit(self._training.act(node, self._rows))
 
     def _drawn(
         self, nodes: list[tuple[Place, Node, slice, Array]]
@@ -261,7 +258,11 @@ class Grower:
             near = np.exp(-(offsets**2).sum(axis=1) / random.choice([0.5, 2, 20]))
             forms.append(
                 sparse_formula(
-                    self._rows[rows], wanted[rows], odds * near, self._parts, random.integers(1, 4)
+                    self._rows[rows],
+                    wanted[rows],
+                    odds * near,
+                    self._parts,
+                    int(random.integers(1, 4)),
                 )
             )
         forms += [scaled(node.outputs[0], -1.0001)] if isinstance(node, Formulas) else []

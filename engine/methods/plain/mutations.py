@@ -102,13 +102,13 @@ class Mutator:
         tests = [
             f
             for f, role in sums_of(self._rule)
-            if role == "test" and f.parts[0][0] in self._numbers
+            if role == "test" and f.parts and f.parts[0][0] in self._numbers
         ]
         test = self._marking(anchor, np.arange(len(self._rows)), self._numbers)
         if not (tests and test):
             return self._rule
         form = tests[self._random.integers(len(tests))]
-        shift = self._random.normal() * self._rows[:, form.parts[0][0]].std()
+        shift = self._random.normal() * Sum(((form.parts[0][0], 1.0),)).over(self._rows).std()
         return with_target(self._rule, form, test, shift, 0.0)
 
     @cached_property

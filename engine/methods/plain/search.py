@@ -17,10 +17,12 @@ from .shapes import joined, size
 
 _EMPHASES: tuple[Emphasis, ...] = ("agreement", "stakes", "agreement", "start", "stakes", "regret")
 _EXTRA_ROUNDS = 5
-# Batches of attempts in each round, for a task with one output.
-_EXPLORATIONS = 7
+# The most batches of attempts in a round, for a task with one output, and the budget that gets
+# them all. Whoever gives few steps wants a quick answer.
+_BATCHES = 8
+_FULL_BUDGET = 200_000
 _RULES_PER_ROUND = 6
-_TOLERANCE = 0.002
+_TOLERANCE = 0.004
 
 
 class PlainImitation:
@@ -32,13 +34,14 @@ class PlainImitation:
         self._groups = [(output,) for output in range(len(dataset.task.outputs))]
         self._drafts: list[list[Rule]] = [[] for _ in self._groups]
         self._round_steps = evaluator.left / 18
+        self._batches = _BATCHES * min(1.0, evaluator.budget / _FULL_BUDGET) ** 0.7
         self._gain = 1.0
 
     def imitate(self, rounds: int) -> None:
         """Up to this many rounds, and fewer once the search finds nothing better."""
         for number in range(rounds):
             frontiers = self._fit()
-            last = number == rounds - 1 or (number >= 2 and self._gain < 5e-4)
+            last = number == rounds - 1 or (number >= 2 and self._gain < 1e-3)
             self._try_out(frontiers, (1 + last) * _RULES_PER_ROUND)
             if last:
                 break
@@ -70,13 +73,13 @@ class PlainImitation:
             before = frontier.area
             if number < 2 or not frontier.materials.features:
                 frontier.start(evaluator.random)
-            explorations = round(_EXPLORATIONS / count**0.6) if frontier.materials.features else 0
-            for _ in range(explorations):
-                if not evaluator.job.stopping:
-                    frontier.explore(evaluator.random)
-            frontier.refit(improving(frontier.scored, 0.0) if explorations else [])
+            if frontier.materials.features:
+                frontier.explore(round(self._batches / count**0.6) or 1, evaluator.random)
             self._gain = max(self._gain, before - frontier.area)
-            drafts[:] = dict.fromkeys([*improving(frontier.scored, 0.0), *frontier.rivals])
+            # In a table, the rarest state can matter as much as any.
+            is_tabular = self._aggregate.is_tabular
+            ladder = improving(frontier.scored, 0.0) if is_tabular else frontier.ladder
+            drafts[:] = dict.fromkeys([*ladder, *frontier.rivals])
             frontiers.append(frontier)
         return frontiers
 

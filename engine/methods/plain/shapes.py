@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Array
-from ...rules.formulas import AllOf, AnyOf, Call, Part, Sum, Test, all_of, any_of
+from ...rules.formulas import AllOf, AnyOf, Call, Inequality, Part, Sum, Test, all_of, any_of
 from ...rules.model import MOST_PLAIN_WIDTH, Branch, Formulas, Node, Quantity, Rule, Tree
 from ...rules.rewriting import (
     Role,
@@ -25,7 +25,7 @@ from ...rules.rewriting import (
 
 # What a draft's mistakes are multiplied by for each thing that makes it harder to read. A square
 # or a product must pay for itself about twice.
-_PRICES = {"square": 1.06, "product": 1.12, "abs": 1.005, "another part": 1.03}
+_PRICES = {"square": 1.06, "product": 1.12, "abs": 1.02, "another part": 1.03}
 
 
 def root_of(draft: Rule) -> Node:
@@ -212,6 +212,8 @@ def _normalised(draft: Rule, column: int, rows: Array) -> Rule:
 
 def _simplified(node: Node, rows: Array) -> Node:
     """Without tests that decide nothing in these rows. Tests with one outcome in common join."""
+    if isinstance(node, Formulas) and len(rows):
+        return Formulas(tuple(_without_idle_abs(form, rows) for form in node.outputs))
     if not isinstance(node, Branch) or not len(rows):
         return node
     holds = node.test.over(rows)
@@ -230,6 +232,19 @@ def _simplified(node: Node, rows: Array) -> Node:
     return Branch(test, then, otherwise)
 
 
+def _without_idle_abs(form: Sum, rows: Array) -> Sum:
+    """The size of what has only one sign in these rows is itself, or its negative."""
+    parts = list(form.written)
+    for i, (part, weight) in enumerate(parts):
+        if isinstance(part, Call) and part.function == "abs" and part.arguments[0].terms == 1:
+            values = part.arguments[0].over(rows)
+            if values.min() >= 0 or values.max() <= 0:
+                parts[i] = scaled(part.arguments[0], weight if values.max() > 0 else -weight).parts[
+                    0
+                ]
+    return form if tuple(parts) == form.written else Sum.of(parts, form.constant)
+
+
 def _is_flat(test: Test) -> bool:
     """Whether it is a few comparisons with one kind of join, which need no brackets."""
     members = test.tests if isinstance(test, AllOf | AnyOf) else ()
@@ -237,6 +252,8 @@ def _is_flat(test: Test) -> bool:
 
 
 def _needed(test: Test, rows: Array) -> Test:
+    if isinstance(test, Inequality):
+        return Inequality(_without_idle_abs(test.form, rows), test.relation)
     if isinstance(test, AllOf | AnyOf):
         join, holds = all_of if isinstance(test, AllOf) else any_of, test.over(rows)
         for i in range(len(test.tests)):

@@ -6,8 +6,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...rules.formulas import Inequality, Sum
-from ...rules.model import MOST_PLAIN_WIDTH, Action, Branch, Formulas, Node, Rule, Tree, values_over
-from ...tasks.outputs import limited
+from ...rules.model import MOST_PLAIN_WIDTH, Action, Branch, Formulas, Node, Rule, Tree
 from ..cart import pruning_path, splits_of
 from ..imitation.training_set import TrainingSet
 from ..smooth import softened
@@ -70,8 +69,7 @@ def decision_lists(
 
 
 def mistakes(draft: Rule, training: TrainingSet) -> float:
-    values = values_over(root_of(draft), draft.columns(training.states))
-    return training.mistakes(limited(training.outputs, values))
+    return training.mistakes(training.act(root_of(draft), draft.columns(training.states)))
 
 
 def _draft(training: TrainingSet, root: Node) -> Rule:

@@ -30,10 +30,12 @@ _SHAPES = 4
 # Shares of the steps.
 _TURN = 0.05
 _CHECK = 0.006
-_SHRINKING = 0.1
+_SHRINKING = 0.18
 # The share of a turn that goes to edits.
 _EDITING = 0.35
-_TOLERANCE = 0.001
+# The share of its actions that rounding may change, in a check and then if the return allows.
+_TOLERANCE = 0.005
+_ROUNDER = (0.08, 0.025)
 
 
 def tune_plain(dataset: Dataset, evaluator: Evaluator, steps: float) -> list[Trial]:
@@ -60,10 +62,10 @@ def tune_plain(dataset: Dataset, evaluator: Evaluator, steps: float) -> list[Tri
     if not lineages:
         return []
     best = max(lineages, key=lambda lineage: (lineage.turns, lineage.best.mean))
-    favourite = best.best
+    leader = best.favourite = best.best
     with evaluator.spending(evaluator.steps_for(_SHRINKING * steps / evaluator.budget)):
         best.shrink()
-    return [favourite]
+    return [leader, best.favourite]
 
 
 def evolution_of(
@@ -80,11 +82,15 @@ def evolution_of(
 
 
 class Lineage:
-    """``best`` is its latest rule that was not clearly a step back."""
+    """``best`` is its latest rule that was not clearly a step back.
+
+    After `shrink`, ``favourite`` is the shortest that is level with the best there was.
+    """
 
     def __init__(self, dataset: Dataset, evaluator: Evaluator, start: Trial, budget: float) -> None:
         self._dataset, self._evaluator, self._budget = dataset, evaluator, budget
-        self.best, self.turns, self._misses = start, 0, 0
+        self.best = self.favourite = start
+        self.turns = self._misses = 0
         evaluator.validate([start], evaluator.standard.enough)
         self._visit(self._exact)
         self._evolution = self._evolve(self._exact, 0.0)
@@ -125,14 +131,29 @@ class Lineage:
         """Ever smaller versions of the best rule, until two in a row fall short of it."""
         evaluator, best, failures = self._evaluator, self.best, 0
         evaluator.begin("Taking terms out")
-        steps, race = 0.15 * _TURN * self._budget, Race(evaluator)
-        while failures < 2 and (options := self._smaller(self._exact)[:8]):
+        steps, race, standard = 0.1 * _TURN * self._budget, Race(evaluator), evaluator.standard
+        self.favourite = self._rounder(best, best)
+        while failures < 2 and (options := self._smaller(self._exact)):
             self.best = self._checked(options[race.best(options, steps)[0]])
-            if not evaluator.standard.holds(self.best, best.returns):
+            if not standard.is_level(self.best, best.returns):
                 evolution = self._evolve(self._exact, 0.7)
                 evolution.run(2 * steps)
                 self._offer(evolution.rule)
-            failures = 0 if evaluator.standard.holds(self.best, best.returns) else failures + 1
+            failures = 0 if standard.is_level(self.best, best.returns) else failures + 1
+            self.favourite = self.favourite if failures else self._rounder(self.best, best)
+
+    def _rounder(self, exact: Trial, best: Trial) -> Trial:
+        """With the roundest numbers that keep it level with the best."""
+        evaluator, standard = self._evaluator, self._evaluator.standard
+        assert exact.rounding
+        for tolerance in _ROUNDER:
+            trial = evaluator.trial(exact.rounding(tolerance), exact.rounding)
+            evaluator.extend(trial, standard.enough // 4 + 1)
+            if standard.is_level(trial, best.returns):
+                evaluator.validate([trial], standard.enough)
+                if standard.is_level(trial, best.returns):
+                    return trial
+        return exact
 
     @property
     def _exact(self) -> Rule:
