@@ -12,11 +12,14 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from ..core.child import heartbeat
 from ..core.errors import ShaplineError
 from ..core.user_code import load_callable, split_reference, user_failure
 from ..environments.spec import EnvSpec
 from ..tasks.outputs import Amount
+from ..tasks.task import Task
 from .physics import change_physics, physics_of
 
 if TYPE_CHECKING:
@@ -39,8 +42,11 @@ class Parameter:
     derived: tuple[str, ...] = ()
 
 
-def find_parameters(spec: EnvSpec) -> tuple[Parameter, ...]:
-    """Numeric arguments, then attributes that are not state and not computed from another."""
+def find_parameters(spec: EnvSpec, masked: bool = False) -> tuple[Parameter, ...]:
+    """Numeric arguments, then attributes that are not state and not computed from another.
+
+    If ``masked``, it is tried only with actions that its ``action_masks`` allows.
+    """
     from ..environments.stepper import Stepper
 
     env = Stepper(spec)
@@ -49,7 +55,7 @@ def find_parameters(spec: EnvSpec) -> tuple[Parameter, ...]:
     physics = physics_of(env.env.unwrapped)
     found += [Parameter(name, value, "physics") for name, value in physics.items()]
     taken = {parameter.name for parameter in found} | (_MUJOCO_PICTURE if physics else set())
-    constant = _constant(spec, env, before)
+    constant = _constant(spec, env, before, env.info.task.with_masks(masked))
     found += [Parameter(n, v) for n, v in constant.items() if n not in taken][:_MOST_ATTRIBUTES]
     # What differs between two makings, such as a random draw, would seem to follow everything.
     again = _numbers(Stepper(spec))
@@ -146,15 +152,20 @@ def _arguments(spec: EnvSpec, env: "Stepper") -> dict[str, float]:
     return _numeric(defaults | (registered.kwargs if registered else {}) | spec.kwargs)
 
 
-def _constant(spec: EnvSpec, env: "Stepper", numbers: dict[str, float]) -> dict[str, float]:
+def _constant(
+    spec: EnvSpec, env: "Stepper", numbers: dict[str, float], task: Task
+) -> dict[str, float]:
     """Those of the numbers that a reset and a few steps leave alone."""
     ended = True
-    idle = [o.limit(0.0) if isinstance(o, Amount) else 0.0 for o in env.info.task.outputs]
+    idle = [o.limit(0.0) if isinstance(o, Amount) else 0.0 for o in task.outputs]
     for seed in range(_PROBE_STEPS):
         try:
             if ended:
-                env.reset(seed)
-            ended = env.step(idle)[2]
+                state = env.reset(seed, task)
+            if task.masked:
+                scores = task.allowed_scores(np.zeros((1, task.n_scores)), np.array([state]))
+                idle = task.decide(scores)[0].tolist()
+            state, _, ended = env.step(idle)
         except (Exception, SystemExit) as error:
             raise user_failure(f"A step of {spec.name}", error) from error
         now = _numbers(env)

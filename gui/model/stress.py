@@ -42,10 +42,10 @@ class Stress(QObject):
         if not (loaded and loaded.environment and self._session.runnable):
             return
         if self.parameters is None and not self._tasks.get("parameters"):
-            spec = loaded.environment
+            spec, masked = loaded.environment, loaded.task.masked
             self._tasks.start(
                 "parameters",
-                lambda job: self._pool.call(find_parameters, spec, job=job),
+                lambda job: self._pool.call(find_parameters, spec, masked, job=job),
                 self._take_parameters,
                 label="Looking for the environment's parameters",
             )

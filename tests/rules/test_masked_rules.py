@@ -7,6 +7,7 @@ import pytest
 
 from shapline.engine.checks.proofs import check_rule
 from shapline.engine.checks.pruning import without_dead_parts
+from shapline.engine.insight.flips import Ruler, smallest_flips
 from shapline.engine.rules.document import read_document, to_document
 from shapline.engine.rules.model import Action, Branch
 from shapline.engine.rules.parse import parse_rule
@@ -60,6 +61,13 @@ def test_it_takes_the_first_allowed_of_its_preferences(masked_rules, states_for)
                 flags = rule.task.mask_columns(output)
                 order = [*preferences(rule.tree_of(output).root, row), *range(len(flags))]
                 assert given == next((a for a in order if row[flags[a]]), 0)
+
+
+def test_the_nearest_flip_is_among_the_allowed_actions():
+    rule = parse_rule("highest of:\n    a: 0.25\n    b: x\n    c: 5", TASK)
+    flip, _ = smallest_flips(rule, 0, np.array([0.2, 1, 1, 0]), Ruler.of(TASK, None))
+    assert flip.value == 1
+    np.testing.assert_allclose(flip.state, [0.25, 1, 1, 0], atol=0.01)
 
 
 def test_json_keeps_the_mask(masked_rules):
