@@ -177,14 +177,22 @@ def _without_not(test: Test) -> Test:
 
 
 def _with_ranges(tests: Sequence[Test]) -> list[tuple[Test, ...]]:
-    """Each test alone, but for neighbours that bound one sum: those go lower, then upper."""
-    groups: list[tuple[Test, ...]] = []
+    """Of tests that all hold, each alone, but for the bounds on one sum.
+
+    Those go together, as the tightest lower one and then the tightest upper one.
+    """
+    groups: dict[object, dict[str, Test]] = {}
     for test in tests:
-        match groups[-1] if groups else (), test:
-            case (Inequality(first, one) as last,), Inequality(second, other) if (
-                first.parts and first.parts == second.parts and one[0] != other[0]
-            ):
-                groups[-1] = (last, test) if one[0] == ">" else (test, last)
-            case _:
-                groups.append((test,))
-    return groups
+        if not (isinstance(test, Inequality) and test.form.parts):
+            groups[test] = {"": test}
+            continue
+        bounds, side = groups.setdefault(test.form.parts, {}), test.relation[0]
+        other = bounds.get(side)
+        if not isinstance(other, Inequality) or _slack(test) < _slack(other):
+            bounds[side] = test
+    return [tuple(group[side] for side in sorted(group, reverse=True)) for group in groups.values()]
+
+
+def _slack(bound: Inequality) -> tuple[float, bool]:
+    """Less for the tighter of two bounds on the same side of one sum."""
+    return bound.form.constant * (1 if ">" in bound.relation else -1), "=" in bound.relation

@@ -32,7 +32,7 @@ class Level(gym.Env):
 def files(shapline):
     gym.register("Level-v0", Level, max_episode_steps=5)
     Path("shape.txt").write_text(SHAPE)
-    Path("agent.txt").write_text("# Level-v0\na0 = 2*s0\n")
+    Path("named.txt").write_text("# Level-v0\na0 = 2*s0\n")
     yield
     del gym.registry["Level-v0"]
 
@@ -85,12 +85,12 @@ def test_with_no_agent_the_rule_before_stands_in(shapline):
 
 def test_what_is_missing_is_named(shapline):
     assert shapline("refit shape.txt").refused("does not name its environment")
-    assert shapline("refit agent.txt --method faithful").refused("--agent")
+    assert shapline("refit named.txt --method faithful").refused("--agent")
     Path("fixed.txt").write_text("# Level-v0\na0 = 2!*s0 + 0!\n")
     assert shapline("refit fixed.txt").refused("no free number")
-    assert shapline("refit agent.txt -o rule.c").refused("refit saves a project")
+    assert shapline("refit named.txt -o rule.c").refused("refit saves a project")
     assert shapline("export shape.txt --quantity-names aim").refused("OLD=NEW")
     assert shapline("export shape.txt --quantity-names gap=x").refused("no quantity 'gap'")
     cartpole = "example:ppo-CartPole-v1"
     assert shapline(f"extract {cartpole} --quantity-names a=b").refused("Only a rule")
-    assert shapline(f"refit agent.txt --agent {cartpole}").refused("This agent takes 4 inputs")
+    assert shapline(f"refit named.txt --agent {cartpole}").refused("This agent takes 4 inputs")

@@ -129,6 +129,8 @@ def test_the_boiler_in_words():
         ("min(x, 2) > y", "the smaller of x and 2 m is above y"),
         ("0 <= x <= 1", "x is from 0 m up to and including 1 m"),
         ("x < 1 and x > 0", "x is above 0 m but below 1 m"),
+        ("x < 3 and door and 1 <= x < 2", "x is from 1 m up to 2 m and door is open"),
+        ("x >= 2 and x > 1 and x > 2", "x is above 2 m"),
         ("not (0 <= x < 1)", "x is below 0 m or x is at least 1 m"),
         ("gear not in (low, mid)", "gear is neither low nor mid"),
         ("gear != high and not door", "gear is not high and door is shut"),
