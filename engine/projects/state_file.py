@@ -61,8 +61,8 @@ def _layouts(task: Task | None) -> list[_Layout]:
     if not task or not task.features:
         return []
     if task.masked:
-        flags, plain = task.features[-task.n_scores :], _layouts(task.unmasked)
-        return [make(layout, flags) for make in (_with_flags, _all_allowed) for layout in plain]
+        mask, plain = task.features[-task.n_scores :], _layouts(task.unmasked)
+        return [make(layout, mask) for make in (_with_flags, _all_allowed) for layout in plain]
     if not (space := task.state_space):
         return [_Layout(task.features)]
     count, first, time = space.counts[0], int(space.low[0]), task.features[space.width :]
