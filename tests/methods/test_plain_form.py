@@ -113,8 +113,8 @@ def test_an_angle_and_a_difference_are_proposed_from_the_data():
 
 
 @pytest.mark.parametrize("case", [100, 101])
-def test_a_rule_with_a_shared_quantity_is_found_among_ten_idle_features(case, pool):
-    found, agreement, is_equivalent = recovered(case, pool, budget=60_000, states=500)
+def test_a_rule_with_a_shared_quantity_is_found_among_ten_idle_features(case, inline):
+    found, agreement, is_equivalent = recovered(case, inline, budget=60_000, states=500)
     assert is_equivalent, (agreement, format_rule(found))
     assert len(found.quantities) == 1
 
@@ -214,5 +214,5 @@ def test_a_refit_needs_a_free_number(text, inline):
 
 
 def test_only_a_method_with_forms_takes_one(extracted):
-    with pytest.raises(ShaplineError, match="only its own form. Use faithful or tuned"):
+    with pytest.raises(ShaplineError, match=r"only its own form\. Use faithful or tuned"):
         extracted("target", method="paper", form="plain")

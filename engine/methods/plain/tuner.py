@@ -110,22 +110,6 @@ class Lineage:
             self._evolution = self._evolve(self._exact, progress)
         self.turns += 1
         self._misses = 0 if is_better(self.best, before, 0.5) else self._misses + 1
-        import os
-
-        if os.environ.get("DBG"):
-            from ...rules.text import format_rule
-
-            print(
-                id(self) % 997,
-                self.turns,
-                self._evaluator.steps,
-                f"{before.mean:.4g} -> {self.best.mean:.4g}",
-                edit != rule,
-                self.best.rule.terms,
-                f"{progress:.2f}",
-                " ".join(format_rule(self.best.rule).split()[2:]),
-                flush=True,
-            )
 
     def shrink(self) -> None:
         """Ever smaller versions of the best rule, until two in a row fall short of it."""
