@@ -171,7 +171,9 @@ class Opening(QObject):
         if session.unconfirmed_code:
             self.confirm_code()
         elif session.loaded and session.loaded.environment is None:
-            self.choose_environment()
+            request = self._workspace.opener.request
+            if not (request and request.activation):  # Then the user has already been asked.
+                self.choose_environment()
 
     def _ask_how_it_acts(self, request: Request, asked: Undecided) -> None:
         """The environment comes first, since play in it may settle the rest."""

@@ -9,11 +9,15 @@ from ..engine.tasks.task import Task
 
 # The engine names the command line's flag as the way out. These are the window's ways.
 _FLAGS = (
-    (r",? with --env ((?:module:Id or )?file\.py:factory)", r" under Agent ▸ Environment, as \1"),
+    (
+        r",? with --env ((?:module:Id or )?file\.py:factory|\w+:\S+)",
+        r" under Agent ▸ Environment, as \1",
+    ),
     (r",? with --env\b(?!-)", " under Agent ▸ Environment"),
     (r",? with --normalize\b", " under Agent ▸ Normalisation file"),
     (r"Leave out --normalize\b", "Use it without a normalisation file"),
     (r"add --time-feature\b", "tick the box for that too"),
+    (r"add --max-steps\b", "set the step limit under Agent ▸ Environment"),
     (r"Leave out --time-feature\b", "Clear the box for that"),
     (r"give (--activation|activation=)", "choose under Agent ▸ Activation"),
     (r" with --onnx-output\b", ""),

@@ -67,7 +67,8 @@ class _Walk:
                 for module in value.modules if isinstance(value, StateDict) else ():
                     self.found.modules.setdefault(_plain(prefix + module), Module())
                 for key, item in value.items():
-                    self.visit(item, _plain(f"{prefix}{key}"), "/", above)
+                    own = key if isinstance(key, str) else f"item{key}"
+                    self.visit(item, _plain(prefix + own), "/", above)
             case list() | tuple():
                 if value and path.lower().endswith(("mean", "std", "var", "scale")):
                     with suppress(ValueError, TypeError):

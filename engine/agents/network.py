@@ -138,7 +138,8 @@ class NetworkAgent(Agent):
         gives_scores = self.any_actions or (self.bounds is not None and not task.action.only)
         reason = action_mismatch(self.task, task, environment)
         if reason and not (gives_scores and task.n_scores == self.task.n_scores):
-            raise mismatch(reason)
+            counts = f"gives {self.task.n_scores} numbers; {environment} needs {task.n_scores}"
+            raise mismatch(counts if self.any_actions else reason)
         first, *others = self.layers
         return replace(
             self._with_bounds_of(task) if self.any_actions else self,

@@ -21,6 +21,8 @@ from .vecnormalize import Statistics, parse_statistics
 _MAX_CANDIDATES = 200
 _MAX_FOLDERS = 200
 _MAX_PLAYED = 3
+# Of two distances between states, one is clearly the smaller by this factor.
+_CLEAR_RATIO = 4
 _USUAL_NAME = re.compile(r"vec[\W_]?norm(ali[sz](e|ation))?", re.IGNORECASE)
 _LIKELY_NAME = re.compile(r"vec|norm|stat|env", re.IGNORECASE)
 
@@ -82,13 +84,14 @@ def find_normalisation(agent: Entry, model: SavedModel, side: SideFiles) -> Find
         for file in agent.parent.files(".pkl"):
             if _USUAL_NAME.search(file.name):
                 return Finding(file)  # Applying it says what is wrong with it.
-    # EvalCallback's best model is of the same run as the final one, which the file is named after.
-    is_best = agent.stem == "best_model"
-    unclaimed = [file for file in fitting if is_best or file in free or file in further]
+    # Another model's file may be of the same run, as it is for EvalCallback's best model.
+    misses = {file: _miss(statistics, model) for file, statistics in fitting.items()}
+    is_best, open_to_all = agent.stem == "best_model", [*free, *further]
+    unclaimed = [f for f in fitting if is_best or f in open_to_all or misses[f] < 1 / _CLEAR_RATIO]
     if not (expected or unclaimed):
         return Finding()
-    ranked = sorted(unclaimed, key=lambda file: _miss(fitting[file], model))[:_MAX_PLAYED]
-    looks_raw = not (expected or free) and all(_miss(fitting[f], model) > 4 for f in ranked)
+    ranked = sorted(unclaimed, key=misses.__getitem__)[:_MAX_PLAYED]
+    looks_raw = not (expected or free) and all(misses[file] > _CLEAR_RATIO for file in ranked)
     warnings = () if looks_raw else missing_statistics(ranked or list(fitting)).warnings
     rivals = tuple(
         (
@@ -98,8 +101,8 @@ def find_normalisation(agent: Entry, model: SavedModel, side: SideFiles) -> Find
         for file in ranked
         if fitting[file].normalisations
     )
-    doubt = Doubt(rivals, "".join(warnings), expects_rival=bool(expected))
-    return Finding(warnings=warnings, doubts=(doubt,) if rivals else ())
+    doubts = (Doubt(rivals, "".join(warnings), expects_rival=bool(expected)),) if rivals else ()
+    return Finding(warnings=warnings, doubts=doubts)
 
 
 def unused_beside(export: Entry) -> tuple[str, ...]:

@@ -24,9 +24,9 @@ from .network import Layer, NetworkAgent
 from .normalisation import WHOLE, Normalisation
 from .onnx_graph import MAX_BATCH, Ending, OnnxAgent, Port
 from .pickles import reading
+from .rule_agent import RuleAgent
 from .table import TableAgent
 from .table_layouts import Table
-from .rule_agent import RuleAgent
 
 _Shape = tuple[Annotated[int, msgspec.Meta(ge=-1, le=MAX_BATCH)], ...]
 

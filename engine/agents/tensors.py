@@ -54,7 +54,7 @@ def read_torch(content: bytes, name: str) -> Any:
     """What torch.save or pickle.dump was given. Tensors are arrays, other objects `Pickled`."""
     with reading(name):
         if content.startswith(b"PK"):
-            return read_record(archive_folder(content, name), "data")
+            return read_record(archive_folder(content, name), "data", name)
         stream = io.BytesIO(content)
         if is_stream(content):
             top, storages = _read_stream(stream)
@@ -69,16 +69,16 @@ def archive_folder(content: bytes, name: str) -> Entry:
     return folder
 
 
-def read_record(folder: Entry, record: str) -> Any:
+def read_record(folder: Entry, record: str, name: str) -> Any:
     """A pickle of the zip, with its tensors. Call it inside `reading`."""
     files = folder.children
-    top = read_pickle(io.BytesIO(files[f"{record}.pkl"].read(_MAX_PICKLE_BYTES)))
+    top = read_pickle(io.BytesIO(files[f"{record}.pkl"].read(_MAX_PICKLE_BYTES)), any_keys=True)
     big_endian = "byteorder" in files and files["byteorder"].read(16) == b"big"
 
     def storage(key: str) -> bytes:
         return files[record].children[key].read(MAX_UNPACKED_BYTES)
 
-    return _Decoder(folder.name, storage, ">" if big_endian else "<").decoded(top)
+    return _Decoder(name, storage, ">" if big_endian else "<").decoded(top)
 
 
 def from_bfloat16(bits: Array) -> Array:
@@ -87,7 +87,7 @@ def from_bfloat16(bits: Array) -> Array:
 
 
 def _read_stream(stream: io.BytesIO) -> tuple[Any, dict[str, bytes]]:
-    _magic, _version, _system, top, keys = (read_pickle(stream) for _ in range(5))
+    _magic, _version, _system, top, keys = (read_pickle(stream, any_keys=True) for _ in range(5))
     kinds = {key: kind for kind, key in map(_storage_of, _storage_records(top))}
     storages = {}
     for key in map(_text, keys):
@@ -144,7 +144,8 @@ class _Decoder:
 
     def _decode(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self.decoded(item) for key, item in value.items()}
+            pairs = ((k if isinstance(k, str) else k.arguments[0], v) for k, v in value.items())
+            return {key: self.decoded(item) for key, item in pairs if isinstance(key, str | int)}
         if not isinstance(value, Pickled):
             return type(value)(map(self.decoded, value))
         if value.short_name in _WRAPPERS:
@@ -153,8 +154,8 @@ class _Decoder:
             return self._tensor(*value.arguments[:4])
         if value.name == "collections.OrderedDict":
             # Python 2 gave the items as an argument.
-            pairs = [pair for pairs in value.arguments for pair in pairs if type(pair[0]) is str]
-            state = StateDict(self._decode(dict(pairs) | value.items))
+            given = [pair for items in value.arguments for pair in items if type(pair[0]) is str]
+            state = StateDict(self._decode(dict(given) | value.items))
             metadata = value.state.get("_metadata") if isinstance(value.state, dict) else None
             modules = metadata.items if isinstance(metadata, Pickled) else metadata or ()
             state.modules = tuple(path for path in modules if isinstance(path, str))

@@ -25,11 +25,11 @@ def is_script(folder: Entry) -> bool:
     return "code" in folder.children
 
 
-def script_drafts(folder: Entry) -> tuple[Draft, ...]:
+def script_drafts(folder: Entry, name: str) -> tuple[Draft, ...]:
     """One for each output that may be the action. Call it inside `reading`."""
-    module = read_record(folder, "data")
+    module = read_record(folder, "data", name)
     try:
-        reader = _Reader(folder.children["code"], read_record(folder, "constants"))
+        reader = _Reader(folder.children["code"], read_record(folder, "constants", name))
         results = _leaves(reader.call(_Function(module.name, "forward", module), [Flow()], {}))
     except SyntaxError as error:
         raise Unaccounted("holds TorchScript whose code Shapline cannot read") from error

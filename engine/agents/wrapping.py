@@ -8,13 +8,22 @@ from .entries import DiskEntry, Entry
 _LONGEST_QUOTE = 60
 
 
+class NeedsWrapping(ShaplineError):
+    """``reason`` is the message without the ``code``, which ends it."""
+
+    def __init__(self, reason: str, code: str = "") -> None:
+        super().__init__(f"{reason}\n\n{code}".rstrip())
+        self.reason, self.code = reason, code
+
+
 def cannot_open(entry: Entry, holds: str, lines: Sequence[str]) -> ShaplineError:
     """``holds`` follows the file's name. ``lines`` are Python that defines ``act`` from PATH."""
     path = str(entry.path) if isinstance(entry, DiskEntry) else entry.name
     code = "\n".join(lines).replace("PATH", ascii(path))
-    return ShaplineError(
+    return NeedsWrapping(
         f"{entry.name} {holds}. To use it, save these lines as agent.py, and open agent.py:act "
-        f"with its environment:\n\n{code}"
+        "with its environment:",
+        code,
     )
 
 

@@ -46,15 +46,15 @@ def settled(loaded: LoadedAgent, drafts: Drafts, request: Request, pool: WorkerP
         reason = "With no environment, it cannot be found by play."
         raise Undecided(loaded, _unsaid(found), reason, options, request.wording)
 
-    result = playoff([candidate.agent for candidate in found], loaded.environment, pool)
-    order = sorted(range(len(found)), key=lambda i: (i not in result.contenders, i))
-    beaten = sorted(order[len(result.contenders) :], key=lambda i: -result.returns[i].mean())
-    order[len(result.contenders) :] = beaten
-    options = [Option.of(found[i].answer, result.returns[i]) for i in order]
+    result, plays_well = _played(found, loaded.environment, pool)
+    # Poor returns say nothing, so they do not change which is listed first.
+    leading = sorted(result.contenders) if plays_well else list(range(len(found)))
+    beaten = sorted(set(range(len(found))) - set(leading), key=lambda i: -result.returns[i].mean())
+    options = [Option.of(found[i].answer, result.returns[i]) for i in leading + beaten]
     if not asks and _act_alike(found, result.states):
         note = f"The file does not say its {_unsaid(found)}, but every candidate acts alike."
         return _taken(loaded, found[0], notes=(note,))
-    chosen, reason = _verdict(found, result, answer, loaded.environment, pool)
+    chosen, reason = _verdict(found, result, answer, plays_well)
     if chosen is None or asks:
         raise Undecided(loaded, _unsaid(found), reason, options, request.wording)
     returns = "; ".join(f"{option.answer} {option.score}" for option in options[:8])
@@ -66,12 +66,10 @@ def settled(loaded: LoadedAgent, drafts: Drafts, request: Request, pool: WorkerP
 
 
 def _verdict(
-    found: list[Candidate], result: Playoff, answer: Answer, spec: EnvSpec, pool: WorkerPool
+    found: list[Candidate], result: Playoff, answer: Answer, plays_well: bool
 ) -> tuple[Candidate | None, str]:
     """The candidate that the evidence points to, if there is one, and the reason either way."""
-    likeliest = min(result.contenders)
     contenders = [found[i] for i in sorted(result.contenders)]
-    plays_well = _plays_well(found[likeliest], result.returns[likeliest], spec, pool)
     if plays_well and _act_alike(contenders, result.states):
         return contenders[0], "It plays clearly best."
     first = found[0]
@@ -108,17 +106,22 @@ def _is_as_usual(found: list[Candidate], result: Playoff) -> bool:
     )
 
 
-def _plays_well(candidate: Candidate, returns: Array, spec: EnvSpec, pool: WorkerPool) -> bool:
+def _played(found: list[Candidate], spec: EnvSpec, pool: WorkerPool) -> tuple[Playoff, bool]:
+    """And whether the best of them plays well."""
     from ..environments.make import describe  # It imports Gymnasium.
 
-    blind = blind_returns(candidate.agent.task, spec, min(len(returns), 10), pool)
-    threshold = describe(spec, pool).reward_threshold
-    if threshold is None or threshold <= blind.mean():
-        return beats(returns, blind)
-    return bool(returns.mean() - blind.mean() >= _GOOD * (threshold - blind.mean()))
+    agents, threshold = [each.agent for each in found], describe(spec, pool).reward_threshold
+    blind = blind_returns(agents[0].task, spec, 10 if threshold is None else 4, pool)
+    gap = 0.0 if threshold is None else max(threshold - blind.mean(), 0.0)
+    good = blind.mean() + _GOOD * gap
+    result = playoff(agents, spec, pool, good if gap else -np.inf)
+    best = result.returns[result.contenders[0]]
+    return result, bool(best.mean() >= good) if gap else beats(best, blind)
 
 
-def _act_alike(found: Sequence[Candidate], states: Array) -> bool:
+def _act_alike(found: Sequence[Candidate], visited: Array) -> bool:
+    """In the states visited, and in those that Shapley values will make of their features."""
+    states = np.vstack([visited, np.random.default_rng(0).permuted(visited, axis=0)])
     outputs, first = found[0].agent.task.outputs, found[0].agent.act(states)
     return all(
         output.distances(first[:, i], actions[:, i]).mean() <= _ALIKE

@@ -41,8 +41,13 @@ class Playoff:
         return self.contenders[0] if len(self.contenders) == 1 else None
 
 
-def playoff(policies: Sequence[Policy], spec: EnvSpec, pool: WorkerPool) -> Playoff:
-    """Round by round, those that are clearly behind the best stop playing."""
+def playoff(
+    policies: Sequence[Policy], spec: EnvSpec, pool: WorkerPool, good: float = -np.inf
+) -> Playoff:
+    """Round by round, those that are clearly behind the best stop playing.
+
+    All stop if not one episode has had a ``good`` return.
+    """
     job = current_job()
     returns = [np.empty(0) for _ in policies]
     visited: dict[int, Array] = {}
@@ -58,7 +63,8 @@ def playoff(policies: Sequence[Policy], spec: EnvSpec, pool: WorkerPool) -> Play
         alive.sort(key=lambda i: -returns[i].mean())
         alive = [i for i in alive if not beats(returns[alive[0]], returns[i])]
         all_tie = all(np.array_equal(returns[i], returns[alive[0]]) for i in alive)
-        if len(alive) == 1 or steps > _STEP_BUDGET or (all_tie and played >= 10):
+        is_hopeless = all(returns[i].max() < good for i in alive)
+        if len(alive) == 1 or is_hopeless or steps > _STEP_BUDGET or (all_tie and played >= 10):
             break
     return Playoff(returns, alive, visited[alive[0]])
 

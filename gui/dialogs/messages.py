@@ -4,9 +4,10 @@ import traceback
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPixmap
+from PySide6.QtGui import QGuiApplication, QPixmap
 from PySide6.QtWidgets import QMessageBox, QWidget
 
+from ...engine.agents.wrapping import NeedsWrapping
 from ...engine.core.errors import ShaplineError
 from ...engine.core.log import log_unexpected
 from ..theme import theme
@@ -17,7 +18,9 @@ Answers = Mapping[str, Callable[[], object] | None]
 
 def show_error(parent: QWidget, error: BaseException) -> None:
     """A short message, with details on request. An unexpected error also goes to the log."""
-    if isinstance(error, ShaplineError):
+    if isinstance(error, NeedsWrapping):
+        text, more, details = for_window(error.reason), error.code, ""
+    elif isinstance(error, ShaplineError):
         text, more, details = for_window(str(error)), "", error.details
     else:
         text = "Something went wrong inside Shapline."
@@ -29,6 +32,9 @@ def show_error(parent: QWidget, error: BaseException) -> None:
     box = _box(parent, text, more)
     box.setIconPixmap(_symbol("alert"))
     box.setDetailedText(details)
+    if isinstance(error, NeedsWrapping):
+        copy = box.addButton("Copy the lines", QMessageBox.ButtonRole.ActionRole)
+        copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(f"{more}\n"))
     box.setEscapeButton(box.addButton("OK", QMessageBox.ButtonRole.AcceptRole))
     box.open()
 

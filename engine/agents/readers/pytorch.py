@@ -66,7 +66,7 @@ def read(source: Source) -> LoadedAgent | Drafts:
     with reading(entry.name), np.errstate(all="ignore"):
         if content.startswith(b"PK") and is_script(folder := archive_folder(content, entry.name)):
             with refusing(entry, "", _SCRIPT):
-                return Drafts(entry.stem, "TorchScript", script_drafts(folder))
+                return Drafts(entry.stem, "TorchScript", script_drafts(folder, entry.name))
         is_torch = content.startswith(b"PK") or is_stream(content)
         if not is_torch and b"torch" not in content and (table := tables.read_pickled(source)):
             return table
@@ -98,9 +98,15 @@ def checkpoint_drafts(
     with refusing(entry, f". It is {kind}, with {count}{f': {listed}' * bool(listed)}", lines):
         networks, notes = read_layout(checkpoint)
     warnings: tuple[str, ...] = ()
+    kinds = [module.kind for module in checkpoint.modules.values() if module.kind]
+    if own := [kind for kind in kinds if not kind.startswith("torch.")]:
+        warnings = (
+            f"The forward method of {quoted(own[0])} is not in the file. That its layers simply "
+            "follow each other is a guess, so check the agent's score.",
+        )
     is_cleanrl = "actor_logstd" in tensors and "actor_mean.0.weight" in tensors
     if is_cleanrl and not (notes or source.has_statistics):
-        warnings = (
+        warnings += (
             "This is the layout of CleanRL's continuous PPO, which trains on normalised "
             "observations and does not save their statistics. If it did here, the agent acts "
             "wrongly without them: give them with --normalize.",
