@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
+from ...engine.agents.rule_agent import RuleAgent
 from ...engine.boundaries.analysis import Analysis
 from ...engine.core.errors import ShaplineError
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
+from ...engine.methods.registry import METHODS
 from ...engine.methods.results import Extraction, Form, Settings, TradeOff
 from ...engine.projects.versions import Versions, installed_versions
 from ...engine.rollouts.seeds import report_seeds
@@ -63,9 +65,17 @@ class Extractor(QObject):
             self.refit_refused.emit(
                 "A refit needs an environment to run in. Give one under Agent ▸ Environment."
             )
+        elif not (METHODS[method].departs or self._has_agent):
+            self.refit_refused.emit("This project has no agent to fit to. Refit to return instead.")
         else:
             settings = replace(self.settings, method=method, refit=True)
             self._start(Run(settings, session.explanation, session.analysis, given=session.rule))
+
+    @property
+    def _has_agent(self) -> bool:
+        """A rule that was refitted without one stands in its place."""
+        loaded = self._session.loaded
+        return bool(loaded and not isinstance(loaded.agent, RuleAgent))
 
     def _start(self, run: Run, then: Callable[[], None] | None = None) -> None:
         loaded = self._session.loaded

@@ -109,11 +109,12 @@ class MethodPanel(QWidget):
         )
         self.setLayout(
             column(
-                Label("Method", "heading"),
+                row(Label("Method", "heading"), None, self.advanced.button),
                 row(self.method, self.form),
                 self.description,
                 CommandButton(commands.extract, primary=True),
                 self.advanced,
+                gap=6,
             )
         )
         for signal in (

@@ -6,7 +6,7 @@ from ...engine.projects.project import Result
 from ..model.workspace import Workspace
 from ..plots.trade_off import TradeOffPlot
 from ..theme import theme
-from ..widgets.containers import column
+from ..widgets.containers import column, row
 from ..widgets.controls import Choice
 from ..widgets.deferred import Deferred
 from ..widgets.labels import Label
@@ -24,10 +24,11 @@ class ResultsPanel(QWidget):
         self.runs.activated.connect(session.choose)
         self.returns, self.agreement = self._plot(False, lines=6), self._plot(True, lines=8)
         self.legend = Legend()
-        self.hint = Label("Click a point to pick that rule.", "muted", wrap=True)
+        self.hint = Label("Click a point to pick that rule.", "muted")
         self.reason = Label(wrap=True)
-        plots = column(self.returns, self.agreement, self.legend, self.hint, gap=2)
-        self.setLayout(column(Label("Results", "heading"), self.runs, plots, self.reason, gap=6))
+        plots = column(self.returns, self.agreement, self.legend, gap=2)
+        heading = row(Label("Results", "heading"), None, self.hint)
+        self.setLayout(column(heading, self.runs, plots, self.reason, gap=6))
         self._update = Deferred(self, self._refresh)
         for signal in (
             session.results_changed,
@@ -51,7 +52,8 @@ class ResultsPanel(QWidget):
         session, trade_off = self._session, self._session.trade_off
         entries = [(_title(i, result), i) for i, result in enumerate(session.results)]
         if session.run:
-            entries.append((f"{len(entries) + 1}. {session.run.settings.method}, running…", -1))
+            doing = "refitting" if session.run.given else "running"
+            entries.append((f"{len(entries) + 1}. {session.run.settings.method}, {doing}…", -1))
         self.runs.offer(entries, -1 if session.run else session.current)
         self.runs.setEnabled(not session.run)
         self.setVisible(bool(entries))

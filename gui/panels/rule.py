@@ -100,7 +100,9 @@ class RulePanel(QWidget):
         else:
             self._show_fault()
         method = session.result.method if session.result else "best so far"
-        self.size_note.setText(f"{counted(rule.terms, 'term')} · {method}" if rule else "")
+        size = f"{counted(rule.terms, 'term')} · " if rule else ""
+        # There is room only for the last thing that happened to the rule.
+        self.size_note.setText(size and size + method.rpartition(", ")[2], size and size + method)
         run = session.run or session.extraction
         # A project may come from a method that is not installed here.
         source = METHODS.get(run.settings.method) if run else None

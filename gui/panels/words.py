@@ -71,6 +71,11 @@ class WordsView(QTextEdit):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
+            painter.setPen(QColor(theme().colours.border))
+            for index, said in enumerate(self._said):
+                if said.leaf == 0:  # An output's first sentence, where "otherwise" starts afresh.
+                    band = self._band(index)
+                    painter.drawLine(band.topLeft(), band.topRight())
             for index in self.lit():
                 light_up(painter, self._band(index))
             painter.setPen(QColor(theme().colours.accent))

@@ -1,7 +1,6 @@
 """Seeded clicks, keys and drags on whatever is in sight. The full run: --interactions 2000."""
 
 import random
-from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -31,6 +30,7 @@ from shapline.gui.plots.plot import Plot
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.theme import theme
 from shapline.gui.widgets.code import CodeEdit
+from shapline.gui.widgets.name_field import NameField
 
 Key, Modifier, LEFT = Qt.Key, Qt.KeyboardModifier, Qt.MouseButton.LeftButton
 KEYS = (Key.Key_Left, Key.Key_Right, Key.Key_Up, Key.Key_Down, Key.Key_Home, Key.Key_End)
@@ -42,6 +42,7 @@ RULES = (
     "if s1 > 0.01:\n a0\nelif s0 < -0.3:\n a1\nelse:\n a0",
     "highest of:\n a0: s0\n a1: s1 - 0.1",
     "a0",
+    "let lean = s1 + 0.5!*s0\nif lean > 0.1:\n a1\nelse:\n a0",
     "a0 = clip(-2*s1 + s2)",
     "if s0 > 0.8:\n a0 = clip(-9*s1)\nelse:\n a0 = 2",
     "let gap = abs(s0) - s1\nif 0 < gap < 1 or not s1 > 0:\n a1\nelse:\n a0",
@@ -67,8 +68,8 @@ class Monkey:
             self.answer(QApplication.activeModalWidget() or dialogs[-1])
         else:
             moves = (self.use, self.command, self.write, self.drag_boundary, self.extract)
-            moves += (self.open, self.resize, self.explain_tab)
-            self.random.choices(moves, (64, 15, 5, 5, 3, 1, 1, 6))[0]()
+            moves += (self.open, self.resize, self.explain_tab, self.rename, self.refit)
+            self.random.choices(moves, (60, 15, 6, 5, 3, 1, 1, 6, 3, 2))[0]()
 
     def answer_popup(self, popup):
         if isinstance(popup, QMenu) and self.random.random() < 0.7:
@@ -110,6 +111,8 @@ class Monkey:
             QTest.keyClick(widget, self.random.choice((Key.Key_Up, Key.Key_Down)))
         elif isinstance(widget, QLineEdit | QTextEdit) and roll < 0.6:
             QTest.keyClicks(widget, self.random.choice(WORDS))
+        elif isinstance(widget, QTextEdit) and roll < 0.7:
+            QTest.mouseDClick(surface, LEFT, modifier, self.spot(surface))
         elif roll < 0.45:
             QTest.mouseClick(surface, LEFT, modifier, self.spot(surface))
         elif roll < 0.65:
@@ -149,11 +152,23 @@ class Monkey:
     def extract(self):
         panel = self.user.find(MethodPanel)
         panel.method.setCurrentText(self.random.choice(("Paper", "Paper", "Faithful", "Tuned")))
-        extractor = self.user.workspace.extractor
-        extractor.settings = replace(extractor.settings, budget=6000)
+        panel.form.setCurrentIndex(self.random.randrange(panel.form.count()))
+        panel.budget.setValue(6000)
         self.window.commands.extract.trigger()
         if panel.method.currentText() == "Paper":
             self.user.wait(lambda: not self.user.session.run)
+
+    def rename(self):
+        self.window.commands.rename.trigger()
+        for field in self.window.findChildren(NameField):
+            if field.isVisible():
+                QTest.keyClicks(field, self.random.choice(WORDS))
+                QTest.keyClick(field, self.random.choice((Key.Key_Return, Key.Key_Escape)))
+
+    def refit(self):
+        commands = self.window.commands
+        self.user.find(MethodPanel).budget.setValue(3000)
+        self.random.choice((commands.refit_to_agent, commands.refit_to_return)).trigger()
 
     def open(self):
         self.window.commands.opening.open(f"example:{self.random.choice(EXAMPLES)}")

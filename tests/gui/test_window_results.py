@@ -12,6 +12,7 @@ from shapline.gui.panels.rule import RulePanel
 def test_stopping_keeps_rules_and_a_click_picks_and_scores_one(user, qtbot):
     user.open()
     user.find(MethodPanel).method.setCurrentText("Faithful")
+    user.find(MethodPanel).form.setCurrentText("Scores form")
     user.click("Extract")
     user.wait(lambda: user.session.trade_off and len(user.session.trade_off.candidates) > 1)
     user.window.commands.stop.trigger()
