@@ -25,6 +25,7 @@ SCOPE = (
     "A check concerns one decision of the rule, in states within the observation bounds. "
     "It says nothing of the agent, or of a whole episode."
 )
+FREE_MEMORY = "Remembered values are taken as free inputs"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Verdict:
 
     holds: whether it is proved. If not, `status` says whether it fails or is unknown.
     counterexample: a state (n,) in which the rule was run and broke the statement. A Discrete
-        observation's is one-hot.
+        observation's is one-hot. What the rule remembers comes after the features.
     action: what the rule did there, in the environment's numbers: an integer for a single choice,
         and else one number for each output.
     """
@@ -67,6 +68,7 @@ def check_rule(rule: Rule, given: str, then: str) -> Verdict:
     The current job can cancel it. Raises `StatementError` if the statement cannot be read, or if
     no state meets ``given``.
     """
+    rule = rule.wide.rule
     statement = parse_statement(given, then, rule)
     try:
         with np.errstate(all="ignore"):
@@ -81,7 +83,13 @@ def check_rule(rule: Rule, given: str, then: str) -> Verdict:
     message = f"It holds: proved for {which}, within a relative tolerance of {TOLERANCE:.0e}."
     if borderline:
         message += " It is borderline: on a boundary itself, it depends on rounding."
+    if _remembers(rule):
+        message += f" {FREE_MEMORY}, so it holds whatever came before."
     return Verdict(given, then, True, message.replace("e-0", "e-"))
+
+
+def _remembers(rule: Rule) -> bool:
+    return rule.task.first_earlier < len(rule.task.features)
 
 
 def rerun_checks(rule: Rule, checks: Iterable[tuple[str, str]]) -> list[Verdict | StatementError]:
@@ -184,7 +192,9 @@ def _refuted(rule: Rule, given: str, then: str, state: Array) -> Verdict:
     numbers = tuple((chosen + task.first_actions).tolist())
     one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
     message = f"It fails: the rule {_action_text(rule, chosen)} at {_state_text(rule, state)}."
-    flags = state[len(task.unmasked.features) :]
+    if _remembers(rule):
+        message += f" {FREE_MEMORY}, so perhaps no episode leads there."
+    flags = state[len(task.own_features) :]
     shown = np.append(task.one_hot(state[None])[0], flags) if task.state_space else state
     action = int(numbers[0]) if one_choice else numbers
     return Verdict(given, then, False, message, tuple(shown.tolist()), action)

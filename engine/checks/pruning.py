@@ -1,12 +1,12 @@
 """Removing the parts of a rule that can never fire."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields, is_dataclass, replace
-from typing import Any
+from dataclasses import replace
 
-from ..rules.formulas import Among, Sum, columns_in
+from ..rules.formulas import columns_in
+from ..rules.memory import narrowed
 from ..rules.model import Action, Branch, Highest, Node, Quantity, Rule, Tree, lines
+from ..rules.rewriting import with_parts
 from .cells import Cell
 from .constraints import Formula
 from .effort import Effort, Undecided
@@ -20,13 +20,19 @@ def without_dead_parts(rule: Rule) -> Rule:
     It acts the same within the observation bounds, and may not beyond them. What is not proved
     dead, within the effort of one check, stays.
     """
+    wide = rule.wide
+    live = _without_dead_branches(wide.rule)
+    return _without_idle_quantities(narrowed(live, rule.task, wide.cells) if wide.cells else live)
+
+
+def _without_dead_branches(rule: Rule) -> Rule:
     with suppress(Undecided):
         whole = Cell(Encoding(rule, Effort()))
         live = _live_when_masked if rule.task.masked else _live
         trees = tuple(Tree(tree.outputs, live(tree.root, whole)) for tree in rule.trees)
         quantities = tuple(Quantity(each.name, _live(each.root, whole)) for each in rule.quantities)
         rule = replace(rule, trees=trees, quantities=quantities)
-    return _without_idle_quantities(rule)
+    return rule
 
 
 def _live(node: Node, cell: Cell) -> Node:
@@ -73,19 +79,5 @@ def _without_idle_quantities(rule: Rule) -> Rule:
         return rule
     moves = {old: new for new, old in enumerate(kept, count)}
     quantities = tuple(rule.quantities[column - count] for column in kept)
-    return replace(rule, trees=_moved(rule.trees, moves), quantities=_moved(quantities, moves))
-
-
-def _moved(piece: Any, moves: Mapping[int, int]) -> Any:
-    """Any piece of a rule, with some columns renumbered. They must keep their order."""
-    match piece:
-        case Sum(parts):
-            moved = (moves.get(p, p) if isinstance(p, int) else _moved(p, moves) for p, _ in parts)
-            return replace(piece, parts=tuple(zip(moved, (w for _, w in parts), strict=True)))
-        case Among(column):
-            return replace(piece, column=moves.get(column, column))
-        case tuple():
-            return tuple([_moved(each, moves) for each in piece])
-    if not is_dataclass(piece) or isinstance(piece, type):
-        return piece
-    return type(piece)(*[_moved(getattr(piece, field.name), moves) for field in fields(piece)])
+    shorter = replace(rule, quantities=quantities)
+    return with_parts(shorter, lambda part: moves.get(part) if isinstance(part, int) else None)

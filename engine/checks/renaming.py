@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..rules.formulas import Call
+from ..rules.formulas import Call, Recall
 from ..rules.model import Rule
 from ..rules.names import Scope
 from ..rules.tokens import Cursor, RuleSyntaxError, Token
@@ -46,7 +46,12 @@ class _Renamer:
         """Each name, with the token after it and its new spelling."""
         cursor = self._cursor
         while (token := cursor.peek()).kind != "end":
-            compared, name = None, None
+            compared, name, depth = None, None, 0
+            while token.says("previous") and cursor.peek(1).means("("):
+                _, _, token, depth = cursor.take(), cursor.take(), cursor.peek(), depth + 1
+            if depth and token.is_name and cursor.peek(1).means(")"):
+                yield from self._previous(token, depth)
+                continue
             if self._only is not None and says_action(cursor):
                 compared = self._only
             elif self._outputs and token.is_name and (choices := choices_named(cursor, self._old)):
@@ -58,6 +63,24 @@ class _Renamer:
                 yield token, cursor.peek(), name
             if compared is not None and self._old.columns[compared].values:
                 yield from self._values(compared)
+
+    def _previous(self, token: Token, depth: int) -> Iterator[tuple[Token, Token, str]]:
+        """A lone name inside so many calls of ``previous``, and any values after their brackets."""
+        cursor, output = (
+            self._cursor,
+            self._old.remembered_output(token.text, token.kind == "quoted"),
+        )
+        column: int | Recall | None
+        if output is None:
+            column, name = self._column(token)
+        else:
+            column, name = Recall.of_output(output, 0), self._new.output_spelling(output)
+        cursor.take()
+        if name:
+            yield token, cursor.peek(), name
+        is_closed = all(cursor.accept(")") for _ in range(depth))
+        if is_closed and column is not None and self._old.feature(column).values:
+            yield from self._values(column)
 
     def _column(self, token: Token) -> tuple[int | None, str | None]:
         found = self._old.matches(token.text, token.kind == "quoted")
@@ -79,7 +102,7 @@ class _Renamer:
             return name
         return f"{self._new.spelling(column)} == {name}"
 
-    def _values(self, column: int) -> Iterator[tuple[Token, Token, str]]:
+    def _values(self, column: int | Recall) -> Iterator[tuple[Token, Token, str]]:
         """Those that a category or a choice is compared with, if that comes next."""
         cursor = self._cursor
         negated = cursor.peek().means("not")
@@ -98,9 +121,9 @@ class _Renamer:
             if not bracket:
                 return
 
-    def _value(self, column: int, token: Token) -> str | None:
+    def _value(self, column: int | Recall, token: Token) -> str | None:
         found = self._old.values(column).matches(token.text, token.kind == "quoted")
-        moved = self._moved(column)
+        moved = column if isinstance(column, Recall) else self._moved(column)
         if not token.is_name or len(found) != 1 or moved is None:
             return None
         return self._new.values(moved).spellings[found[0]]

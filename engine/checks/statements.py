@@ -72,7 +72,11 @@ def conjuncts(test: Test | None) -> tuple[Test, ...]:
 
 
 def parse_statement(given: str, then: str, rule: Rule) -> Statement:
-    """An empty ``given`` means every state. A masked choice is taken to allow some action."""
+    """An empty ``given`` means every state. A masked choice is taken to allow some action.
+
+    It is about the wide rule, so it may name whatever the rule remembers.
+    """
+    rule = rule.wide.rule
     with _reading("given", given) as cursor:
         reader = ExpressionReader(cursor, Scope.of(rule), equalities=True)
         condition = None if cursor.peek().kind == "end" else reader.test()

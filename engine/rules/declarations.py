@@ -6,7 +6,8 @@ Values are JSON. To the parser these lines are comments.
 import itertools
 import json
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -30,6 +31,8 @@ _LINE = re.compile(r"\s*#:\s*(\w+)\s*=\s*(.*)")
 _Names = Annotated[list[str], Meta(min_length=1, max_length=MAX_FEATURES)]
 _Start = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
 _Size = Annotated[int, Meta(gt=0, le=MAX_FEATURES)]
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+Period = Annotated[float, Meta(ge=1e-12, le=1e12)]
 _SPACE = 'a space, such as {"kind": "Discrete", "dtype": "int64", "low": [0], "high": [2]}'
 
 
@@ -45,6 +48,11 @@ _KEYS: dict[str, tuple[str, Any]] = {
     "arguments": ('an object, such as {"g": 9.81}', dict),
     "time_feature": ("true or false", bool),
     "masked": ("true or false", bool),
+    "period": ("the seconds from one step to the next, such as 0.02", Period),
+    "initial": (
+        'each output before the first step, such as {"burner": "off", "valve": 0.5}',
+        dict[str, str | _Finite],
+    ),
     "max_steps": ("a whole number above 0", Annotated[int, Meta(gt=0)]),
     "horizon": ("a whole number above 0", Annotated[int, Meta(gt=0)]),
     "from_zero": ("true or false", bool),
@@ -82,8 +90,18 @@ _REPEATED = ("observation", "action")
 
 def read_declarations(text: str) -> Declarations:
     declared: Declarations = {}
+    for key, value, _ in declarations_in(text):
+        if key in _REPEATED:
+            declared.setdefault(key, []).append(value)
+        else:
+            declared[key] = value
+    return declared
+
+
+def declarations_in(text: str, *only: str) -> Iterator[tuple[str, Any, tuple[int, int]]]:
+    """Each key, or ``only`` these, with its value and that value's line and column."""
     for number, line in enumerate(LINE_BREAK.split(text), 1):
-        if not (match := _LINE.match(line)):
+        if not (match := _LINE.match(line)) or (only and match[1].lower() not in only):
             continue
         key = match[1].lower()
         if key not in _KEYS:
@@ -95,11 +113,7 @@ def read_declarations(text: str) -> Declarations:
             msgspec.convert(value, schema)
         except (msgspec.ValidationError, ValueError, RecursionError) as error:
             raise RuleSyntaxError(f"{key} takes {wanted}.", number, match.start(2) + 1) from error
-        if key in _REPEATED:
-            declared.setdefault(key, []).append(value)
-        else:
-            declared[key] = value
-    return declared
+        yield key, value, (number, match.start(2) + 1)
 
 
 def format_declarations(declared: Declarations) -> list[str]:

@@ -14,6 +14,7 @@ from ..environments.spec import EnvSpec
 from ..tasks.features import Feature
 from ..tasks.outputs import Amount, Choice
 from ..tasks.stored import MAX_AXES, StoredTask, bound
+from .declarations import Period
 from .formulas import Inequality, Sum
 from .model import Quantity, Rule, Tree, lines
 from .parse import MAX_QUANTITIES
@@ -26,6 +27,7 @@ from .released import (
     weights_of,
 )
 from .stored import (
+    Finite,
     Json,
     StoredNode,
     TreeError,
@@ -36,6 +38,7 @@ from .stored import (
     node_json,
     terms_json,
 )
+from .timing import MAX_CELLS, TOO_MANY_CELLS, Timing, initial_values
 
 FORMAT = "shapline-rule"
 VERSION = 2
@@ -106,11 +109,14 @@ class _Version2(msgspec.Struct):
     task: StoredTask
     trees: list[_Tree]
     quantities: Annotated[list[_Quantity], Meta(max_length=MAX_QUANTITIES)] = []
+    period: Period = 1.0
+    initial: dict[str, str | Finite] = {}
     environment: _Environment | None = None
 
     def read(self) -> Rule:
         task = self.task.task()
-        reader, quantities, trees = TreeReader(task, 2), [], []
+        timing = Timing(self.period, initial_values(self.initial, task))
+        reader, quantities, trees = TreeReader(task, 2, timing), [], []
         for i, quantity in enumerate(self.quantities):
             root = reader.node(quantity.rule, 1, f"quantities[{i}].rule")
             quantities.append(Quantity(quantity.name, root))
@@ -126,7 +132,10 @@ class _Version2(msgspec.Struct):
         decided = sorted(output for tree in trees for output in tree.outputs)
         if not trees or decided != list(range(len(task.outputs))):
             raise TreeError("trees", "a list that decides each output once")
-        return Rule(tuple(trees), task, tuple(quantities))
+        rule = Rule(tuple(trees), task, tuple(quantities))
+        if len(rule.cells) > MAX_CELLS:
+            raise ShaplineError(TOO_MANY_CELLS)
+        return rule
 
 
 _SCHEMAS: dict[int, Any] = {1: _Version1, 2: _Version2}
@@ -186,6 +195,7 @@ def _variable(each: Feature | Amount) -> Json:
 def _version_2(rule: Rule) -> Json:
     return {
         "task": msgspec.to_builtins(StoredTask.of(rule.task)),
+        **Timing.of(rule).declared(rule.task),
         "quantities": [
             {"name": quantity.name, "rule": node_json(quantity.root, terms_json)}
             for quantity in rule.quantities

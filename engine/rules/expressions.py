@@ -9,11 +9,13 @@ from dataclasses import replace
 
 from .formulas import (
     FUNCTIONS,
+    RECALLS,
     Among,
     Indicator,
     Inequality,
     Not,
     Part,
+    Recall,
     Relation,
     Sum,
     Test,
@@ -21,6 +23,7 @@ from .formulas import (
     any_of,
 )
 from .names import Scope, take_number
+from .recalls import Recalls
 from .terms import (
     MAX_ARGUMENTS,
     Factor,
@@ -35,7 +38,8 @@ from .terms import (
     shallow,
     squared,
 )
-from .text import as_range
+from .text import Notation, as_range
+from .timing import Timing
 from .tokens import Cursor, Token
 
 _MAX_BRACKETS = 32
@@ -49,11 +53,18 @@ class ExpressionReader:
 
     equalities: whether ``==`` may compare any two sums, as two inequalities.
     defined: the names that the text gives with ``let``, here or further on.
+    timing: that of a rule. Without it, only what the task has as a feature can be remembered.
     """
 
     def __init__(
-        self, cursor: Cursor, scope: Scope, equalities: bool = False, defined: Collection[str] = ()
+        self,
+        cursor: Cursor,
+        scope: Scope,
+        equalities: bool = False,
+        defined: Collection[str] = (),
+        timing: Timing | None = None,
     ) -> None:
+        self._recalls = Recalls(scope, timing)
         self.cursor, self.scope = cursor, scope
         self._equalities, self._defined = equalities, defined
         self.mentions: dict[Token, Part] = {}  # What each name that has been read means.
@@ -70,10 +81,13 @@ class ExpressionReader:
 
     def comparison(self) -> Test | Terms:
         """What ``and``, ``or`` and ``not`` join. It is a sum if no comparison follows that."""
-        if among := self._among():
+        cursor, start = self.cursor, self.cursor.peek()
+        if start.is_name and self._at_values(1) and (among := self._among(self._part(start), 1)):
             return among
-        cursor = self.cursor
-        start, left, links = cursor.peek(), self._sum(), []
+        left, links = self._sum(), []
+        is_recalled = start.says("previous") and self._at_values(0)
+        if is_recalled and (among := self._among(lone_part(left), 0)):
+            return among
         while mark := cursor.accept(*_MIRRORED, *_EQUALS):
             if mark.means(*_EQUALS) and not self._equalities:
                 raise mark.error(
@@ -118,42 +132,41 @@ class ExpressionReader:
         part, following = lone_part(read), self.cursor.peek()
         if isinstance(part, Indicator):
             return part.test
-        if isinstance(part, int) and self.scope.columns[part].is_flag:
+        if isinstance(part, int | Recall) and self.scope.feature(part).is_flag:
             return Among.raised(part)
         if following.says("in") or (following.means("not") and self.cursor.peek(1).says("in")):
             raise following.error("'in' is for a category or a whole number. Write a range.")
-        if isinstance(part, int) and following.means(":", "then", "and", "or", ")"):
-            name, codes = self.scope.spellings[part], self.scope.columns[part].codes
+        if isinstance(part, int | Recall) and following.means(":", "then", "and", "or", ")"):
+            name, codes = Notation(self.scope).part(part), self.scope.feature(part).codes
             example = f"== {self.scope.value_spelling(part, codes[-1])}" if codes else "> 0"
             raise following.error(f"{name} is not a flag. Compare it, as in {name} {example}.")
         raise following.unexpected("one of >, >=, < and <=")
 
-    def _among(self) -> Test | None:
-        """``gear == low`` or ``gear not in (low, 2)``, if that is what comes next."""
-        cursor = self.cursor
-        name, mark = cursor.peek(), cursor.peek(1)
-        is_list = cursor.peek(1 + mark.means("not")).says("in")
-        if not (name.is_name and (is_list or mark.means(*_EQUALS))):
+    def _at_values(self, ahead: int) -> bool:
+        mark = self.cursor.peek(ahead)
+        return mark.means(*_EQUALS) or self.cursor.peek(ahead + mark.means("not")).says("in")
+
+    def _among(self, column: Part | None, ahead: int) -> Test | None:
+        """``gear == low`` or ``gear not in (low, 2)``, whose sign is so many tokens ahead."""
+        if not isinstance(column, int | Recall):
             return None
-        column = self._part(name)
-        if not isinstance(column, int):
+        cursor, feature, mark = self.cursor, self.scope.feature(column), self.cursor.peek(ahead)
+        is_list, is_listable = not mark.means(*_EQUALS), feature.whole or feature.values
+        if not (is_listable and (is_list or self._is_one_value(column, ahead + 1))):
             return None
-        feature = self.scope.columns[column]
-        if not (feature.whole or feature.values) or not (is_list or self._is_one_value(column)):
-            return None
-        for _ in range(2 + mark.means("not")):
+        for _ in range(ahead + 1 + mark.means("not")):
             cursor.take()
         codes = self._codes(column) if is_list else [self._code(column)]
         among = Among(column, tuple(sorted(set(codes))))
         return Not(among) if mark.means("not", "!=") else among
 
-    def _is_one_value(self, column: int) -> bool:
+    def _is_one_value(self, column: int | Recall, ahead: int) -> bool:
         """Whether what follows ``name ==`` is to be read as a value, and not as a sum."""
         if not self._equalities:
             return True
-        place = 2 + self.cursor.peek(2).means("+", "-")
+        place = ahead + self.cursor.peek(ahead).means("+", "-")
         value, after = self.cursor.peek(place), self.cursor.peek(place + 1)
-        feature = self.scope.columns[column]
+        feature = self.scope.feature(column)
         if after.is_name or after.means("+", "-", "*", "/", "(", *_MIRRORED, *_EQUALS):
             return False
         if value.kind == "number":
@@ -161,7 +174,7 @@ class ExpressionReader:
         is_value = bool(feature.values and self.scope.values(column).matches(value.text))
         return is_value or (bool(feature.values) and not self.scope.matches(value.text))
 
-    def _codes(self, column: int) -> list[int]:
+    def _codes(self, column: int | Recall) -> list[int]:
         cursor = self.cursor
         opening = cursor.accept("(", "[", "{")
         if not opening:
@@ -173,8 +186,8 @@ class ExpressionReader:
         cursor.expect(closing)
         return codes
 
-    def _code(self, column: int) -> int:
-        start, feature = self.cursor.peek(), self.scope.columns[column]
+    def _code(self, column: int | Recall) -> int:
+        start, feature = self.cursor.peek(), self.scope.feature(column)
         if feature.values:
             return feature.codes[self.scope.values(column).take(self.cursor)]
         number = float(take_number(self.cursor) or "nan")
@@ -240,26 +253,31 @@ class ExpressionReader:
             raise token.error("clip goes round the whole formula of an output. Use min and max.")
         if not token.means("("):
             raise token.unexpected("a number or a feature")
-        is_one_word = cursor.peek(1).means(")")
+        is_one_word = cursor.peek(1).means(")") or cursor.peek().says("previous")
         self._open(token, listed=False)
         inner = self._alternatives()
         self._close()
         if isinstance(inner, dict):
             part = lone_part(inner)
-            if not (is_one_word and isinstance(part, int) and self.scope.columns[part].is_flag):
+            if not (is_one_word and part is not None and self.scope.feature(part).is_flag):
                 return inner
         return {shallow(Indicator(self._as_test(inner)), token): 1.0}
 
     def _call(self, name: Token) -> Terms:
         function = name.text.lower()
-        if name.kind != "word" or function not in _NAMED_FUNCTIONS:
-            known = ", ".join(_NAMED_FUNCTIONS)
+        if name.kind != "word" or function not in (*_NAMED_FUNCTIONS, *RECALLS):
+            known = ", ".join((*_NAMED_FUNCTIONS, *RECALLS))
             raise name.error(f"A rule cannot call {name.text[:40]!r}. Its functions are {known}.")
         self._open(self.cursor.take(), listed=True)
+        if function in RECALLS and (output := self._recalls.of_output(name, self.cursor)):
+            self._close()
+            return output
         arguments = [self._sum()]
         while self.cursor.accept(","):
             arguments.append(self._sum())
         self._close()
+        if function in RECALLS:
+            return self._recalls.of_sum(name, arguments)
         least, most = FUNCTIONS[function].least, min(FUNCTIONS[function].most, MAX_ARGUMENTS)
         if not least <= len(arguments) <= most:
             wanted = f"{least} to {most}" if most > least else least
@@ -283,6 +301,10 @@ class ExpressionReader:
             return found[0]
         if not found and name.text in self._defined:
             raise name.error(f"{name.text[:40]!r} is used before its 'let' has defined it.")
+        output = self.scope.remembered_output(name.text, name.kind == "quoted")
+        if self._brackets and not found and output is not None:
+            spelled = self.scope.output_spelling(output)
+            raise name.error(f"{spelled} is an output. A rule can read previous({spelled}).")
         raise name.error(self.scope.complaint(name.text, name.kind == "quoted"))
 
     def _refuse_decimal_comma(self, number: Token) -> None:

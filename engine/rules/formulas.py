@@ -97,6 +97,91 @@ class Indicator:
         return self.test.over(rows).astype(float)
 
 
+RECALLS = ("previous", "rate", "smooth", "total")
+
+
+@dataclass(frozen=True)
+class Recall(Call):
+    """A cell of memory: one of `RECALLS`, of a sum or of an ``output`` that starts at ``initial``.
+
+    ``at`` and ``over`` give it on an episode's first step. `Rule.wide` gives it on the others.
+    ``period`` is that of a rate or a total, in seconds. ``fixed``: the ``factor`` has a ``!``.
+    """
+
+    period: float = 1.0
+    factor: float = 0.0
+    output: int | None = None
+    initial: float = 0.0
+    fixed: bool = field(default=False, compare=False)
+
+    @classmethod
+    def previous(cls, x: "Sum | Part") -> "Recall":
+        return cls("previous", (_as_sum(x),))
+
+    @classmethod
+    def rate(cls, x: "Sum | Part", period: float = 1.0) -> "Recall":
+        return cls("rate", (_as_sum(x),), float(period))
+
+    @classmethod
+    def smooth(cls, x: "Sum | Part", factor: float, fixed: bool = False) -> "Recall":
+        return cls("smooth", (_as_sum(x),), factor=float(factor), fixed=fixed)
+
+    @classmethod
+    def total(cls, x: "Sum | Part", period: float = 1.0) -> "Recall":
+        return cls("total", (_as_sum(x),), float(period))
+
+    @classmethod
+    def of_output(cls, output: int, initial: float) -> "Recall":
+        return cls("previous", (), output=int(output), initial=float(initial))
+
+    @property
+    def argument(self) -> "Sum":
+        return self.arguments[0] if self.arguments else Sum()
+
+    @property
+    def copied(self) -> "Part | None":
+        """The part whose earlier value this is, if it is no more than that."""
+        match self.function, self.argument:
+            case "previous", Sum(((part, 1.0),), 0.0):
+                return part
+        return None
+
+    @property
+    def is_timed(self) -> bool:
+        return self.function in ("rate", "total")
+
+    @property
+    def keeps_itself(self) -> bool:
+        """Whether it keeps its own value for the next step, and not that of what it reads."""
+        return self.function in ("smooth", "total")
+
+    @property
+    def terms(self) -> int:
+        return self.argument.terms + (self.output is not None) + bool(self.factor)
+
+    def start(self, x: Any) -> Any:
+        """What counts as kept on the first step, where it reads ``x``: a number or an array."""
+        return x if self.arguments and self.function != "total" else self.initial
+
+    def value(self, x: Any, kept: Any) -> Any:
+        match self.function:
+            case "rate":
+                return (x - kept) / self.period
+            case "smooth":
+                return kept + self.factor * (x - kept)
+            case "total":
+                return kept + x * self.period
+        return kept
+
+    def at(self, row: Row) -> float:
+        x = self.argument.at(row)
+        return float(self.value(x, self.start(x)))
+
+    def over(self, rows: Array) -> Array:
+        x = self.argument.over(rows)
+        return np.asarray(np.zeros(len(rows)) + self.value(x, self.start(x)))
+
+
 Part = int | Call | Indicator
 """What a weight multiplies. An integer is a column."""
 
@@ -154,6 +239,12 @@ class Sum:
         return total + self.constant
 
 
+def _as_sum(x: Sum | Part) -> Sum:
+    return (
+        x if isinstance(x, Sum) else Sum(((x if isinstance(x, Call | Indicator) else int(x), 1.0),))
+    )
+
+
 def _rank(part: Part) -> tuple[int, int]:
     if isinstance(part, int):
         return 1, part
@@ -185,12 +276,12 @@ class Among:
     It prints with ``==`` or ``in``. A ``flag`` that is 1 prints as its bare name.
     """
 
-    column: int
+    column: int | Recall
     codes: tuple[int, ...]
     flag: bool = False
 
     @classmethod
-    def raised(cls, column: int) -> "Among":
+    def raised(cls, column: int | Recall) -> "Among":
         return cls(column, (1,), True)
 
     @property
@@ -199,10 +290,12 @@ class Among:
         return 1 if self.flag else 1 + sum(map(bool, self.codes))
 
     def at(self, row: Row) -> bool:
-        return row[self.column] in self.codes
+        column = self.column
+        return (column.at(row) if isinstance(column, Recall) else row[column]) in self.codes
 
     def over(self, rows: Array) -> Array:
-        column = rows[:, self.column]
+        read = self.column
+        column = read.over(rows) if isinstance(read, Recall) else rows[:, read]
         return column == self.codes[0] if len(self.codes) == 1 else np.isin(column, self.codes)
 
 
@@ -282,7 +375,7 @@ def pieces(piece: Piece) -> Iterator[Piece]:
             inner = (part for part, _ in parts if not isinstance(part, int))
         case Call(_, inner) | AllOf(inner) | AnyOf(inner):
             pass
-        case Indicator(only) | Not(only) | Inequality(only):
+        case Indicator(only) | Not(only) | Inequality(only) | Among(Recall() as only):
             inner = (only,)
     for each in inner:
         yield from pieces(each)
@@ -294,6 +387,15 @@ def columns_in(piece: Piece) -> set[int]:
     for each in pieces(piece):
         if isinstance(each, Sum):
             found |= {part for part, _ in each.parts if isinstance(part, int)}
-        elif isinstance(each, Among):
+        elif isinstance(each, Among) and not isinstance(each.column, Recall):
             found.add(each.column)
     return found
+
+
+def cells_in(some: Iterable[Piece]) -> tuple[Recall, ...]:
+    """What they remember, once each and in printed order, but each after those that it reads."""
+    found: dict[Recall, None] = {}
+    for cell in (each for piece in some for each in pieces(piece) if isinstance(each, Recall)):
+        if cell not in found:
+            found |= dict.fromkeys((*cells_in(cell.arguments), cell))
+    return tuple(found)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +11,10 @@ from ..core.arrays import Array
 from ..tasks.outputs import Amount
 from ..tasks.policy import Memory, Policy
 from ..tasks.task import Task
-from .formulas import Among, Row, Sum, Test, all_of, any_of, columns_in
+from .formulas import Among, Recall, Row, Sum, Test, all_of, any_of, cells_in, columns_in
+
+if TYPE_CHECKING:
+    from .memory import Wide
 
 MOST_PLAIN_WIDTH = 4
 
@@ -244,7 +248,32 @@ class Rule(Policy):
     @property
     def width(self) -> int:
         """The most features and named quantities in any one line."""
-        return max((len(columns_in(x)) for root in self.roots for x in lines(root)), default=0)
+        return max((self._width_of(x) for root in self.roots for x in lines(root)), default=0)
+
+    def _width_of(self, line: Test | Sum) -> int:
+        """A feature counts once with all that is remembered of it. An output counts like one."""
+        task, columns = self.task, columns_in(line)
+        if task.frames > 1:
+            own, first = len(task.own_features), task.first_earlier
+            earlier = range(first, first + own * (task.frames - 1))
+            columns = {(i - first) % own if i in earlier else i for i in columns}
+        return len(columns) + len({c.output for c in self.cells and cells_in([line])} - {None})
+
+    @cached_property
+    def cells(self) -> tuple[Recall, ...]:
+        """What it remembers."""
+        return cells_in(line for root in self.roots for line in lines(root))
+
+    @property
+    def period(self) -> float:
+        """Seconds per step, for its rates and totals. 1 makes them per step."""
+        return next((cell.period for cell in self.cells if cell.is_timed), 1.0)
+
+    @cached_property
+    def wide(self) -> "Wide":
+        from .memory import widened
+
+        return widened(self)
 
     @property
     def form(self) -> str:
@@ -279,7 +308,7 @@ class Rule(Policy):
         return np.minimum(leaf_numbers(self.acting_root(output), rows), last)
 
     def columns(self, states: Array) -> Array:
-        """States (m, n), and then each quantity's value in them."""
+        """States (m, n), and then each quantity's value in them, as on a first step."""
         rows = np.asarray(states, dtype=float)
         for quantity in self.quantities:
             rows = np.hstack([rows, values_over(quantity.root, rows)])
@@ -297,13 +326,24 @@ class Rule(Policy):
             actions[:, index] = amount.limited(actions[:, index])
         return actions
 
+    def act_along(self, states: Array, lengths: Array, actions: Array | None = None) -> Array:
+        if actions is None and any(cell.output is not None for cell in self.cells):
+            return self.wide.played(states, lengths)
+        return self.wide.rule.act(self.wide.states(states, lengths, actions))
+
     def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
+        if self.cells:
+            return list(map(self.wide.step, states, memories))
         return [self.act_on(state) for state in states]
 
     def act_on(self, row: list[float]) -> list[float]:
         """`act` for one state, in plain Python."""
         for quantity in self.quantities:
             row = row + value_at(quantity.root, row)
+        return self.decide(row)
+
+    def decide(self, row: list[float]) -> list[float]:
+        """The action for one row of `columns`."""
         if len(self.trees) == 1:
             action = value_at(self.acting_trees[0].root, row)
         else:

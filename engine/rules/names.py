@@ -10,9 +10,10 @@ from functools import cached_property
 
 from ..core.errors import ShaplineError
 from ..tasks.features import FORMER_NAMES, Feature
+from ..tasks.frames import earlier_names
 from ..tasks.outputs import Amount, Choice, Output
 from ..tasks.task import Task
-from .formulas import Indicator, Part, Sum, columns_in
+from .formulas import Indicator, Part, Recall, Sum, columns_in
 from .model import Rule
 from .states import state_indicator, state_names
 from .tokens import KEYWORDS, WORD, Cursor, Token
@@ -182,7 +183,8 @@ class Scope:
         names = (*self._states, *task.feature_names[self._categories :])
         self._aliased = Vocabulary(names, "s", "feature")
         self._others: dict[str, int] = {}
-        self._values: dict[int, Values] = {}
+        self._values: dict[int | Recall, Values] = {}
+        self._decided = Vocabulary(task.output_names, "a", "output")
         for column, name in enumerate(task.feature_names[: self._categories]):
             self._others[self._free(name or "state")] = column
         quantities = list(quantities)
@@ -230,20 +232,55 @@ class Scope:
             else spelling
             for spelling in spellings(self._outputs.names, "a")
         ]
-        return (*others[: self._categories], *aliased, *others[self._categories :], *outputs)
+        features, task = [*others[: self._categories], *aliased], self.task
+        past = [*earlier_names(features, task.own_features, task.frames)]
+        past += (feature.name for feature in task.remembered_features)
+        features[len(features) - len(past) :] = past
+        return (*features, *others[self._categories :], *outputs)
 
-    def values(self, column: int) -> Values:
+    def past_column(self, text: str) -> int | None:
+        """The task's own feature for a remembered value, by its text, if it has one."""
+        past = range(self.task.first_earlier, len(self.task.features))
+        return next((column for column in past if self.spellings[column] == text), None)
+
+    def remembered_output(self, word: str, quoted: bool) -> int | None:
+        """The output that ``previous(word)`` reads, unless a column has that name too."""
+        found = self._decided.matches(word, quoted)
+        is_taken = word in self._others or self._aliased.matches(word, quoted)
+        is_exact = word in self.task.output_names and word not in (
+            *self._aliased.names,
+            *self._others,
+        )
+        return found[0] if len(found) == 1 and (is_exact or not is_taken) else None
+
+    def output_spelling(self, output: int) -> str:
+        """As ``previous`` names it."""
+        name, spelled = self._decided.names[output], spellings(self._decided.names, "a")[output]
+        is_own = self.remembered_output(name, spelled[0] == '"') == output
+        return spelled if is_own else f"a{output}"
+
+    def feature(self, part: Part) -> Feature:
+        """What values it takes. Only ``previous`` keeps those of what it reads."""
+        part = _source(part)
+        if isinstance(part, Recall) and part.output is not None:
+            return _as_feature(self.task.outputs[part.output])
+        return self.columns[part] if isinstance(part, int) else Feature("")
+
+    def values(self, column: int | Recall) -> Values:
         """Of a category or a choice."""
         if column not in self._values:
-            feature = self.columns[column]
-            if self._first_output is not None and column >= self._first_output:
-                self._values[column] = Values.of_choice(self.task, column - self._first_output)
+            feature, source = self.feature(column), _source(column)
+            if isinstance(source, Recall) and source.output is not None:
+                values = Values.of_choice(self.task, source.output)
+            elif isinstance(source, int) and source >= (self._first_output or len(self.columns)):
+                values = Values.of_choice(self.task, source - (self._first_output or 0))
             else:
-                self._values[column] = Values(feature.values, int(feature.low), "", "value")
+                values = Values(feature.values, int(feature.low), "", "value")
+            self._values[column] = values
         return self._values[column]
 
-    def value_spelling(self, column: int, code: int) -> str:
-        codes = self.columns[column].codes
+    def value_spelling(self, column: int | Recall, code: int) -> str:
+        codes = self.feature(column).codes
         return self.values(column).spellings[code - codes[0]] if code in codes else str(code)
 
     def matches(self, word: str, quoted: bool = False) -> list[Part]:
@@ -284,6 +321,12 @@ class Scope:
             return f"Several {noun}s are called {word!r}. Write {' or '.join(spelled)}."
         known = (*self.spellings, *self.state_spellings)
         return _unknown("feature", word, known, alias_index(word, "s") is None)
+
+
+def _source(part: Part) -> Part:
+    while isinstance(part, Recall) and part.copied is not None:
+        part = part.copied
+    return part
 
 
 def _as_feature(output: Output) -> Feature:

@@ -6,17 +6,22 @@ pasting often spoils, serves only to point at the right ``if`` when an ``else`` 
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from math import isclose
+from typing import Any
 
+from ..core.errors import ShaplineError
 from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS
 from ..tasks.outputs import Amount
 from ..tasks.task import Task
+from .declarations import declarations_in
 from .expressions import ExpressionReader
 from .formulas import Sum
 from .model import Action, Branch, Formulas, Highest, Leaf, Node, Quantity, Rule, Tree
 from .names import Scope, Values, Vocabulary, action_spellings, spellings
 from .places import LeafPlace, Places
 from .text import format_number, format_rule
+from .timing import Timing, initial_values
 from .tokens import Cursor, RuleSyntaxError, Token, defined_names, starts_definition
 
 __all__ = ["MAX_QUANTITIES", "RuleSyntaxError", "named_environment", "parse_rule"]
@@ -51,11 +56,24 @@ def named_environment(text: str) -> str:
     return name if _ENVIRONMENT.fullmatch(name) else ""
 
 
+def _timing(text: str, task: Task) -> Timing:
+    timing = Timing()
+    for key, value, place in declarations_in(text, "period", "initial"):
+        try:
+            read: Any = initial_values(value, task) if key == "initial" else float(value)
+        except ShaplineError as error:
+            raise RuleSyntaxError(str(error), *place) from error
+        timing = replace(timing, **{key: read})
+    return timing
+
+
 class _RuleReader:
     def __init__(self, text: str, task: Task) -> None:
         self._cursor, self._task, self._scope = Cursor(text), task, Scope(task)
         defined = {name.text for name in defined_names(self._cursor.tokens)}
-        self._expressions = ExpressionReader(self._cursor, self._scope, defined=defined)
+        self._expressions = ExpressionReader(
+            self._cursor, self._scope, defined=defined, timing=_timing(text, task)
+        )
         self._outputs = Vocabulary(task.output_names, "a", "output")
         self._names = spellings(task.output_names, "a")
         self._amounts = {i: o for i, o in enumerate(task.outputs) if isinstance(o, Amount)}

@@ -13,6 +13,7 @@ from .formulas import (
     Inequality,
     Not,
     Part,
+    Recall,
     Relation,
     Sum,
     Test,
@@ -23,6 +24,8 @@ from .model import Action, Branch, Formulas, Highest, Node, Quantity, Rule, Tree
 
 Role = Literal["test", "score", "formula", "definition", "argument"]
 Rewrite = Callable[[Sum, Role], Sum]
+PartChange = Callable[[Part], Part | None]
+"""Gives what takes a part's place, or None to have the parts inside it changed."""
 
 OPPOSITE: dict[Relation, Relation] = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 MIRRORED: dict[Relation, Relation] = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
@@ -42,7 +45,7 @@ def with_sums(rule: Rule, new: Rewrite) -> Rule:
 
     def in_part(part: Part) -> Part:
         if isinstance(part, Call):
-            return Call(part.function, tuple(in_sum(inner, "argument") for inner in part.arguments))
+            return replace(part, arguments=tuple(in_sum(x, "argument") for x in part.arguments))
         return Indicator(in_test(part.test), part.state) if isinstance(part, Indicator) else part
 
     def in_test(test: Test) -> Test:
@@ -70,6 +73,53 @@ def with_sums(rule: Rule, new: Rewrite) -> Rule:
     quantities = tuple(Quantity(q.name, in_node(q.root, "definition")) for q in rule.quantities)
     trees = tuple(Tree(tree.outputs, in_node(tree.root, "formula")) for tree in rule.trees)
     return Rule(trees, rule.task, quantities, rule.environment)
+
+
+def with_parts(rule: Rule, change: PartChange) -> Rule:
+    """With other parts in its sums and its lists of values. Weights, marks and order stay."""
+
+    def in_node(node: Node) -> Node:
+        match node:
+            case Branch(test, then, otherwise):
+                return Branch(_test_with_parts(test, change), in_node(then), in_node(otherwise))
+            case Formulas(forms):
+                return Formulas(tuple(sum_with_parts(form, change) for form in forms))
+            case Highest(actions, scores):
+                return Highest(actions, tuple(sum_with_parts(form, change) for form in scores))
+        return node
+
+    quantities = tuple(Quantity(q.name, in_node(q.root)) for q in rule.quantities)
+    trees = tuple(Tree(tree.outputs, in_node(tree.root)) for tree in rule.trees)
+    return replace(rule, trees=trees, quantities=quantities)
+
+
+def sum_with_parts(form: Sum, change: PartChange) -> Sum:
+    new = {part: _changed(part, change) for part, _ in form.parts}
+    changed = Sum.of(((new[part], weight) for part, weight in form.written), form.constant)
+    return replace(changed, fixed=frozenset(p if p is None else new.get(p, p) for p in form.fixed))
+
+
+def _changed(part: Part, change: PartChange) -> Part:
+    if (new := change(part)) is not None:
+        return new
+    if isinstance(part, Call):
+        return replace(part, arguments=tuple(sum_with_parts(x, change) for x in part.arguments))
+    if isinstance(part, Indicator):
+        return Indicator(_test_with_parts(part.test, change), part.state)
+    return part
+
+
+def _test_with_parts(test: Test, change: PartChange) -> Test:
+    match test:
+        case Inequality(form, relation):
+            return Inequality(sum_with_parts(form, change), relation)
+        case Among(column):
+            changed = _changed(column, change)
+            assert isinstance(changed, int | Recall)
+            return replace(test, column=changed)
+        case Not(inner):
+            return Not(_test_with_parts(inner, change))
+    return type(test)(tuple(_test_with_parts(inner, change) for inner in test.tests))
 
 
 def sums_of(rule: Rule) -> list[tuple[Sum, Role]]:

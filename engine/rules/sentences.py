@@ -14,7 +14,8 @@ from .formulas import Sum, Test, all_of
 from .model import Action, Branch, Formulas, Highest, Leaf, Node, Rule, Tree
 from .names import action_spellings, printable, spellings
 from .text import PASSED_OVER, can_be_clipped
-from .wording import Wording, measure
+from .timing import Timing
+from .wording import Wording, listed, measure
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,23 @@ def sentences(rule: Rule) -> tuple[Sentence, ...]:
             order = _order(rule, tree, leaf, wording)
             text = ", ".join(["otherwise"] * bool(number) + condition + [order])
             said.append(Sentence(f"{text[0].upper()}{text[1:]}.", root, number))
-    if rule.task.masked:
-        said[-1] = replace(said[-1], text=f"{said[-1].text} {PASSED_OVER}.")
+    ending = [*[f"{PASSED_OVER}."] * rule.task.masked, *_timing(rule, wording)]
+    said[-1] = replace(said[-1], text=" ".join([said[-1].text, *ending]))
     return tuple(said)
+
+
+def _timing(rule: Rule, wording: Wording) -> Iterator[str]:
+    if rule.period != 1:
+        yield f"A step takes {measure(rule.period, 's')}."
+    starts = []
+    for index, value in sorted(Timing.of(rule).initial.items()):
+        if isinstance(output := rule.task.outputs[index], Amount):
+            said = measure(value, output.unit)
+        else:
+            said = action_spellings(rule.task, index)[int(value)]
+        starts.append(f"{wording.scope.output_spelling(index)} is {said}")
+    if starts:
+        yield f"Before the first step, {listed(starts)}."
 
 
 def _cases(node: Node, held: tuple[Test, ...] = ()) -> Iterator[tuple[tuple[Test, ...], Leaf]]:

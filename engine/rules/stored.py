@@ -12,10 +12,12 @@ import msgspec
 from msgspec import Meta
 
 from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS
+from ..tasks.features import Feature
 from ..tasks.outputs import Choice
 from ..tasks.task import Task
 from .formulas import (
     FUNCTIONS,
+    RECALLS,
     AllOf,
     Among,
     AnyOf,
@@ -24,15 +26,18 @@ from .formulas import (
     Inequality,
     Not,
     Part,
+    Recall,
     Sum,
     Test,
     all_of,
     any_of,
 )
 from .model import Action, Branch, Formulas, Highest, Node
+from .names import Scope
 from .released import sum_of_weights, version_1_width
 from .states import state_indicator
 from .terms import MAX_ARGUMENTS, MAX_NESTING, TOO_NESTED
+from .timing import Timing
 
 Json = dict[str, Any]
 Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
@@ -40,13 +45,19 @@ Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 Whole = Annotated[float, Meta(gt=-(2**53), lt=2**53, multiple_of=1)]
 
 
-class StoredTerm(msgspec.Struct):
-    weight: Finite
+class StoredOperand(msgspec.Struct):
     column: Whole | None = None
     state: Whole | None = None
     test: "StoredTest | None" = None
     function: str | None = None
     arguments: Annotated[list["StoredSum"], Meta(max_length=MAX_ARGUMENTS)] = []
+    output: Whole | None = None
+    factor: Annotated[float, Meta(gt=0, le=1)] | None = None
+    factor_fixed: bool = False
+
+
+class StoredTerm(StoredOperand, kw_only=True):
+    weight: Finite
 
 
 class StoredSum(msgspec.Struct):
@@ -61,9 +72,9 @@ class StoredSum(msgspec.Struct):
 
 class StoredTest(StoredSum):
     relation: Literal[">", ">=", "<", "<="] | None = None
-    column: Whole | None = None
+    column: Whole | StoredOperand | None = None
     values: Annotated[list[Whole], Meta(min_length=1)] | None = None
-    flag: Whole | None = None
+    flag: Whole | StoredOperand | None = None
     all: Annotated[list["StoredTest"], Meta(min_length=1)] | None = None
     any: Annotated[list["StoredTest"], Meta(min_length=1)] | None = None
     negated: "StoredTest | None" = msgspec.field(default=None, name="not")
@@ -106,6 +117,11 @@ def fixed_json(form: Sum, marked: Iterable[object]) -> Json:
 
 def _part_json(part: Part) -> Json:
     match part:
+        case Recall(output=int(output)):
+            return {"function": "previous", "output": output}
+        case Recall("smooth"):
+            factor = {"factor": part.factor} | ({"factor_fixed": True} if part.fixed else {})
+            return _part_json(Call("smooth", part.arguments)) | factor
         case Call(function, arguments):
             return {"function": function, "arguments": [terms_json(form) for form in arguments]}
         case Indicator(test, state):
@@ -113,14 +129,18 @@ def _part_json(part: Part) -> Json:
     return {"column": int(part)}
 
 
+def _column_json(column: int | Recall) -> int | Json:
+    return _part_json(column) if isinstance(column, Recall) else int(column)
+
+
 def _test_json(test: Test, sum_json: Callable[[Sum], Json]) -> Json:
     match test:
         case Inequality(form, relation):
             return sum_json(form) | {"relation": relation}
         case Among(column, _, True):
-            return {"flag": int(column)}
+            return {"flag": _column_json(column)}
         case Among(column, codes):
-            return {"column": int(column), "values": [int(code) for code in codes]}
+            return {"column": _column_json(column), "values": [int(code) for code in codes]}
         case AllOf(tests):
             return {"all": [_test_json(inner, sum_json) for inner in tests]}
         case AnyOf(tests):
@@ -148,7 +168,8 @@ class TreeReader:
     ``columns`` is how many a sum may read, and grows with each quantity.
     """
 
-    def __init__(self, task: Task, version: int) -> None:
+    def __init__(self, task: Task, version: int, timing: Timing | None = None) -> None:
+        self._timing = timing or Timing()
         self.columns = len(task.features)
         self._task, self._version, self._formulas = task, version, 0
 
@@ -209,7 +230,7 @@ class TreeReader:
         *marks, constant = _marks(form, len(parts), path)
         return _with_marks(read, Sum.of(zip(parts, marks, strict=True), constant))
 
-    def _part(self, term: StoredTerm, path: str, level: int) -> Part:
+    def _part(self, term: StoredOperand, path: str, level: int) -> Part:
         space = self._task.state_space
         match term.column, term.state, term.test, term.function:
             case float(column), None, None, None:
@@ -218,15 +239,30 @@ class TreeReader:
                 return state_indicator(self._task, index(state, space.counts[0], f"{path}.state"))
             case None, None, StoredTest() as test, None:
                 return Indicator(self._test(test, f"{path}.test", _deeper(level, path)))
+            case None, None, None, str(name) if name in RECALLS:
+                return self._recall(name, term, path, _deeper(level, path))
             case None, None, None, str(name):
                 if name not in FUNCTIONS:
-                    raise TreeError(f"{path}.function", f"one of {', '.join(FUNCTIONS)}")
+                    known = ", ".join((*FUNCTIONS, *RECALLS))
+                    raise TreeError(f"{path}.function", f"one of {known}")
                 if not FUNCTIONS[name].least <= len(term.arguments) <= FUNCTIONS[name].most:
                     raise TreeError(f"{path}.arguments", f"as many as {name} takes")
                 arguments = self._sums(term.arguments, f"{path}.arguments", _deeper(level, path))
                 return Call(name, arguments)
         keys = "column, state, test, function" if space else "column, test, function"
         raise TreeError(path, f"an object with one of the keys {keys}")
+
+    def _recall(self, name: str, term: StoredOperand, path: str, level: int) -> Recall:
+        if name == "previous" and term.output is not None and not term.arguments:
+            output = index(term.output, len(self._task.outputs), f"{path}.output")
+            return Recall.of_output(output, self._timing.initial_of(self._task, output))
+        if len(term.arguments) != 1 or term.output is not None:
+            raise TreeError(f"{path}.arguments", "one sum")
+        if (name == "smooth") != bool(term.factor):
+            raise TreeError(f"{path}.factor", "given for smooth, and for nothing else")
+        cell = Recall(name, self._sums(term.arguments, f"{path}.arguments", level))
+        period = self._timing.period if cell.is_timed else 1.0
+        return replace(cell, period=period, factor=term.factor or 0.0, fixed=term.factor_fixed)
 
     def _test(self, test: StoredTest, path: str, level: int) -> Test:
         kinds = (test.relation, test.values, test.flag, test.all, test.any, test.negated)
@@ -244,22 +280,32 @@ class TreeReader:
             key, join = ("all", all_of) if test.all else ("any", any_of)
             level = _deeper(level, path)
             return join([self._test(t, f"{path}.{key}[{i}]", level) for i, t in enumerate(joined)])
-        return self._among(test, path)
+        return self._among(test, path, level)
 
-    def _among(self, test: StoredTest, path: str) -> Among:
-        features = self._task.features
+    def _among(self, test: StoredTest, path: str, level: int) -> Among:
         if test.values is None:
-            column = index(test.flag, len(features), f"{path}.flag")
-            if not features[column].is_flag:
+            column, feature = self._listable(test.flag, f"{path}.flag", level)
+            if not feature.is_flag:
                 raise TreeError(f"{path}.flag", "a category of 0 and 1")
             return Among.raised(column)
-        column = index(test.column, len(features), f"{path}.column")
-        feature, codes = features[column], sorted(set(map(int, test.values)))
+        column, feature = self._listable(test.column, f"{path}.column", level)
+        codes = sorted(set(map(int, test.values)))
         if not (feature.whole or feature.values):
             raise TreeError(f"{path}.column", "a category or a whole number")
         if feature.values and not all(code in feature.codes for code in codes):
             raise TreeError(f"{path}.values", f"from {feature.low:g} to {feature.high:g}")
         return Among(column, tuple(codes))
+
+    def _listable(
+        self, stored: float | StoredOperand | None, path: str, level: int
+    ) -> tuple[int | Recall, Feature]:
+        features = self._task.features
+        if not isinstance(stored, StoredOperand):
+            return (column := index(stored, len(features), path)), features[column]
+        cell = self._part(stored, path, level)
+        if not isinstance(cell, Recall):
+            raise TreeError(path, "a column, or the previous value of one")
+        return cell, Scope(self._task, [""] * (self.columns - len(features))).feature(cell)
 
 
 def _marks(form: StoredSum, count: int, path: str) -> list[float]:

@@ -5,7 +5,19 @@ from dataclasses import replace
 from math import isfinite
 from typing import NamedTuple, TypeVar
 
-from .formulas import AllOf, AnyOf, Call, Indicator, Inequality, Not, Part, Piece, Sum
+from .formulas import (
+    AllOf,
+    Among,
+    AnyOf,
+    Call,
+    Indicator,
+    Inequality,
+    Not,
+    Part,
+    Piece,
+    Recall,
+    Sum,
+)
 from .tokens import Token
 
 # Comparing or pickling a rule takes about ten of Python's 1,000 stack frames for each level.
@@ -53,7 +65,9 @@ def nesting(piece: Part | Piece) -> int:
         case Inequality(form):
             return nesting(form)
         case Call(_, inner) | AllOf(inner) | AnyOf(inner):
-            return 1 + max(map(nesting, inner))
+            return 1 + max(map(nesting, inner), default=0)
+        case Among(Recall() as cell):
+            return nesting(cell)
         case Indicator(only, None) | Not(only):
             return 1 + nesting(only)
     return 0

@@ -5,9 +5,11 @@ from decimal import Decimal
 from math import isfinite
 
 from ..tasks.outputs import Amount
-from .formulas import AllOf, Among, AnyOf, Call, Indicator, Inequality, Not, Part, Sum, Test
+from .declarations import format_declarations
+from .formulas import AllOf, Among, AnyOf, Call, Indicator, Inequality, Not, Part, Recall, Sum, Test
 from .model import Action, Branch, Formulas, Highest, Leaf, Node, Rule, Tree
 from .names import Scope, action_spellings, printable, spellings
+from .timing import Timing
 
 INDENT = "    "
 PASSED_OVER = "An action that is not allowed is passed over"
@@ -17,6 +19,7 @@ def format_rule(rule: Rule) -> str:
     """The rule under the name of its environment, ending with a newline."""
     header = [f"# {printable(rule.environment)}"] if rule.environment else []
     header += [f"#: masked = true  # {PASSED_OVER}."] * rule.task.masked
+    header += format_declarations(Timing.of(rule).declared(rule.task))
     return "\n".join([*header, *_Printer(rule).lines()]) + "\n"
 
 
@@ -83,6 +86,10 @@ class Notation:
 
     def part(self, part: Part) -> str:
         match part:
+            case Recall(output=int(output)):
+                return f"previous({self._scope.output_spelling(output)})"
+            case Recall("smooth"):
+                return f"smooth({self.sum(part.argument)}, {_marked(part.factor, part.fixed)})"
             case Call("square", (base,)):
                 return f"{self._factor(base, ('square', 'product'))}^2"
             case Call("product", factors):
@@ -117,7 +124,7 @@ class Notation:
                 return " or ".join(map(self._alternative, tests))
 
     def _among(self, test: Among, flag: str, one: str, several: str) -> str:
-        name = self._scope.spellings[test.column]
+        name = self.part(test.column)
         if test.flag:
             return flag + name
         values = [self._scope.value_spelling(test.column, code) for code in test.codes]

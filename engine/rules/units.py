@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..tasks.outputs import Amount
-from .formulas import Call, Part, Sum, pieces
+from ..tasks.frames import per_time
+from ..tasks.outputs import Amount, Output
+from .formulas import Call, Part, Recall, Sum, pieces
 from .model import Formulas, Node, Rule, leaves, lines
 
 
@@ -20,7 +21,7 @@ def column_units(rule: Rule) -> tuple[str, ...]:
     while known != units:
         known = list(units)
         for column, quantity in enumerate(rule.quantities, first):
-            own = (unit_of(form, units) for (form,) in _formulas(quantity.root))
+            own = (unit_of(form, units, rule.task.outputs) for (form,) in _formulas(quantity.root))
             units[column] = units[column] or _shared(own)
         if known == units:
             lent: dict[int, list[str]] = {}
@@ -34,20 +35,27 @@ def column_units(rule: Rule) -> tuple[str, ...]:
     return tuple(units)
 
 
-def unit_of(form: Sum, units: Sequence[str]) -> str:
+def unit_of(form: Sum, units: Sequence[str], outputs: Sequence[Output] = ()) -> str:
     """That of the parts whose weight is 1 or −1, unless they differ."""
-    return _shared(_part_unit(part, units) for part in _unweighted(form))
+    return _shared(_part_unit(part, units, outputs) for part in _unweighted(form))
 
 
-def _part_unit(part: Part, units: Sequence[str]) -> str:
+def _part_unit(part: Part, units: Sequence[str], outputs: Sequence[Output]) -> str:
     match part:
         case int():
             return units[part]
+        case Recall(output=int(index)):
+            return output.unit if outputs and isinstance(output := outputs[index], Amount) else ""
+        case Recall():
+            unit, time = unit_of(part.argument, units, outputs), "step" if part.period == 1 else "s"
+            if part.function == "total" and unit:
+                return f"{unit}·{time}".removesuffix(f"/{time}·{time}")
+            return per_time(unit, time) if part.function == "rate" else unit
         case Call("angle"):
             return "rad"
         case Call("abs" | "min" | "max", arguments):
-            return _shared(unit_of(argument, units) for argument in arguments)
-        case Call("square", (base,)) if unit := unit_of(base, units):
+            return _shared(unit_of(argument, units, outputs) for argument in arguments)
+        case Call("square", (base,)) if unit := unit_of(base, units, outputs):
             return f"{unit}²" if unit.isalpha() else f"({unit})²"
     return ""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ..tasks.task import TIME_FEATURE
-from .formulas import AllOf, Among, AnyOf, Call, Indicator, Inequality, Not, Part, Sum, Test
+from .formulas import AllOf, Among, AnyOf, Call, Indicator, Inequality, Not, Part, Recall, Sum, Test
 from .formulas import all_of as joined_by_and
 from .formulas import any_of as joined_by_or
 from .model import Rule
@@ -41,11 +41,14 @@ class Wording:
     def __init__(self, rule: Rule) -> None:
         self.scope, self.units = Scope.of(rule), column_units(rule)
 
+    def _unit(self, form: Sum) -> str:
+        return unit_of(form, self.units, self.scope.task.outputs)
+
     def sum(self, form: Sum, unit: str = "") -> str:
         """``unit`` is that of the constant, if the parts do not give one."""
         # A listener needs a pause to tell where a function ends.
         terms = [(w, self._weighted(p, abs(w)), isinstance(p, Call)) for p, w in form.written]
-        constant = measure(abs(form.constant), unit_of(form, self.units) or unit)
+        constant = measure(abs(form.constant), self._unit(form) or unit)
         if not terms:
             return "-" * (form.constant < 0) + constant
         if form.constant:
@@ -60,11 +63,30 @@ class Wording:
     def _weighted(self, part: Part, weight: float) -> str:
         if isinstance(part, Indicator):
             return f"({format_number(weight)} if {self.test(part.test)}, else 0)"
-        words = self.scope.spellings[part] if isinstance(part, int) else self._call(part)
+        words = self._part(part)
         return words if weight == 1 else f"{format_number(weight)} times {words}"
 
+    def _part(self, part: int | Call) -> str:
+        if isinstance(part, Recall):
+            return self._recall(part)
+        return self.scope.spellings[part] if isinstance(part, int) else self._call(part)
+
+    def _recall(self, cell: Recall) -> str:
+        if cell.output is not None:
+            return f"the previous {self.scope.output_spelling(cell.output)}"
+        said, time = self._argument(cell.argument, ""), "step" if cell.period == 1 else "second"
+        match cell.function:
+            case "rate":
+                return f"the change per {time} in {said}"
+            case "smooth":
+                return f"the smoothed value (factor {format_number(cell.factor)}) of {said}"
+            case "total":
+                return f"the {'running total' if cell.period == 1 else 'time integral'} of {said}"
+        is_name = isinstance(cell.copied, int)
+        return f"the previous {said}" if is_name else f"the previous value of {said}"
+
     def _call(self, call: Call) -> str:
-        unit = unit_of(Sum.of([(call, 1.0)]), self.units) if call.function in _EXTREMES else ""
+        unit = self._unit(Sum.of([(call, 1.0)])) if call.function in _EXTREMES else ""
         said = [self._argument(argument, unit) for argument in call.arguments]
         match call.function:
             case "abs" if sides := self._sides(call.arguments[0]):
@@ -139,19 +161,19 @@ class Wording:
         if less and not form.constant:
             left = self.sum(Sum.of(pair for pair in form.written if pair[1] > 0))
             return f"{left} is {_RELATIONS[relation]} {self.sum(Sum.of(less))}"
-        threshold = measure(-form.constant, unit_of(form, self.units))
+        threshold = measure(-form.constant, self._unit(form))
         return f"{self.sum(replace(form, constant=0.0))} is {_RELATIONS[relation]} {threshold}"
 
     def _range(self, *bounds: Test) -> str:
         lower, upper = bounds
         assert isinstance(lower, Inequality) and isinstance(upper, Inequality)
-        unit = unit_of(upper.form, self.units)
+        unit = self._unit(upper.form)
         ends = measure(-lower.form.constant, unit), measure(-upper.form.constant, unit)
         span = _RANGES[lower.relation, upper.relation].format(*ends)
         return f"{self.sum(replace(upper.form, constant=0.0))} is {span}"
 
     def _among(self, test: Among, holds: bool) -> str:
-        name, feature = self.scope.spellings[test.column], self.scope.columns[test.column]
+        name, feature = self._part(test.column), self.scope.feature(test.column)
         if test.flag:
             is_named = feature.values != ("0", "1")
             value = self.scope.value_spelling(test.column, int(holds))

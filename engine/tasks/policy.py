@@ -24,6 +24,13 @@ class Policy(ABC):
     def act(self, states: Array) -> Array:
         """States (m, n) to actions (m, o), each as the first step of an episode."""
 
+    def act_along(self, states: Array, lengths: Array, actions: Array | None = None) -> Array:
+        """`act` along sequences of these ``lengths``, one after another, each with fresh memory.
+
+        What it remembers of its outputs is the ``actions`` (t, o) that were taken, or else its own.
+        """
+        return self.act(states)
+
     def fresh_memory(self, seed: int) -> Memory:
         """What it remembers at the start of the episode with this seed."""
         return []

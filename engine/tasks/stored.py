@@ -8,6 +8,7 @@ import msgspec
 from ..core.limits import MAX_ACTIONS, MAX_FEATURES
 from .codec import Codec, Key, Kind, Part
 from .features import Feature
+from .frames import MAX_FRAMES
 from .outputs import Amount, Choice
 from .task import Task
 
@@ -99,12 +100,15 @@ class StoredTask(msgspec.Struct, omit_defaults=True):
     time_feature: bool = False
     masked: bool = False
     """The mask's flags follow ``features``, and are not listed."""
+    frames: Annotated[int, msgspec.Meta(ge=1, le=MAX_FRAMES)] = 1
+    """Nor are the features of earlier frames."""
+    remembered: Annotated[int, msgspec.Meta(ge=0, le=MAX_FEATURES)] = 0
 
     def __post_init__(self) -> None:
         if self.masked and any(isinstance(output, StoredAmount) for output in self.outputs):
             raise ValueError("only choices can be masked")
         task = self.task()
-        if task.observation.width + task.time_feature != len(self.features):
+        if task.observation.width + task.time_feature + self.remembered != len(self.features):
             raise ValueError("the observation's space does not give these features")
         sizes = [size for part in task.action.parts for size in part.counts or [0] * part.size]
         wanted = [o.n_scores if isinstance(o, Choice) else 0 for o in task.outputs]
@@ -115,10 +119,12 @@ class StoredTask(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def of(cls, task: Task) -> "StoredTask":
+        derived = task.masked or task.frames > 1
+        listed = (*task.own_features, *task.remembered_features) if derived else task.features
         return cls(
             tuple(
                 StoredFeature(f.name, f.unit, bound(f.low), bound(f.high), f.values, f.whole)
-                for f in task.unmasked.features
+                for f in listed
             ),
             tuple(
                 StoredChoice(o.name, o.actions)
@@ -130,6 +136,8 @@ class StoredTask(msgspec.Struct, omit_defaults=True):
             _stored_parts(task.action),
             task.time_feature,
             task.masked,
+            task.frames,
+            task.remembered,
         )
 
     def task(self) -> Task:
@@ -148,6 +156,8 @@ class StoredTask(msgspec.Struct, omit_defaults=True):
             Codec(tuple(part.part() for part in self.action)),
             self.time_feature,
             self.masked,
+            self.frames,
+            self.remembered,
         )
 
 

@@ -4,7 +4,7 @@ States are float64 (m, n), a column for each feature. Actions are float64 (m, o)
 output. Scores are (m, k), with each output's side by side.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -16,6 +16,7 @@ from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from .codec import Codec, Part
 from .features import Feature
+from .frames import earlier_features
 from .outputs import Amount, Choice, Output, differs
 
 TIME_FEATURE = Feature("time_left", "share", 0.0, 1.0)
@@ -27,8 +28,10 @@ class Task:
     """The features are the observation's, and then Shapline's own, which its codec does not have.
 
     time_feature: one more is the share of the episode that remains.
-    masked: the last k are flags, one for each action, of what the environment's ``action_masks``
+    masked: the next k are flags, one for each action, of what the environment's ``action_masks``
         allows. They follow from the outputs, so whatever is given for them is replaced.
+    frames: above 1, `earlier_features` come next, and replace whatever is given for them too.
+    remembered: so many of the last stand for what a rule remembers, and are named as it says that.
     """
 
     features: tuple[Feature, ...]
@@ -37,11 +40,20 @@ class Task:
     action: Codec
     time_feature: bool = False
     masked: bool = False
+    frames: int = 1
+    remembered: int = 0
 
     def __post_init__(self) -> None:
-        if self.masked:
-            own = self.features[: self._first_flag]
-            object.__setattr__(self, "features", (*own, *_mask_flags(self.outputs, own)))
+        if self.masked or self.frames > 1:
+            own = self.own_features
+            flags = _mask_flags(self.outputs, own) if self.masked else ()
+            features = (
+                *own,
+                *flags,
+                *earlier_features(own, self.frames),
+                *self.remembered_features,
+            )
+            object.__setattr__(self, "features", features)
 
     @classmethod
     def flat(
@@ -104,7 +116,32 @@ class Task:
         return np.array([0.0 if p.kind == "Box" else low for p in parts for low in p.low])
 
     def with_time_feature(self) -> "Task":
-        return replace(self, features=(*self.unmasked.features, TIME_FEATURE), time_feature=True)
+        own = self.own_features if self.masked or self.frames > 1 else self.features
+        return replace(self, features=(*own, TIME_FEATURE), time_feature=True)
+
+    @property
+    def own_features(self) -> tuple[Feature, ...]:
+        """The observation's, and the time feature."""
+        return self.features[: self._first_flag]
+
+    @property
+    def first_earlier(self) -> int:
+        """The column of the first feature that is not about the present step."""
+        return self._first_flag + self.masked * self.n_scores
+
+    @property
+    def remembered_features(self) -> tuple[Feature, ...]:
+        return self.features[len(self.features) - self.remembered :]
+
+    def with_remembered(self, features: Iterable[Feature]) -> "Task":
+        more = tuple(features)
+        count = self.remembered + len(more)
+        return replace(self, features=(*self.features, *more), remembered=count)
+
+    def with_frames(self, frames: int) -> "Task":
+        if frames == self.frames:
+            return self
+        return replace(self, features=self.own_features, frames=frames, remembered=0)
 
     def with_masks(self, masked: bool = True) -> "Task":
         return replace(self, masked=True) if masked else self.unmasked
@@ -114,7 +151,7 @@ class Task:
         """The task without the mask's flags."""
         if not self.masked:
             return self
-        return replace(self, features=self.features[: self._first_flag], masked=False)
+        return replace(self, features=(*self.own_features, *self.remembered_features), masked=False)
 
     def mask_columns(self, output: int) -> range:
         """The flag of each of an output's actions. Empty unless the task is masked."""
@@ -128,7 +165,7 @@ class Task:
         """
         if not self.masked:
             return scores
-        allowed = np.asarray(states)[:, self._first_flag :] == 1
+        allowed = np.asarray(states)[:, self._first_flag : self.first_earlier] == 1
         kept = np.where(allowed, scores, -np.inf)
         for span in self.score_spans:
             kept[~allowed[:, span].any(axis=1), span] = 0.0

@@ -1,0 +1,79 @@
+"""What a rule with memory declares: its period, and each output before the first step."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core.errors import ShaplineError
+from ..tasks.outputs import Amount
+from ..tasks.task import Task
+from .model import Rule
+from .names import Values, Vocabulary
+
+MAX_CELLS = 256
+TOO_MANY_CELLS = f"The rule remembers more than {MAX_CELLS} values."
+
+
+@dataclass(frozen=True)
+class Timing:
+    """``period`` is in seconds, and 1 is one step. ``initial`` goes by the output's index."""
+
+    period: float = 1.0
+    initial: Mapping[int, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, rule: Rule) -> "Timing":
+        return cls(rule.period, {c.output: c.initial for c in rule.cells if c.output is not None})
+
+    def initial_of(self, task: Task, output: int) -> float:
+        """If none is stated: a choice's first action, or the amount that is nearest to 0."""
+        own = task.outputs[output]
+        return float(self.initial.get(output, own.limit(0.0) if isinstance(own, Amount) else 0.0))
+
+    def declared(self, task: Task) -> dict[str, Any]:
+        """As JSON values, by name wherever a name is not shared."""
+        initial: dict[str, str | float] = {}
+        for index, value in sorted(self.initial.items()):
+            output = task.outputs[index]
+            key = output.name if task.output_names.count(output.name) == 1 else f"a{index}"
+            if isinstance(output, Amount):
+                initial[key] = _plain(value)
+            elif output.actions.count(action := output.text(value)) == 1:
+                initial[key] = action
+            else:
+                initial[key] = int(value + task.first_actions[index])
+        period = {"period": _plain(self.period)} if self.period != 1 else {}
+        return period | ({"initial": initial} if initial else {})
+
+
+def initial_values(declared: Mapping[str, str | float], task: Task) -> dict[int, float]:
+    """The reverse of `Timing.declared`."""
+    outputs = Vocabulary(task.output_names, "a", "output")
+    indices = {_only(outputs, name): value for name, value in declared.items()}
+    return {index: _initial(task, index, value) for index, value in indices.items()}
+
+
+def _initial(task: Task, index: int, value: str | float) -> float:
+    output = task.outputs[index]
+    if isinstance(output, Amount):
+        if isinstance(value, str) or output.limit(value) != value:
+            kind = "whole number" if output.whole else "number"
+            raise ShaplineError(
+                f"{output.name} is a {kind} from {output.low:g} to {output.high:g}."
+            )
+        return float(value)
+    if not isinstance(value, str) and value - task.first_actions[index] in range(output.n_scores):
+        return float(value - task.first_actions[index])
+    word = value if isinstance(value, str) else f"{value:g}"
+    return float(_only(Values.of_choice(task, index), word))
+
+
+def _only(names: Vocabulary, word: str) -> int:
+    found = names.matches(word, quoted=True)
+    if len(found := found if len(found) == 1 else names.matches(word)) != 1:
+        raise ShaplineError(names.complaint(word, found))
+    return found[0]
+
+
+def _plain(value: float) -> float:
+    return int(value) if value % 1 == 0 and abs(value) < 2**53 else float(value)
