@@ -10,10 +10,9 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.errors import ShaplineError, missing_extra
 from ..core.limits import MAX_AGENT_BYTES, MAX_ZIP_MEMBERS, check_size, check_weights
+from ..core.reading import is_plain_dataset
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
-# Deflate, shuffle and a checksum. For another filter the library would look for a plugin.
-_FILTERS = (1, 2, 3)
 _ATTRIBUTES = ("model_config", "keras_version", "layer_names", "weight_names")
 
 
@@ -74,9 +73,7 @@ def _attributes(group: Any) -> dict[str, list[str]]:
 
 
 def _array(dataset: Any, name: str) -> Array:
-    settings = dataset.id.get_create_plist()
-    filters = [settings.get_filter(i)[0] for i in range(settings.get_nfilters())]
-    if dataset.external or dataset.is_virtual or not set(filters) <= set(_FILTERS):
+    if not is_plain_dataset(dataset):
         raise ShaplineError(
             f"{name} keeps its weights in other files, or with an unusual compression. "
             "Save it again with model.save."

@@ -9,8 +9,8 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.limits import MAX_TABLE_BYTES, check_size
 from .pickles import KEY, Pickled, to_array
+from .table_labels import key_of_text
 from .table_layouts import Table
-from .table_text import key_of_text
 
 _ARRAYS = ("_reconstruct", "_frombuffer", "scalar")
 _MAX_DEPTH = 8

@@ -1,10 +1,10 @@
 """Bounded reading of bytes, text and arrays from files that anyone may have made."""
 
-import codecs
 import io
 import math
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,12 @@ from .arrays import Array
 from .errors import ShaplineError
 from .limits import check_size
 
-# The marks of UTF-32 begin with those of UTF-16, so they come first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Lowest first. By the library's own ranking, a minus sign in a short UTF-8 table is three letters
+# of Windows-1252. Among all code pages, a short Western text is often taken for an Eastern one.
+_ENCODINGS = {"utf_8": 0, "cp1252": 1, "utf_16": 2, "utf_16_le": 2, "utf_16_be": 2, "utf_32": 2}
+_CONTROLS = [chr(code) for code in (*range(9), *range(14, 26))]
+# Deflate, shuffle and a checksum. For another filter HDF5's library would look for a plugin.
+_HDF5_FILTERS = {1, 2, 3}
 _NPY_HEADERS = {
     (1, 0): np.lib.format.read_array_header_1_0,
     (2, 0): np.lib.format.read_array_header_2_0,
@@ -41,23 +40,23 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def decode_text(content: bytes, whole: bool = True) -> str | None:
-    """Text in UTF-8, UTF-16, UTF-32 or Windows-1252. None if it is not text.
+def decode_text(content: bytes) -> str | None:
+    """Text in UTF-8, UTF-16, UTF-32 or Windows-1252. None if it is not text."""
+    from charset_normalizer import from_bytes
 
-    If it is not the ``whole`` file, it may end in the middle of a character.
-    """
-    encodings = [encoding for mark, encoding in _MARKS if content.startswith(mark)][:1]
-    if not encodings and b"\0" in content[:400]:
-        big_endian = content[:400:2].count(0) > content[1:400:2].count(0)
-        encodings = ["utf-16-be" if big_endian else "utf-16-le"]
-    for encoding in encodings or ("utf-8", "cp1252"):
-        try:
-            text = codecs.getincrementaldecoder(encoding)().decode(content, whole)
-        except UnicodeError:
-            continue
-        binary = any(chr(code) in text for code in (*range(9), *range(14, 26)))
-        return None if binary else text.lstrip("\ufeff").rstrip("\x1a")
-    return None
+    # Rules and tables are mostly signs and digits, which the usual threshold counts as noise.
+    matches = from_bytes(content, cp_isolation=list(_ENCODINGS), threshold=2.0)
+    match = min(matches, key=lambda match: _ENCODINGS[match.encoding], default=None)
+    if match is None or any(control in str(match) for control in _CONTROLS):
+        return None
+    return str(match).lstrip("\ufeff").rstrip("\x1a")
+
+
+def is_plain_dataset(dataset: Any) -> bool:
+    """Whether an HDF5 array can be read with no other file and no plugin."""
+    settings = dataset.id.get_create_plist()
+    filters = {settings.get_filter(i)[0] for i in range(settings.get_nfilters())}
+    return not (dataset.external or dataset.is_virtual) and filters <= _HDF5_FILTERS
 
 
 def decode_array(content: bytes) -> Array:

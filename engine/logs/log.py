@@ -13,7 +13,7 @@ from ..tasks.task import Task
 class Columns:
     """Which columns are what, by their titles.
 
-    Whatever is empty or None is guessed. A ``time`` or an ``episode`` of "" says that there is none.
+    Whatever is empty or None is guessed. A ``time`` or an ``episode`` of "" means none.
     """
 
     inputs: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Log:
 
     A run is an unbroken recording: a file, an episode or a gap in time starts another.
 
-    times: (t,) in seconds, since 1970 if ``dated``. With no time column, they count each run's rows.
+    times: (t,) in seconds, since 1970 if ``dated``. With no time column, they count a run's rows.
     period: the usual seconds from one row to the next. None with no time column.
     columns: those that were read, with nothing left to guess.
     sources: the files, and ``run_sources`` gives each run's index among them.

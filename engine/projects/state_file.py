@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.delimited import split_rows
-from ..core.errors import ShaplineError
+from ..core.errors import ShaplineError, located
 from ..core.limits import MAX_STATE_FILE_BYTES, check_widths
 from ..core.reading import decode_array, decode_text, read_bytes
 from ..tasks.features import Feature
 from ..tasks.task import ALL_ALLOWED, Task
-from .sheet import Cells, Sheet, count_features, value_names, values_listed
+from .cells import Cells, values_listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +45,11 @@ def read_states(path: Path, task: Task | None, or_more: bool = False) -> StateFi
     With no task, or one with no features, the file says how many there are.
     """
     content, layouts = read_bytes(path, MAX_STATE_FILE_BYTES), _layouts(task)
-    try:
+    with located(str(path)):
         read = _from_array if content.startswith(np.lib.format.MAGIC_PREFIX) else _from_text
         layout, cells = read(content, layouts, or_more)
         _check_categories(cells, layout.columns)
         return StateFile(layout.states(cells), (*cells.warnings, *layout.warnings))
-    except ShaplineError as error:
-        joint = "," if str(error).startswith("row ") else ":"
-        raise ShaplineError(f"{path}{joint} {error}") from error
 
 
 def _layouts(task: Task | None) -> list[_Layout]:
@@ -137,22 +133,29 @@ def _of_width(layouts: Sequence[_Layout], *widths: int) -> _Layout:
 
 
 def _from_text(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[_Layout, Cells]:
+    from ..core.tables.layout import Expected
+    from ..core.tables.text import read_table
+    from .sheet import Sheet, count_features, value_names
+
     if (text := decode_text(content)) is None:
         raise ShaplineError("it is neither CSV nor .npy. Save the states as one of those.")
     columns = [column for layout in layouts for column in layout.columns]
     one_number = len(columns) == 1 and not (or_more or columns[0].is_category)
-    rows, delimiter = split_rows(text, one_number, value_names(columns))
-    layouts = layouts or [_unnamed(count_features(rows))]
+    sheets = [Sheet(each.columns, or_more, each.numbered) for each in layouts or [_unnamed(1)]]
 
-    def sheet(layout: _Layout) -> Sheet:
-        return Sheet(rows, delimiter, layout.columns, or_more, layout.numbered)
+    def named(titles: Sequence[str]) -> float:
+        return max(sheet.named(titles) for sheet in sheets)
 
-    layout = next((layout for layout in layouts if sheet(layout).is_titled), None)
+    table = read_table(text, Expected(value_names(columns), named, one_number=one_number))
+    table.check_fit()
+    if not len(table):
+        raise ShaplineError("it has no states. Give a row of numbers for each.")
+    pairs = zip(layouts, sheets, strict=False)
+    layout = next((layout for layout, sheet in pairs if sheet.named(table.titles) == 1), None)
     if layout is None:
-        width = next((sum(map(bool, r.cells)) for r in reversed(rows) if not r.comment), 0)
-        # One more column may be an index. With no rows, any layout says that there are none.
-        layout = _of_width(layouts, width, width - 1) if width else layouts[-1]
-    return layout, sheet(layout).read()
+        width = len(table.filled)  # One column may be an index.
+        layout = _of_width(layouts or [_unnamed(count_features(table))], width, width - 1)
+    return layout, Sheet(layout.columns, or_more, layout.numbered).read(table)
 
 
 def _from_array(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[_Layout, Cells]:

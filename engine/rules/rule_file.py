@@ -33,7 +33,7 @@ def is_rule_file(source: str) -> bool:
         return os.path.exists(source) and not os.path.isdir(source)  # noqa: PTH110, PTH112
     try:
         with path.open("rb") as stream:
-            return decode_text(stream.read(1024), whole=False) is not None
+            return decode_text(stream.read(1024)) is not None
     except OSError:
         return False
 

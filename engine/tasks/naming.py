@@ -24,7 +24,7 @@ _AS_WRITTEN = (
     "K W kW MW Wh kWh MWh J kJ V mV kV A mA Ah mAh Hz kHz N kN Pa hPa kPa MPa bar mbar psi "
     "m mm cm km s ms h kg g mg L l mL rad rpm ppm ppb dB dBm lux lx ohm pu mol kph mph"
 )
-_UNITS = {
+UNITS = {
     **{unit: unit for unit in _AS_WRITTEN.split()},
     **dict.fromkeys(["C", "degC", "celsius"], "°C"),
     **dict.fromkeys(["F", "degF"], "°F"),
@@ -35,7 +35,7 @@ _UNITS = {
     **{"kw": "kW", "kwh": "kWh", "hz": "Hz", "kpa": "kPa", "lpm": "L/min", "lps": "L/s"},
 }
 # These are ordinary words too, so they count only after "per" or after another unit.
-_DIVISORS = _UNITS | {"min": "min", "day": "day", "hour": "h", "step": "step"}
+_DIVISORS = UNITS | {"min": "min", "day": "day", "hour": "h", "step": "step"}
 # Only these divide without a "per". In tank_A_m and zone_C_kW the letter says which one is meant.
 _USUAL_DIVISORS = (
     "s",
@@ -61,16 +61,16 @@ def unit_of(key: str) -> str:
         return "" if bracket[1].isdigit() else bracket[1]
     match words:
         case [*_, "N", "m"]:
-            return _UNITS["Nm"]
-        case [*_, top, "per", bottom] if top in _UNITS and bottom in _DIVISORS:
-            return f"{_UNITS[top]}/{_DIVISORS[bottom]}"
-        case [*_, top, bottom] if top in _UNITS and bottom in _USUAL_DIVISORS:
+            return UNITS["Nm"]
+        case [*_, top, "per", bottom] if top in UNITS and bottom in _DIVISORS:
+            return f"{UNITS[top]}/{_DIVISORS[bottom]}"
+        case [*_, top, bottom] if top in UNITS and bottom in _USUAL_DIVISORS:
             is_limit = bottom == "min" and top not in ("L", "l", "mL", "m3")
-            return _UNITS[top] if is_limit else f"{_UNITS[top]}/{_DIVISORS[bottom]}"
+            return UNITS[top] if is_limit else f"{UNITS[top]}/{_DIVISORS[bottom]}"
         case [*_, "per", bottom] if bottom in _DIVISORS:
             return f"per {_DIVISORS[bottom]}"
         case [*_, last]:
-            return _UNITS.get(last, "")
+            return UNITS.get(last, "")
     return ""
 
 

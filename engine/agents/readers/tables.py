@@ -15,9 +15,9 @@ from ..agent import LoadedAgent
 from ..entries import DiskEntry, unzip
 from ..pickles import read_pickle, reading
 from ..table import TableAgent
+from ..table_labels import reads_as_rule
 from ..table_layouts import Table, own_task
 from ..table_pickles import tables_in
-from ..table_text import reads_as_rule, table_of_text
 from ..wrapping import cannot_open, quoted
 from .onnx import AmbiguousOutput
 from .reader import Reader, Source
@@ -39,6 +39,8 @@ def read(source: Source) -> LoadedAgent:
         elif content.startswith(np.lib.format.MAGIC_PREFIX):
             tables = _in_array(content, name)
         elif name.lower().endswith(_TEXT_SUFFIXES) and (text := decode_text(content)):
+            from ..table_text import table_of_text
+
             check_size(name, len(content), MAX_TABLE_TEXT_BYTES)
             tables = {"": table_of_text(text, name)}
         else:
@@ -111,7 +113,7 @@ def is_rule(path: Path) -> bool:
     if path.suffix.lower() not in _TEXT_SUFFIXES:
         return False
     with suppress(OSError), path.open("rb") as stream:
-        return reads_as_rule(decode_text(stream.read(8192), whole=False) or "")
+        return reads_as_rule(decode_text(stream.read(8192)) or "")
     return False
 
 
