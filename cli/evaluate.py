@@ -83,7 +83,7 @@ def _score_rule(opened: "Opened", seeds: range, pool: "WorkerPool") -> "Score | 
     if opened.untrusted:
         tell("The agent is Python code, so only the rule is scored. Add --trust to score both.")
     with watched_job() as job:
-        if loaded is None or opened.untrusted:
+        if loaded is None or opened.untrusted or opened.log:
             return score_policy(spec, rule, seeds, pool, job)
         with closing(loaded.agent) as agent:
             return score_rule(spec, agent, rule, seeds, pool, job)

@@ -1,20 +1,23 @@
-"""``shapline extract``: from an agent to a rule, its scores and a project."""
+"""``shapline extract``: from an agent or a log to a rule, its scores and a project."""
 
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 from typer.core import TyperCommand
 
 from ..engine.core.errors import ShaplineError
 from ..engine.core.progress import watched_job
 from .options import (
-    AgentSource,
     AsJson,
+    Episode,
     Episodes,
+    Inputs,
+    Outputs,
     ProjectFile,
     Seed,
     Setup,
+    Time,
     Workers,
     budget_steps,
     with_setup,
@@ -41,8 +44,18 @@ class ExtractCommand(TyperCommand):
 
 @with_setup
 def extract(
-    agent: AgentSource,
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="AGENT | LOG...",
+            help="An agent's file or folder, example:NAME, file.py:name or a project. Or logs.",
+        ),
+    ],
     setup: Setup,
+    inputs: Inputs = None,
+    outputs: Outputs = None,
+    time: Time = None,
+    episode: Episode = None,
     output: ProjectFile = None,
     method: Annotated[
         str, Option("--method", metavar="NAME", help="One of the methods below.")
@@ -78,7 +91,7 @@ def extract(
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Turn an agent into a small rule, and score both. Ctrl+C keeps the best so far."""
+    """Turn an agent or a log into a small rule, and score it. Ctrl+C keeps the best so far."""
     from ..engine.core.files import check_writable
     from ..engine.core.workers import WorkerPool
     from ..engine.methods.extract import extract as run_extraction
@@ -86,17 +99,17 @@ def extract(
     from ..engine.methods.results import Settings
     from ..engine.projects.project import Project, Result
     from ..engine.projects.versions import installed_versions
-    from .opening import open_source, tell_notes
+    from .opening import log_columns, open_teacher, tell_notes
     from .results import refuse_export_name, save_and_print
 
     refuse_export_name("extract", output)
     chosen = find_method(method if method in METHODS else method.lower())
     steps = budget_steps(budget)
     with WorkerPool(workers) as pool:
-        opened = open_source(agent, setup, pool, "agent")
+        opened = open_teacher(sources, log_columns(inputs, outputs, time, episode), setup, pool)
         loaded = opened.trusted_agent()
         with closing(loaded.agent):
-            environment = opened.trusted_environment()
+            environment = opened.environment_to_fit_in()
             if output:
                 check_writable(output, opened.inputs)
             settings = Settings(

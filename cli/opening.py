@@ -1,6 +1,6 @@
 """From AGENT, RULE or POLICY on the command line, and the shared options, to what they name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +10,9 @@ from ..engine.core.arrays import Array
 from ..engine.core.errors import ShaplineError
 from ..engine.core.workers import WorkerPool
 from ..engine.environments.spec import EnvSpec
+from ..engine.logs.loading import is_log
+from ..engine.logs.log import Columns
+from ..engine.opening.logs import open_log
 from ..engine.opening.names import Label, Names
 from ..engine.opening.opened import Opened
 from ..engine.opening.policy import beside_agent, open_policy
@@ -52,21 +55,7 @@ def open_source(
 
     A rule that names no environment is read in that of the agent ``beside`` it.
     """
-    request = Request(
-        source,
-        EnvSpec(setup.env) if setup.env else None,
-        setup.normalize,
-        setup.onnx_output,
-        env_kwargs=keyword_arguments(setup.env_args or (), "--env-arg"),
-        max_steps=setup.max_steps,
-        time_feature=setup.time_feature,
-        names=_names(setup),
-        trust=setup.trust,
-        wanted=wanted,
-        wording=_FLAGS,
-        activation=setup.activation,
-        quantity_names=_renamings(setup.quantity_names or ()),
-    )
+    request = _request(source, setup, wanted)
     if beside:
         request = beside_agent(request, beside)
     try:
@@ -82,6 +71,43 @@ def open_source(
     for warning in opened.warnings:
         warn(warning)
     return opened
+
+
+def open_teacher(
+    sources: Sequence[str], columns: Columns, setup: Setup, pool: WorkerPool
+) -> Opened:
+    """An agent or a project, or else a log: named columns or several files say that it is one."""
+    request = _request(sources[0], setup, "agent")
+    if columns == Columns() and len(sources) == 1 and not is_log(request.path):
+        return open_source(sources[0], setup, pool, "agent")
+    opened = open_log(sources, columns, request, pool)
+    for warning in opened.warnings:
+        warn(warning)
+    return opened
+
+
+def log_columns(
+    inputs: str | None, outputs: str | None, time: str | None, episode: str | None
+) -> Columns:
+    return Columns(tuple(listed(inputs)), tuple(listed(outputs)), time, episode)
+
+
+def _request(source: str, setup: Setup, wanted: Literal["agent", "rule", "either"]) -> Request:
+    return Request(
+        source,
+        EnvSpec(setup.env) if setup.env else None,
+        setup.normalize,
+        setup.onnx_output,
+        env_kwargs=keyword_arguments(setup.env_args or (), "--env-arg"),
+        max_steps=setup.max_steps,
+        time_feature=setup.time_feature,
+        names=_names(setup),
+        trust=setup.trust,
+        wanted=wanted,
+        wording=_FLAGS,
+        activation=setup.activation,
+        quantity_names=_renamings(setup.quantity_names or ()),
+    )
 
 
 def tell_notes(opened: Opened) -> None:

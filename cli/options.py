@@ -102,6 +102,20 @@ QuantityNames = Annotated[
     list[str] | None,
     Option("--quantity-names", metavar="OLD=NEW,...", help="Rename a rule's named quantities."),
 ]
+Inputs = Annotated[
+    str | None, Option("--inputs", metavar="A,B,...", help="A log's inputs. Default: a guess.")
+]
+Outputs = Annotated[
+    str | None, Option("--outputs", metavar="U,...", help="A log's outputs. Default: a guess.")
+]
+Time = Annotated[
+    str | None,
+    Option("--time", metavar="T", help='A log\'s column of seconds or timestamps. "" is none.'),
+]
+Episode = Annotated[
+    str | None,
+    Option("--episode", metavar="E", help='A log\'s column that names each run. "" is none.'),
+]
 Trust = Annotated[
     bool, Option("--trust", help="Run the Python that a project or a rule's file names.")
 ]

@@ -5,14 +5,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
+from ..engine.core.errors import ShaplineError
 from ..engine.core.progress import watched_job
 from .options import (
     AsJson,
+    Episode,
     Episodes,
+    Inputs,
+    Outputs,
     ProjectFile,
     RuleSource,
     Seed,
     Setup,
+    Time,
     Workers,
     budget_steps,
     with_setup,
@@ -20,6 +25,7 @@ from .options import (
 
 if TYPE_CHECKING:
     from ..engine.core.workers import WorkerPool
+    from ..engine.logs.log import Columns
     from ..engine.opening.opened import Opened
 
 
@@ -31,6 +37,14 @@ def refit(
         str | None,
         Option("--agent", metavar="AGENT", help="The agent to fit to. Default: a project's own."),
     ] = None,
+    logs: Annotated[
+        list[str] | None,
+        Option("--log", metavar="LOG", help="A log to fit to, in place of an agent. Repeatable."),
+    ] = None,
+    inputs: Inputs = None,
+    outputs: Outputs = None,
+    time: Time = None,
+    episode: Episode = None,
     method: Annotated[
         Literal["faithful", "tuned"] | None,
         Option(
@@ -56,13 +70,18 @@ def refit(
     from ..engine.core.workers import WorkerPool
     from ..engine.methods.results import Settings
     from ..engine.opening.refitting import RefitPlan
-    from .opening import tell_notes
+    from .opening import log_columns, tell_notes
     from .results import refuse_export_name, save_and_print
 
     refuse_export_name("refit", output)
+    columns = log_columns(inputs, outputs, time, episode)
+    if agent and logs:
+        raise ShaplineError("A rule is fitted to an agent or to a log. Give --agent or --log.")
+    if columns != type(columns)() and not (agent or logs):
+        raise ShaplineError("Columns are named for a log. Give it with --log.")
     settings = Settings(seed=seed, budget=budget_steps(budget), episodes=episodes)
     with WorkerPool(workers) as pool:
-        opened, teacher = _open(rule, agent, setup, pool)
+        opened, teacher = _open(rule, logs or ([agent] if agent else []), columns, setup, pool)
         if output:
             check_writable(output, (*opened.inputs, *(teacher.inputs if teacher else ())))
         plan = RefitPlan.of(opened, teacher, method, pool)
@@ -74,12 +93,12 @@ def refit(
 
 
 def _open(
-    rule: str, agent: str | None, setup: Setup, pool: "WorkerPool"
+    rule: str, sources: list[str], columns: "Columns", setup: Setup, pool: "WorkerPool"
 ) -> tuple["Opened", "Opened | None"]:
-    """The rule and the agent, each with the options that are for it."""
-    from .opening import open_source
+    """The rule and the agent or the log, each with the options that are for it."""
+    from .opening import open_source, open_teacher
 
-    if agent is None:
+    if not sources:
         return open_source(rule, setup, pool, "rule"), None
     for_rule = Setup(
         env=setup.env,
@@ -93,5 +112,5 @@ def _open(
         quantity_names=setup.quantity_names,
         trust=setup.trust,
     )
-    teacher = open_source(agent, replace(setup, quantity_names=None), pool, "agent")
+    teacher = open_teacher(sources, columns, replace(setup, quantity_names=None), pool)
     return open_source(rule, for_rule, pool, "rule", beside=teacher), teacher

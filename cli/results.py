@@ -14,13 +14,17 @@ from ..engine.projects.archive import save_project
 from ..engine.projects.project import Project
 from ..engine.rules.model import Rule
 from ..engine.rules.text import format_rule
+from ..engine.scores.held_out import LogScores
+from ..engine.scores.reference import AGENT, RULE_BEFORE
 from ..engine.scores.scorecard import Score
+from ..engine.scores.scoring import reference_of
+from .held_out import held_out_json, print_held_out, print_sizes
 from .output import print_json, tell
 from .scores import print_scorecard, print_trade_off, score_json, scorecard_json, trade_off_json
 from .words import branches_json, print_reasons, print_sentences, rule_json, shares_json
 
-Before = tuple[Rule, Score]
-"""The rule that a refit was given, and its score on the same seeds."""
+Before = tuple[Rule, Score | LogScores]
+"""The rule that a refit was given, and its score on the same seeds or rows."""
 
 
 def refuse_export_name(command: str, output: Path | None) -> None:
@@ -49,49 +53,72 @@ def save_and_print(
 
 
 def _print_as_json(project: Project, extraction: Extraction, before: Before | None) -> None:
-    rule, analysis, card = extraction.rule, extraction.analysis, extraction.scorecard
-    reasons = compare_reasons(rule, analysis.explanation, reference=card.reference.name)
+    rule, analysis, reference = (
+        extraction.rule,
+        extraction.analysis,
+        reference_of(project.loaded.agent),
+    )
+    seen = rule.wide.rule if project.log else rule
+    reasons = compare_reasons(seen, analysis.explanation, reference=reference.name)
+    if project.log and extraction.held_out:
+        scores = {"log": project.loaded.name, **held_out_json(extraction.held_out, project.log)}
+    else:
+        scores = scorecard_json(extraction.agent_scorecard)
+    uses = branch_uses(seen, analysis.explanation.states, analysis.actions)
     result: dict[str, Any] = {
         "rule": format_rule(rule),
         **rule_json(rule),
         "method": extraction.settings.method,
         "description": find_method(extraction.settings.method).summary,
-        "agent": None if card.against_rule else project.loaded.name,
+        "agent": project.loaded.name if reference == AGENT else None,
         "environment": rule.environment,
         "seed": extraction.settings.seed,
         "env_steps": extraction.env_steps,
-        **scorecard_json(card),
+        **scores,
         "outputs": rule.task.output_names,
-        "branches": branches_json(
-            rule, branch_uses(rule, analysis.explanation.states, analysis.actions)
-        ),
-        "shares": shares_json(rule.task, reasons),
+        "branches": branches_json(rule, uses),
+        "shares": shares_json(seen.task, reasons),
         "remarks": extraction.remarks,
         "reason": extraction.trade_off.reason,
         "trade_off": trade_off_json(extraction.trade_off),
     }
     if before:
-        result |= {"rule_before": format_rule(before[0]), "return_before": score_json(before[1])}
+        result["rule_before"] = format_rule(before[0])
+        if isinstance(score := before[1], Score):
+            result["return_before"] = score_json(score)
+        else:
+            result["agreement_before"] = score.agreement
     print_json(result)
 
 
 def _print_as_text(project: Project, extraction: Extraction, before: Before | None) -> None:
-    rule, analysis, card = extraction.rule, extraction.analysis, extraction.scorecard
-    states, reference = analysis.explanation.states, card.reference
+    rule, analysis, log = extraction.rule, extraction.analysis, project.log
+    states, reference = analysis.explanation.states, reference_of(project.loaded.agent)
+    seen, earlier = rule.wide.rule if log else rule, before[1] if before else None
     print(format_rule(rule))
     print(f"In words, on {len(states):,} of {reference.possessive} states:")
-    print_sentences(rule, branch_uses(rule, states, analysis.actions))
+    print_sentences(rule, branch_uses(seen, states, analysis.actions))
     summary = find_method(extraction.settings.method).summary
+    summary = summary.replace(AGENT.name, reference.name) if log else summary
     print(f"\nMethod: {project.results[project.current].method} ({summary}).")
+    cost = f"{len(log.log.states):,} rows" if log else f"{extraction.env_steps:,} environment steps"
     print(
-        f"{rule.terms} term{'s' * (rule.terms != 1)}, {rule.form} form, width {rule.width}, "
-        f"{extraction.env_steps:,} environment steps.\n"
+        f"{rule.terms} term{'s' * (rule.terms != 1)}, {rule.form} form, width {rule.width}, {cost}.\n"
     )
     if before is None:
-        print_trade_off(extraction.trade_off, reference)
+        if log:
+            print_sizes(extraction.trade_off)
+        else:
+            print_trade_off(extraction.trade_off, reference)
         print()
-    if not card.against_rule:  # A rule reads the same features before and after a refit.
-        print_reasons(rule.task, compare_reasons(rule, analysis.explanation))
-    print_scorecard(card, rule.task, before[1] if before else None)
+    if reference != RULE_BEFORE:  # A rule reads the same features before and after a refit.
+        reasons = compare_reasons(seen, analysis.explanation, reference=reference.name)
+        print_reasons(seen.task, reasons, reference.label)
+    if log and extraction.held_out:
+        assert not isinstance(earlier, Score)
+        print_held_out(extraction.held_out, rule, log, earlier)
+    else:
+        assert not isinstance(earlier, LogScores)
+        print_scorecard(extraction.agent_scorecard, rule.task, earlier)
     for remark in extraction.remarks:
         print(remark)

@@ -58,11 +58,12 @@ def shares_json(task: Task, reasons: Sequence[Reasons]) -> list[dict[str, Any]]:
 
 
 def print_sentences(rule: Rule, uses: Sequence[BranchUse]) -> None:
-    summaries = {use.sentence: use.summary for use in uses}
+    """The ``uses`` may be those of its wide rule, which has the same leaves."""
+    summaries = {(use.sentence.root, use.sentence.leaf): use.summary for use in uses}
     for sentence in sentences(rule):
         print(_wrapped(sentence.text))
-        if sentence in summaries:
-            print(f"      [{summaries[sentence]}]")
+        if summary := summaries.get((sentence.root, sentence.leaf)):
+            print(f"      [{summary}]")
 
 
 def _wrapped(text: str) -> str:
@@ -77,7 +78,7 @@ def _wrapped(text: str) -> str:
     )
 
 
-def print_reasons(task: Task, reasons: Sequence[Reasons]) -> None:
+def print_reasons(task: Task, reasons: Sequence[Reasons], reference: str = "Agent") -> None:
     """For each output, a table of the features that matter most to either."""
     for output, own in zip(task.outputs, reasons, strict=True):
         order = np.argsort(-np.maximum(own.agent, own.rule), kind="stable")[:_MOST_FEATURES]
@@ -91,5 +92,5 @@ def print_reasons(task: Task, reasons: Sequence[Reasons]) -> None:
             )
             for i in order
         ]
-        print_table([(title, "Agent", "Rule", ""), *rows])
+        print_table([(title, reference, "Rule", ""), *rows])
         print(*own.remarks, "", sep="\n")

@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from .api.policies import Agent, Rule
     from .checks.proofs import Verdict
     from .core.errors import ShaplineError
+    from .scores.held_out import LogScores
     from .scores.scorecard import Score, Scorecard
     from .shapley.explanation import Explanation
 
 __all__ = [
     "Agent",
     "Explanation",
+    "LogScores",
     "Rule",
     "Score",
     "Scorecard",
@@ -40,6 +42,7 @@ _HOMES = {
     "Agent": ".api.policies",
     "Rule": ".api.policies",
     "Explanation": ".shapley.explanation",
+    "LogScores": ".scores.held_out",
     "Score": ".scores.scorecard",
     "Scorecard": ".scores.scorecard",
     "ShaplineError": ".core.errors",

@@ -5,6 +5,7 @@ Whatever version 1 of the project format lacks has a default, so its description
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,18 +14,22 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
+from ..logs.log import Columns, LeftOut, Log
 from ..rules.parse import parse_rule
 from ..rules.text import format_rule
+from ..tasks.stored import StoredTask
 from ..tasks.task import Task
 from .agent import Agent, LoadedAgent
 from .black_box import BlackBoxAgent
 from .description import Kind, kind_of
 from .function import FunctionAgent
+from .log_agent import LogAgent
 from .network import Layer, NetworkAgent
 from .normalisation import WHOLE, Normalisation
 from .onnx_graph import MAX_BATCH, Ending, OnnxAgent, Port
 from .pickles import reading
 from .rule_agent import RuleAgent
+from .stacked import StackedAgent
 from .table import TableAgent
 from .table_layouts import Table
 
@@ -35,6 +40,7 @@ class _Stored(msgspec.Struct, tag_field="type", omit_defaults=True, kw_only=True
     """``limits`` has each normalisation's. Null is none, or one for each input among the arrays."""
 
     limits: tuple[float | None, ...]
+    per_frame: tuple[int, ...] = ()
 
 
 class _Network(_Stored, tag="network", kw_only=True):
@@ -76,8 +82,29 @@ class _Onnx(_BlackBox, tag="onnx", kw_only=True):
     ending: Ending = "none"
 
 
+class _Stacked(_Stored, tag="stacked", kw_only=True):
+    """``inner`` describes the agent behind the stack, whose own ``task`` this is."""
+
+    inner: dict[str, Any]
+    task: StoredTask
+
+
 class _Rule(_Stored, tag="rule", kw_only=True):
     text: str
+
+
+class _Log(_Stored, tag="log", kw_only=True):
+    period: Annotated[float, msgspec.Meta(gt=0)] | None
+    columns: Columns
+    sources: tuple[str, ...]
+    dated: bool
+    left_out: tuple[LeftOut, ...]
+    notes: tuple[str, ...]
+    environment: str
+
+
+_LOG_ARRAYS = ("states", "actions", "lengths", "times", "run_sources")
+_LOG_FIELDS = ("period", "columns", "sources", "dated", "left_out", "notes", "environment")
 
 
 def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -101,8 +128,17 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
             arrays |= {f"weight{i}": layer.weight, f"bias{i}": layer.bias}
         if agent.bounds is not None:
             arrays["bounds"] = agent.bounds
+    elif isinstance(agent, StackedAgent):
+        inner, arrays = pack_agent(agent.inner)
+        stored = _Stacked(limits=(), inner=inner, task=StoredTask.of(agent.inner.task))
+        arrays |= {"order": agent.order} | ({} if agent.zeros is None else {"zeros": agent.zeros})
     elif isinstance(agent, RuleAgent):
         stored = _Rule(limits=(), text=format_rule(agent.rule))
+    elif isinstance(agent, LogAgent):
+        kept = agent.shortened()
+        stored = _Log(limits=(), **{name: getattr(kept.log, name) for name in _LOG_FIELDS})
+        arrays = {name: getattr(kept.log, name) for name in _LOG_ARRAYS}
+        arrays |= {"roles": kept.roles, "ranges": kept.ranges}
     elif isinstance(agent, TableAgent):
         table = agent.table
         stored = _Table(limits=(), name=table.name, titles=table.titles)
@@ -122,16 +158,31 @@ def pack_agent(agent: Agent) -> tuple[dict[str, Any], dict[str, Array]]:
             f"A project cannot hold {what if isinstance(agent, BlackBoxAgent) else 'this agent'}. "
             "Put it in a file and load that as file.py:name, or export the rule as text."
         )
+    steps = getattr(agent, "normalisations", ())
+    steps = steps.values() if isinstance(steps, dict) else steps
+    stored.per_frame = tuple(i for i, step in enumerate(steps) if step.per_frame)
     return msgspec.to_builtins(stored), arrays
 
 
 def unpack_agent(description: Mapping[str, Any], arrays: Mapping[str, Array], task: Task) -> Agent:
     """The agent that `pack_agent` described. It is checked against the task, and nothing is run."""
     with reading("The project's agent"), np.errstate(all="ignore"):
-        stored = msgspec.convert(description, _Rule | _Network | _Table | _Function | _Onnx)
+        kinds = _Rule | _Log | _Stacked | _Network | _Table | _Function | _Onnx
+        stored = msgspec.convert(description, kinds)
         steps = tuple(_normalisation(i, limit, arrays) for i, limit in enumerate(stored.limits))
+        steps = tuple(replace(s, per_frame=i in stored.per_frame) for i, s in enumerate(steps))
+        if isinstance(stored, _Stacked):
+            if stored.inner.get("type") not in ("network", "onnx"):
+                raise ValueError("only a network can read stacked frames")
+            inner = unpack_agent(stored.inner, arrays, stored.task.task())
+            zeros = _numbers(arrays["zeros"]) if "zeros" in arrays else None
+            return StackedAgent(inner, task, arrays["order"].astype(int), zeros)
         if isinstance(stored, _Rule):
             return RuleAgent(parse_rule(stored.text, task))
+        if isinstance(stored, _Log):
+            parts = {name: getattr(stored, name) for name in _LOG_FIELDS}
+            parts |= {name: arrays[name] for name in _LOG_ARRAYS}
+            return LogAgent(Log(task, **parts), arrays["roles"], arrays["ranges"])
         if isinstance(stored, _Network):
             return _network(stored, arrays, steps, task)
         if isinstance(stored, _Table):

@@ -35,8 +35,8 @@ from ..scores.scoring import score_agent, score_policy
 from ..shapley.explanation import Explanation
 from ..tasks.matching import check_fits
 from ..tasks.task import Task
-from .environments import pool_for
-from .loading import load, rule_beside
+from .environments import Environment, pool_for
+from .loading import Titles, load, rule_beside
 from .observations import as_states
 from .policies import Agent, Rule
 
@@ -74,6 +74,11 @@ def explain(
 def extract(
     agent: Any,
     *,
+    inputs: Titles = None,
+    outputs: Titles = None,
+    time: str | None = None,
+    episode: str | None = None,
+    env: Environment | None = None,
     method: str = "faithful",
     form: Form | None = None,
     max_terms: int | None = None,
@@ -84,15 +89,18 @@ def extract(
     workers: int | None = None,
     progress: bool = True,
 ) -> Rule:
-    """Turn an agent into a small rule, and score both on ``episodes`` episodes.
+    """Turn an agent or a log into a small rule, and score it.
 
+    inputs, outputs, time, episode, env: as `load` takes them. A log's rule is scored on held-out
+    rows. With an environment, a rule is played for ``episodes`` episodes.
     method: the name of any registered method.
     form: "plain" or "scores". By default plain, wherever that plays as well.
     budget: environment steps before that. features: those that the rule may read, by name or
     index. workers: processes, by default one per core. 0 runs everything in this one.
     progress: show it on standard error.
     """
-    opened = _opened(agent)
+    given = {"inputs": inputs, "outputs": outputs, "time": time, "episode": episode, "env": env}
+    opened = _opened(agent, **{name: value for name, value in given.items() if value is not None})
     loaded = opened.trusted_agent()
     settings = Settings(
         method=str(method),
@@ -103,14 +111,17 @@ def extract(
         episodes=_whole("episodes", episodes, 1),
         form=form,
     )
-    spec = opened.trusted_environment()
+    spec = opened.environment_to_fit_in()
     with (
         pool_for(spec, workers, loaded.agent) as pool,
         closing(loaded.agent),
         _job(progress) as job,
     ):
         extraction = run_extraction(loaded.agent, spec, settings, pool, job)
-    _warned(extraction.scorecard.agent)
+    if extraction.scorecard:
+        _warned(extraction.scorecard.agent)
+    elif extraction.held_out and extraction.held_out.standing == "not explained":
+        warnings.warn(extraction.held_out.verdict, stacklevel=2)
     result = Result(extraction, extraction.rule, extraction.scorecard, installed_versions())
     project = Project(loaded, (result,), 0)
     return Rule(replace(opened, rule=result.rule, project=project, origin=Origin.of(project)))
@@ -129,7 +140,7 @@ def refit(
 ) -> Rule:
     """Keep a rule's shape and names, and fit its numbers, but for those marked with ``!``.
 
-    agent: by default the rule's own, if it has one. With none, the new rule's scorecard compares
+    agent: an agent or a log, by default the rule's own. With none, the new rule's scorecard compares
     it with the rule before. method: "faithful" fits to the agent, and is the default if there is
     one. "tuned" fits to return. The rest are as in `extract`.
     """
@@ -227,8 +238,12 @@ def _job(progress: bool) -> AbstractContextManager[Job]:
     return watched_job() if progress else Job()
 
 
-def _opened(source: Any) -> Opened:
-    return (source if isinstance(source, Agent | Rule) else load(source))._opened
+def _opened(source: Any, **options: Any) -> Opened:
+    if not isinstance(source, Agent | Rule):
+        return load(source, **options)._opened
+    if options:
+        raise ShaplineError(f"This is already loaded. Give {', '.join(options)} to load instead.")
+    return source._opened
 
 
 def _with_rule(source: Any) -> Opened:

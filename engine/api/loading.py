@@ -7,12 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..agents.agent import LoadedAgent
 from ..agents.binding import with_environment, with_tried_environment
 from ..agents.function import LiveFunctionAgent
 from ..agents.live import open_model
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
+from ..logs.loading import is_log
+from ..logs.log import Columns
+from ..opening.logs import open_log
 from ..opening.opened import Opened
 from ..opening.policy import beside_agent, open_policy, opened_agent
 from ..opening.request import Request
@@ -21,6 +26,8 @@ from ..opening.wording import Wording
 from .environments import Environment, environment_of_model, environment_spec, pool_for
 from .naming import OutputNames, ValueNames, names_from
 from .policies import Agent, Rule
+
+Titles = str | Iterable[str] | None
 
 _KEYWORDS = Wording(
     trust="trust=True",
@@ -53,12 +60,18 @@ def load(
     value_names: ValueNames | None = None,
     action_names: Iterable[str] | None = None,
     output_names: OutputNames | None = None,
+    inputs: Titles = None,
+    outputs: Titles = None,
+    time: str | None = None,
+    episode: str | None = None,
 ) -> Agent | Rule:
-    """Open an agent or a rule.
+    """Open an agent, a rule, or a log, which has an agent's place.
 
     source: a live Stable-Baselines3 model, which is copied; a function from a batch of states to
         a row for each; an agent's file or folder, ``example:NAME`` or ``file.py:name``; or a
-        project, or a rule's text or JSON file.
+        project, or a rule's text or JSON file. A log is a file, a data frame, a dict of arrays,
+        a pair of arrays (states, actions), or a list of logs.
+    inputs, outputs, time, episode: a log's columns, by name. Any that is not given is guessed.
     env: an id, ``module:Id``, ``file.py:factory``, or a function that makes an environment.
         By default it is the one that the source names. ``env_kwargs`` are its arguments.
     normalize: a VecNormalize file, or JSON or .npz with mean and var; for a live model also a
@@ -76,9 +89,15 @@ def load(
     request = Request(
         "", spec, output=output, names=names, trust=trust, wording=_KEYWORDS, activation=activation
     )
+    columns = Columns(_titles("inputs", inputs), _titles("outputs", outputs), time, episode)
     with pool_for(spec, 1) as pool:
-        opener = _open_file if isinstance(source, str | os.PathLike) else _open_live
-        opened = opener(source, normalize, request, pool)
+        if logs := _logs_in(source, columns):
+            if normalize is not None:
+                raise ShaplineError("A log has raw states. Leave out normalize.")
+            opened = open_log(logs, columns, request, pool)
+        else:
+            opener = _open_file if isinstance(source, str | os.PathLike) else _open_live
+            opened = opener(source, normalize, request, pool)
     check_trust(opened.request, opened.untrusted)
     for warning in opened.warnings:
         warnings.warn(warning, stacklevel=2)
@@ -90,6 +109,32 @@ def rule_beside(source: str | os.PathLike[str], agent: Opened) -> Rule:
     request = Request(os.fspath(source), wanted="rule", wording=_KEYWORDS)
     with pool_for(None, 1) as pool:
         return Rule(open_policy(beside_agent(request, agent), pool))
+
+
+def _titles(name: str, titles: Titles) -> tuple[str, ...]:
+    listed = () if titles is None else (titles,) if isinstance(titles, str) else titles
+    if not isinstance(listed, Iterable) or not all(
+        isinstance(t, str) for t in (listed := tuple(listed))
+    ):
+        raise ShaplineError(
+            f"{name} takes the names of a log's columns. Give arrays in place of the log, as "
+            "(states, actions)."
+        )
+    return listed
+
+
+def _logs_in(source: Any, columns: Columns) -> list[Any]:
+    """As `read_log` takes them. Empty if the source is no log."""
+    if isinstance(source, str | os.PathLike):
+        return [source] * (columns != Columns() or is_log(Request(os.fspath(source)).path))
+    if isinstance(source, list | tuple):
+        if len(source) == 2 and all(isinstance(each, np.ndarray) for each in source):
+            return [{"observations": source[0], "actions": source[1]}]
+        if not source:
+            raise ShaplineError("The list of logs is empty.")
+        return [log for each in source for log in _logs_in(each, columns) or [each]]
+    is_table = isinstance(source, Mapping) or hasattr(source, "columns")
+    return [source] * (is_table or columns != Columns())
 
 
 def _open_file(source: Any, normalize: Any, request: Request, pool: WorkerPool) -> Opened:

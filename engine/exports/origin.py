@@ -1,8 +1,10 @@
 """Where an exported rule came from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..agents.function import FunctionAgent
+from ..agents.log_agent import LogAgent
 from ..environments.spec import EnvSpec
 from ..methods.registry import METHODS, Method
 from ..methods.results import Extraction
@@ -10,7 +12,8 @@ from ..projects.project import Project
 from ..projects.versions import Versions
 from ..rules.model import Rule
 from ..rules.names import printable
-from ..scores.reference import AGENT, Reference
+from ..scores.held_out import LogScores, percent
+from ..scores.reference import AGENT, RULE_BEFORE, Reference
 from ..scores.scorecard import Scorecard
 from ..scores.scoring import reference_of
 
@@ -27,7 +30,8 @@ class Origin:
 
     The report also shows the ``extraction``, the saved ``checks``, the ``versions`` that the run
     used, and a command that repeats it from ``project_file``. That needs trust if the agent
-    ``is_function``. The ``reference`` is what the rule is compared with.
+    ``is_function``. The ``reference`` is what the rule is compared with. A rule from a ``log``
+    has ``held_out`` scores, and no ``scorecard``.
     """
 
     agent: str = ""
@@ -40,6 +44,8 @@ class Origin:
     project_file: str = ""
     is_function: bool = False
     reference: Reference = AGENT
+    log: LogAgent | None = None
+    held_out: LogScores | None = None
 
     @property
     def registered(self) -> Method | None:
@@ -52,7 +58,7 @@ class Origin:
         loaded, result = project.loaded, project.results[project.current]
         reference = reference_of(loaded.agent)
         return cls(
-            loaded.name if reference == AGENT else "",
+            loaded.name if reference != RULE_BEFORE else "",
             result.method,
             result.scorecard,
             loaded.environment,
@@ -62,6 +68,8 @@ class Origin:
             project_file,
             isinstance(loaded.agent, FunctionAgent),
             reference,
+            project.log,
+            project.held_out(result),
         )
 
 
@@ -72,7 +80,7 @@ def header_lines(rule: Rule, origin: Origin) -> list[str]:
     if origin.environment and origin.environment.horizon and rule.task.time_feature:
         lines.append(f"For the time feature, max_steps is {origin.environment.horizon}.")
     if origin.agent:
-        lines.append(f"Agent: {origin.agent}.")
+        lines.append(f"{origin.reference.label}: {origin.agent}.")
     if origin.method:
         departs = origin.registered and origin.registered.departs and origin.reference == AGENT
         caveat = " (a controller that may depart from the agent)" if departs else ""
@@ -87,4 +95,19 @@ def header_lines(rule: Rule, origin: Origin) -> list[str]:
             f"Agreement ({measure} on {theirs} states): {card.agreement:.1%}.",
             card.verdict,
         ]
-    return [printable(line) for line in lines]
+    return [printable(line) for line in (*lines, *_log_lines(rule, origin))]
+
+
+def _log_lines(rule: Rule, origin: Origin) -> Iterator[str]:
+    if scores := origin.held_out:
+        measure = " or ".join(dict.fromkeys(output.measure for output in rule.task.outputs))
+        yield f"Agreement ({measure}, held out): {percent(scores.agreement)}."
+        yield scores.verdict
+        if played := scores.played:
+            returns = f"{played.mean:.1f} +/- {played.std:.1f}"
+            yield f"Return over {len(played.seeds)} episodes: {returns}."
+    for i in rule.features_used if origin.log else ():
+        assert origin.log
+        if not (feature := rule.task.features[i]).is_category:
+            low, high = origin.log.ranges[:, i]
+            yield f"The log has {feature.name} only from {low:.6g} to {high:.6g}."

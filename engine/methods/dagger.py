@@ -1,6 +1,7 @@
 """DAgger (Ross et al. 2011): rules are run, and the agent labels the states that they reach."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..rollouts.episodes import BLOCK
 from ..tasks.policy import Oracle
 from .dataset import Dataset
 from .evaluator import Evaluator
-from .imitation.training_set import Emphasis, TrainingSet, from_scores
+from .imitation.training_set import Emphasis, TrainingSet, from_actions, from_scores
 from .selection import Trial
 
 T = TypeVar("T")
@@ -29,7 +30,8 @@ class Aggregate:
         self._reached: list[Array] = []
         # Where states repeat, as in a table, each can be had, and a rare one matters as much.
         states, rows = np.unique(dataset.states, axis=0, return_index=True)
-        self.is_tabular = len(states) <= min(_STATES * 3 // 5, len(dataset.states) // 4)
+        is_few = len(states) <= min(_STATES * 3 // 5, len(dataset.states) // 4)
+        self.is_tabular = is_few and not dataset.is_log
         if self.is_tabular:
             self._visited = self._visited[rows]
 
@@ -43,6 +45,8 @@ class Aggregate:
         """For each group of outputs: the agent's states, and nearly as many that the rules
         reached, the latest most."""
         dataset, random = self._dataset, self._evaluator.random
+        if dataset.is_log:
+            return self._logged(groups)
         recent = [some_rows(rows, 200 * 2**i, random) for i, rows in enumerate(self._reached[-5:])]
         theirs = some_rows(np.vstack([self._visited[:0], *recent]), _STATES * 2 // 5, random)
         rows = np.vstack([some_rows(self._visited, _STATES - len(theirs), random), theirs])
@@ -54,6 +58,16 @@ class Aggregate:
             from_scores(dataset.task, group, states, scores, dataset.searchable, emphasis, progress)
             for group in groups
         ]
+
+    def _logged(self, groups: Sequence[tuple[int, ...]]) -> list[TrainingSet]:
+        """Every other round asks amounts to be as close as the best rule so far makes likely."""
+        dataset, evaluator = self._dataset, self._evaluator
+        rows = some_rows(np.arange(len(dataset.states)), _STATES, evaluator.random)
+        states, actions = dataset.states[rows], dataset.actions[rows]
+        sets = [from_actions(dataset.task, g, states, actions, dataset.searchable) for g in groups]
+        return (
+            [replace(s, tolerated=evaluator.fine_error) for s in sets] if self.rounds % 2 else sets
+        )
 
     def try_out(self, trials: Sequence[Trial], steps: float) -> None:
         """Validate them in about this many steps, and keep some of the states that they reach."""

@@ -15,7 +15,8 @@ from ..tasks.task import Task
 class Dataset:
     """states (t, n) and actions (t, o) of episodes of these ``lengths``, one after another.
 
-    ``allowed`` (n,) marks the features that a rule may read.
+    ``allowed`` (n,) marks the features that a rule may read. If it ``is_log``, these actions are
+    the truth, and the oracle is only a model of them.
     """
 
     task: Task
@@ -24,6 +25,7 @@ class Dataset:
     lengths: Array
     allowed: Array
     analysis: Analysis
+    is_log: bool = False
 
     @property
     def first_states(self) -> Array:

@@ -30,7 +30,7 @@ def with_few_digits(
     order = np.argsort(numbers.constants[entries], kind="stable").tolist()
     for entry, change in zip(entries[order], changes[order], strict=True):
         least = task.agreement(wanted, actions) - allowance / len(entries) ** 0.8 - 1e-12
-        for shorter in _shorter(point[entry], may_vanish=numbers.constants[entry]):
+        for shorter in shorter_numbers(point[entry], may_vanish=numbers.constants[entry]):
             tried = point + change / change[entry] * (shorter - point[entry])
             tried[entry] = shorter
             new = numbers.at(tried)
@@ -44,7 +44,7 @@ def with_few_digits(
     return numbers.at(point)
 
 
-def _shorter(number: float, may_vanish: bool) -> Iterator[float]:
+def shorter_numbers(number: float, may_vanish: bool) -> Iterator[float]:
     """What may stand for the number, roundest first: 0, 20, 21, 20.5, 20.7, …"""
     if may_vanish:
         yield 0.0

@@ -16,6 +16,7 @@ from ..rollouts.seeds import fitting_seeds
 from ..rules.model import Rule
 from ..tasks.policy import Policy
 from .explain import AGENT_EPISODES, WATCHING
+from .imitation.training_set import TOLERATED_ERROR
 from .results import Settings, TradeOff
 from .selection import Standard, Trial, trade_off
 
@@ -33,6 +34,9 @@ class Evaluator:
     ``settings`` have their budget and their most terms filled in. Rules are validated on shared
     seeds, the first of which are those of ``visits``: the agent's episodes, recorded at the start.
     """
+
+    fine_error = TOLERATED_ERROR
+    """The error, in standard deviations of an amount, that a close fit may be held to."""
 
     def __init__(
         self, spec: EnvSpec, agent: Policy, settings: Settings, pool: WorkerPool, job: Job

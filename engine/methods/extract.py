@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 
+from ..agents.log_agent import LogAgent
 from ..boundaries.clusters import analyse
 from ..boundaries.planes import BoundaryFit
 from ..core.arrays import Array, some_rows
@@ -21,6 +22,7 @@ from ..tasks.policy import Oracle
 from ..tasks.task import Task
 from .dataset import Dataset, usual_max_terms
 from .evaluator import Evaluator, OutOfSteps
+from .logged.extract import extract_from_log
 from .paper import paper_rule
 from .registry import METHODS, Method, find_method
 from .remarks import remarks_on, remarks_on_form, with_warnings
@@ -33,7 +35,7 @@ _MOST_COMPARED_OUTPUTS = 3
 
 def extract(
     agent: Oracle,
-    spec: EnvSpec,
+    spec: EnvSpec | None,
     settings: Settings,
     pool: WorkerPool,
     job: Job,
@@ -41,7 +43,7 @@ def extract(
 ) -> Extraction:
     """Run a method, then score the rule that `select` picks on the report seeds.
 
-    ``method`` stands in for the registered one that the settings name.
+    ``method`` stands in for the registered one that the settings name. Only a log needs no ``spec``.
     The job gets a growing `Explanation`, then the `Analysis`, then each new `TradeOff`.
     """
     method = method or find_method(settings.method)
@@ -50,6 +52,10 @@ def extract(
     most = usual_max_terms(agent.task, allowed) if most is None else most
     with job:
         filled = replace(settings, budget=budget, max_terms=most)
+        if isinstance(agent, LogAgent):
+            found = extract_from_log(agent, spec, filled, method, allowed, pool, job)
+            return replace(found, settings=settings)
+        assert spec
         evaluator = Evaluator(spec, agent, filled, pool, job)
         dataset = _analysed(agent, allowed, evaluator)
         remarks = remarks_on(dataset, agent, evaluator)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..agents.log_agent import LogAgent
 from ..core.arrays import Array, some_rows
 from ..core.errors import ShaplineError
 from ..core.job import Job
@@ -17,25 +18,25 @@ from .dataset import Dataset
 from .digits import with_few_digits
 from .evaluator import Evaluator
 from .extract import extract
-from .imitation.training_set import Emphasis, TrainingSet
+from .imitation.training_set import Emphasis
+from .logged.polishing import Settable
+from .logged.refit import refit_to_log
 from .numbers import Numbers
 from .plain.tuner import evolution_of
 from .registry import Method
+from .restarts import RESTARTS, fitted_with_restarts
 from .results import Extraction, Settings
-from .sensitivity import sharpening, unit_changes
-from .smooth import SmoothRule
 from .validation import start_afresh
 
 BUDGETS = {"faithful": 150_000, "tuned": 500_000}
 
 _EMPHASES: tuple[Emphasis, ...] = ("agreement", "stakes", "start", "regret", "stakes", "agreement")
-_RESTARTS = 6
 _TURNS = 8
 _TOLERANCE = 0.002
 
 
 def refit(
-    rule: Rule, agent: Oracle, spec: EnvSpec, settings: Settings, pool: WorkerPool, job: Job
+    rule: Rule, agent: Oracle, spec: EnvSpec | None, settings: Settings, pool: WorkerPool, job: Job
 ) -> Extraction:
     """As `extract`, but every candidate has this rule's shape, and its numbers marked with ``!``.
 
@@ -48,7 +49,8 @@ def refit(
         )
     rule = replace(rule, task=agent.task)
     numbers = Numbers(rule, thresholds=True)
-    if not numbers.free.any():
+    is_log = isinstance(agent, LogAgent)
+    if not (numbers.free.any() or (is_log and len(Settable(rule).start))):
         raise ShaplineError(
             "This rule has no free number to fit. Write a threshold or a coefficient in it, "
             "or take the ! off one."
@@ -57,7 +59,11 @@ def refit(
     method = Method(settings.method, "", fit, BUDGETS[settings.method])
     most = numbers.at(np.where(numbers.free & (numbers.start == 0), 1, numbers.start)).terms
     given = replace(settings, max_terms=max(most, rule.terms), features=None, form=None, refit=True)
-    extraction = extract(agent, spec, given, pool, job, method)
+    if isinstance(agent, LogAgent):
+        with job:
+            extraction = refit_to_log(rule, agent, spec, given, pool, job)
+    else:
+        extraction = extract(agent, spec, given, pool, job, method)
     return replace(extraction, settings=replace(given, max_terms=None))
 
 
@@ -85,7 +91,7 @@ class _Refit:
         for number, emphasis in enumerate(_EMPHASES, 1):
             evaluator.begin(f"Fitting the numbers, round {number}")
             sets = aggregate.training_sets(groups, emphasis)
-            rule = _fitted(rule, sets, evaluator, _RESTARTS if number == 1 else 0)
+            rule = fitted_with_restarts(rule, sets, evaluator, RESTARTS if number == 1 else 0)
             exact = _Exact(rule, sets[0].states, oracle.act(sets[0].states))
             aggregate.try_out([evaluator.trial(exact(_TOLERANCE), exact)], steps)
         evaluator.afford(rules=5)
@@ -115,25 +121,3 @@ class _Refit:
                 best = evaluator.trial(exact(_TOLERANCE / 2), exact)
                 evaluator.validate([best], standard.enough)
         start_afresh(evaluator, max(3, standard.enough), [best])
-
-
-def _fitted(rule: Rule, sets: list[TrainingSet], evaluator: Evaluator, restarts: int) -> Rule:
-    """The best fit from the rule's own numbers, and from some far from them.
-
-    Blunt tests feel states that are far away, and sharp ones keep a good start.
-    """
-    numbers, states = Numbers(rule, thresholds=True), sets[0].states
-    changes = unit_changes(numbers, states)
-    moves = evaluator.random.normal(size=(restarts, len(changes))) @ changes
-    starts = [
-        (numbers.start, 20),
-        (numbers.start, 2),
-        *((numbers.start + move, 3) for move in moves),
-    ]
-    fits = []
-    for point, sharpness in starts:
-        evaluator.job.check()
-        fit = SmoothRule(numbers, point * sharpening(numbers, states, sharpness), sets).fitted(30)
-        # A negative scale would turn a test round, and that is another shape.
-        fits += [fit] if (fit.point[numbers.scales] > 0).all() else []
-    return numbers.at(min(fits, key=lambda fit: fit.loss).point) if fits else rule

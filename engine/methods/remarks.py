@@ -72,7 +72,7 @@ def _on_actions(dataset: Dataset) -> Iterator[str]:
         names = output.actions if isinstance(output, Choice) else ()
         if unused := [name for i, name in enumerate(names) if i not in taken]:
             where = f" for {output.name}" if outputs[1:] else ""
-            yield f"The agent never takes {_listed(unused)}{where}."
+            yield f"The agent never takes {listed(unused)}{where}."
 
 
 def _on_skill(dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> Iterator[str]:
@@ -111,15 +111,15 @@ def _on_features(dataset: Dataset) -> list[str]:
     constant = np.ptp(dataset.states, axis=0) == 0
     remarks = []
     if constant.any():
-        listed = _listed([names[i] for i in np.flatnonzero(constant)])
-        remarks.append(f"Constant in the agent's episodes, and so left out of the rule: {listed}.")
+        idle = listed([names[i] for i in np.flatnonzero(constant)])
+        remarks.append(f"Constant in the agent's episodes, and so left out of the rule: {idle}.")
     copies = [f"{names[j]} duplicates {names[i]}" for j, i in dataset.duplicates.items()]
     if copies:
-        remarks.append(f"In the agent's episodes {_listed(copies)}. A rule needs only one of each.")
+        remarks.append(f"In the agent's episodes {listed(copies)}. A rule needs only one of each.")
     return remarks
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     if len(names) > 6:
         return f"{', '.join(names[:5])} and {len(names) - 5} more"
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

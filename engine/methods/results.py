@@ -6,6 +6,7 @@ from typing import Literal
 from ..boundaries.analysis import Analysis
 from ..boundaries.planes import BoundaryFit as BoundaryFit
 from ..rules.model import Rule
+from ..scores.held_out import LogScores
 from ..scores.scorecard import Scorecard
 
 Form = Literal["plain", "scores"]
@@ -35,7 +36,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean return on validation seeds, with its standard error."""
+    """A mean return on validation seeds, with its standard error. For a log it is agreement."""
 
     mean: float
     error: float
@@ -67,14 +68,24 @@ class TradeOff:
 
 @dataclass(frozen=True, eq=False)
 class Extraction:
-    """A finished run. ``scorecard`` is that of `rule`, on the report seeds."""
+    """A finished run. ``scorecard`` is that of `rule`, on the report seeds.
+
+    A log has ``held_out`` in its place, and its ``analysis`` is over the rule's wide task.
+    """
 
     settings: Settings
     analysis: Analysis
     trade_off: TradeOff
-    scorecard: Scorecard
+    scorecard: Scorecard | None
     env_steps: int
     remarks: tuple[str, ...] = ()
+    held_out: LogScores | None = None
+
+    @property
+    def agent_scorecard(self) -> Scorecard:
+        """For a run that is known to be on an agent."""
+        assert self.scorecard
+        return self.scorecard
 
     @property
     def rule(self) -> Rule:

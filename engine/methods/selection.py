@@ -89,12 +89,14 @@ class Standard:
     """What candidates are held to: the agent while ``imitating``, and else the best of them.
 
     After ``enough`` episodes a rule counts as fully validated. ``form`` is the one asked for.
+    A log has no returns. There ``worth`` weighs a rule's mistakes against its length.
     """
 
     agent_returns: Array
     enough: int
     form: Form | None = None
     imitating: bool = True
+    worth: Callable[[Trial], float] | None = None
 
     def holds(self, trial: Trial, reference: Array) -> bool:
         """Whether its return is within noise of the reference's.
@@ -133,6 +135,8 @@ class Standard:
 
     def merit(self, trial: Trial) -> tuple[bool, float]:
         """Orders rules of one size."""
+        if self.worth:
+            return True, self.worth(trial)
         if self.matches_agent(trial):
             return True, trial.agreement
         is_proven = not self.imitating and self.is_proven(trial)
@@ -153,6 +157,12 @@ def select(trials: Sequence[Trial], standard: Standard, form: Form | None = None
     With neither, it is the plain rule wherever that plays as well as the best of any form. It
     falls on a fully validated rule if there is one.
     """
+    if standard.worth:
+        choice = max(of_form(trials, form or standard.form or "scores"), key=standard.worth)
+        reason = (
+            "No larger rule mends enough of its mistakes on the validation rows, term for term."
+        )
+        return Selection(choice, choice, reason)
     if (form := form or standard.form) is None:
         other = select(trials, standard, "scores")
         if not any(trial.is_plain for trial in trials):

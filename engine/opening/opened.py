@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..agents.agent import LoadedAgent
+from ..agents.log_agent import LogAgent
 from ..core.errors import ShaplineError
 from ..core.shell import shell_command
 from ..environments.spec import EnvSpec
 from ..exports.origin import Origin
+from ..logs.log import Log
 from ..projects.project import Project
 from ..rules.model import Rule
 from .request import Request
@@ -36,6 +38,16 @@ class Opened:
     untrusted: tuple[str, ...] = ()
     inputs: tuple[Path, ...] = ()
     or_more: bool = False
+
+    @property
+    def log(self) -> Log | None:
+        """The log that has the agent's place, if one does."""
+        agent = self.loaded.agent if self.loaded else None
+        return agent.log if isinstance(agent, LogAgent) else None
+
+    def environment_to_fit_in(self) -> EnvSpec | None:
+        """`trusted_environment`, but a log needs none."""
+        return None if self.log and self.environment is None else self.trusted_environment()
 
     def trusted_agent(self) -> LoadedAgent:
         """The agent, if all that it and its environment would run may run."""

@@ -78,9 +78,9 @@ def open_requested_agent(request: Request, pool: WorkerPool) -> LoadedAgent:
 
 
 def beside_agent(request: Request, agent: Opened) -> Request:
-    """The request for a rule. A text that names no environment is read in the agent's."""
+    """The request for a rule. A text that names no environment is read in the agent's, or on a log's columns."""
     path = request.path
-    if agent.environment is None or is_project(path) or not is_rule_file(str(path)):
+    if not (agent.environment or agent.log) or is_project(path) or not is_rule_file(str(path)):
         return request
     text = read_rule_text(path)
     if is_document(text) or named_environment(text):

@@ -15,9 +15,12 @@ from ..methods.refit import refit
 from ..methods.results import Extraction, Settings
 from ..projects.project import Project, Result
 from ..projects.versions import installed_versions
+from ..rules.formulas import Part, Recall
 from ..rules.model import Rule
 from ..rules.parse import parse_rule
+from ..rules.rewriting import sum_with_parts, with_parts
 from ..rules.text import format_rule
+from ..scores.held_out import LogScores, score_on_log
 from ..scores.reference import RULE_BEFORE
 from ..scores.scorecard import Score
 from ..scores.scoring import score_policy
@@ -30,12 +33,13 @@ from .request import Request
 
 @dataclass(frozen=True, eq=False)
 class Refitted:
-    """The ``project``'s chosen result is the new rule. ``before_score`` is on the same seeds."""
+    """The ``project``'s chosen result is the new rule. ``before_score`` is on the same seeds, or
+    on the same rows of a log."""
 
     project: Project
     extraction: Extraction
     before: Rule
-    before_score: Score
+    before_score: Score | LogScores
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,9 @@ class RefitPlan:
             agent is None and isinstance(owner.loaded.agent, RuleAgent)
         )
         method = method or ("faithful" if has_agent else "tuned")
+        if owner.log and method == "faithful":
+            return cls(_with_log(opened, owner), method)
+        has_agent = has_agent and not owner.log  # A log has no return to tune for.
         if method == "faithful" and not has_agent:
             raise ShaplineError(opened.request.wording.no_agent)
         spec = (opened if opened.environment or agent is None else agent).trusted_environment()
@@ -77,15 +84,19 @@ class RefitPlan:
 
     def run(self, settings: Settings, pool: WorkerPool, job: Job) -> Refitted:
         project, loaded = self.project, self.project.loaded
-        before, spec = project.results[project.current].rule, loaded.required_environment()
+        before, spec = project.results[project.current].rule, loaded.environment
         with closing(loaded.agent) as agent:
             extraction = refit(
                 before, agent, spec, replace(settings, method=self.method), pool, job
             )
         card = extraction.scorecard
-        if card.against_rule:
+        score: Score | LogScores
+        if project.log and extraction.held_out:
+            score = score_on_log(before, project.log, extraction.held_out.flexible)
+        elif card and card.against_rule:
             score = card.agent
         else:
+            assert spec and card
             score = score_policy(spec, before, card.rule.seeds.tolist(), pool, job)
         results = (
             *project.results,
@@ -93,6 +104,34 @@ class RefitPlan:
         )
         project = replace(project, results=results, current=len(results) - 1)
         return Refitted(project, extraction, before, score)
+
+
+def _with_log(opened: Opened, owner: Opened) -> Project:
+    """The rules read the log's columns by name, at its period. Earlier analyses and scores go."""
+    loaded, project, log = owner.trusted_agent(), opened.project, owner.log
+    assert log
+    if owner is opened and project:
+        return project
+
+    def timed(part: Part) -> Part | None:
+        if not (isinstance(part, Recall) and part.is_timed and log.period):
+            return None
+        return replace(part, arguments=(sum_with_parts(part.argument, timed),), period=log.period)
+
+    def over_log(rule: Rule) -> Rule:
+        try:
+            moved = parse_rule(format_rule(replace(rule, environment="")), loaded.task)
+        except ShaplineError as error:
+            columns = ", ".join((*loaded.task.feature_names, *loaded.task.output_names))
+            raise ShaplineError(
+                f"The rule does not fit the log, which has {columns}. {error}"
+            ) from error
+        return with_parts(moved, timed)
+
+    if project is None:
+        return Project(loaded, (Result(None, over_log(opened.required_rule()), None),), 0)
+    results = tuple(Result(None, over_log(result.rule), None) for result in project.results)
+    return replace(project, loaded=loaded, results=results)
 
 
 def _moved(loaded: LoadedAgent, wanted: EnvSpec, pool: WorkerPool) -> LoadedAgent:

@@ -1,10 +1,12 @@
 """Everything that a user would be sorry to lose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..agents.agent import LoadedAgent
+from ..agents.log_agent import LogAgent
 from ..methods.results import Extraction
 from ..rules.model import Rule
+from ..scores.held_out import LogScores, score_on_log
 from ..scores.scorecard import Scorecard
 from .versions import Versions
 
@@ -53,6 +55,22 @@ class Project:
     results: tuple[Result, ...]
     current: int
     checks: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def log(self) -> LogAgent | None:
+        """The log that has the agent's place, if one does."""
+        return agent if isinstance(agent := self.loaded.agent, LogAgent) else None
+
+    def held_out(self, result: Result) -> LogScores | None:
+        """A rule's scores on the log. Only the one that a run chose was played."""
+        runs = (each.extraction for each in (result, *self.results) if each.extraction)
+        if self.log is None or (run := next((run for run in runs if run.held_out), None)) is None:
+            return None
+        assert run.held_out
+        if run.rule.shape != result.rule.shape:
+            return score_on_log(result.rule, self.log, run.held_out.flexible)
+        is_moved = run.rule.environment != result.rule.environment
+        return replace(run.held_out, played=None) if is_moved else run.held_out
 
     @property
     def chosen(self) -> Result | None:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from ..agents.log_agent import LogAgent
 from ..boundaries.analysis import Analysis
 from ..core.arrays import Array
 from ..methods.results import Extraction
 from ..rules.model import Rule
-from ..scores.scorecard import Scorecard
+from ..scores.scorecard import Score, Scorecard
 from ..tasks.outputs import Choice, Output
 from ..tasks.task import Task
 from .project import Project
@@ -20,6 +21,8 @@ def validate(project: Project) -> None:
     task, spec = project.loaded.task, project.loaded.environment
     _require(task.features, "it has no features")
     _require(not spec or spec.max_steps is None or spec.max_steps > 0, "the step cap is below 1")
+    if isinstance(agent := project.loaded.agent, LogAgent):
+        _check_log(agent)
     if project.results:
         _require(0 <= project.current < len(project.results), "the chosen result is not there")
     for result in project.results:
@@ -65,12 +68,16 @@ def _check_actions(name: str, values: Array, output: Output) -> None:
         _check_among(name, values, range(len(output.actions)))
 
 
+def _check_score(score: Score, episodes: int) -> None:
+    check_array("seeds", score.seeds, (episodes,), _WHOLE)
+    check_array("returns", score.returns, (episodes,))
+    _require((score.seeds >= 0).all(), "a seed is negative")
+
+
 def _check_scorecard(card: Scorecard, task: Task) -> None:
     episodes = length_of("seeds", card.agent.seeds)
     for score in (card.agent, card.rule):
-        check_array("seeds", score.seeds, (episodes,), _WHOLE)
-        check_array("returns", score.returns, (episodes,))
-        _require((score.seeds >= 0).all(), "a seed is negative")
+        _check_score(score, episodes)
     _require(
         len(card.output_agreement) in (0, len(task.outputs)), "a scorecard does not fit the outputs"
     )
@@ -86,8 +93,33 @@ def _check_extraction(extraction: Extraction, task: Task) -> None:
         all(0 <= i < len(task.features) for i in extraction.settings.features or ()),
         "the settings name a feature that is not there",
     )
-    _check_scorecard(extraction.scorecard, task)
+    if scores := extraction.held_out:
+        sizes = {len(each) for each in scores.by_label.values()}
+        _require(sizes == {len(task.outputs)}, "the held-out scores do not fit the outputs")
+        if scores.played:
+            _check_score(scores.played, length_of("seeds", scores.played.seeds))
+        _check_analysis(extraction.analysis, extraction.rule.wide.rule.task)
+        return
+    _require(extraction.scorecard, "a run has no scores")
+    _check_scorecard(extraction.agent_scorecard, task)
     _check_analysis(extraction.analysis, extraction.rule.task)
+
+
+def _check_log(agent: LogAgent) -> None:
+    log, task = agent.log, agent.task
+    t, runs = length_of("logged rows", log.states), length_of("log's runs", log.lengths)
+    check_array("logged inputs", log.states, (t, len(task.features)))
+    check_array("logged outputs", log.actions, (t, len(task.outputs)))
+    check_array("logged times", log.times, (t,))
+    check_array("inputs' ranges", agent.ranges, (2, len(task.features)))
+    check_array("rows' roles", agent.roles, (t,), _WHOLE)
+    check_array("runs' lengths", log.lengths, (runs,), _WHOLE)
+    check_array("runs' files", log.run_sources, (runs,), _WHOLE)
+    _require(np.unique(agent.roles).tolist() == [0, 1, 2], "the log's rows lack their roles")
+    _require(log.lengths.min() > 0 and log.lengths.sum() == t, "the log's runs do not fit its rows")
+    _check_among("runs' files", log.run_sources, range(max(len(log.sources), 1)))
+    for output, values in zip(task.outputs, log.actions.T, strict=True):
+        _check_actions("logged outputs", values, output)
 
 
 def _check_analysis(analysis: Analysis, task: Task) -> None:

@@ -12,4 +12,5 @@ class Reference(NamedTuple):
 
 
 AGENT = Reference("Agent", "the agent", "the agent's")
+LOG = Reference("Log", "the log", "the log's")
 RULE_BEFORE = Reference("Rule before", "the rule before", "the earlier rule's")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..agents.log_agent import LogAgent
 from ..agents.rule_agent import RuleAgent
 from ..core.errors import ShaplineError
 from ..core.job import Job
@@ -14,12 +15,14 @@ from ..rollouts.episodes import BLOCK, Episodes, run_episodes
 from ..tasks.outputs import Choice
 from ..tasks.policy import Oracle, Policy
 from ..tasks.task import Task
-from .reference import AGENT, RULE_BEFORE, Reference
+from .reference import AGENT, LOG, RULE_BEFORE, Reference
 from .sampling import Sampling, needs_sampling
 from .scorecard import Score, Scorecard
 
 
 def reference_of(agent: Policy) -> Reference:
+    if isinstance(agent, LogAgent):
+        return LOG
     return RULE_BEFORE if isinstance(agent, RuleAgent) else AGENT
 
 
@@ -76,13 +79,13 @@ def score_rule(
         spec, agent, seeds, pool, job, True, f"Scoring {reference_of(agent).name}"
     )
     ours = run_episodes(spec, rule, seeds, pool, job, True, "Scoring the rule")
-    agreements = task.agreements(theirs.actions, rule.act(theirs.states))
+    agreements = task.agreements(theirs.actions, theirs.actions_of(rule))
     one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
     return Scorecard(
         _with_sampled(score_of(theirs, task), spec, agent, pool, job),
         score_of(ours, task),
         float(np.mean(agreements)),
-        task.agreement(agent.act(ours.states), ours.actions),
+        task.agreement(ours.actions_of(agent), ours.actions),
         () if one_choice else agreements,
         isinstance(agent, RuleAgent),
     )

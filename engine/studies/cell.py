@@ -103,7 +103,7 @@ def _run_here(cell: Cell) -> Outcome:
     loaded = cell.agent.loaded
     with WorkerPool(0) as pool, Job(lambda *_: heartbeat()) as job:
         found = extract(loaded.agent, loaded.required_environment(), cell.settings, pool, job)
-    trade_off, scorecard = found.trade_off, found.scorecard
+    trade_off, scorecard = found.trade_off, found.agent_scorecard
     points = tuple(_point(candidate) for candidate in trade_off.candidates)
     return Outcome(
         rule=points[trade_off.default].rule,

@@ -35,7 +35,7 @@ class Replicate:
     @cached_property
     def spread(self) -> Spread:
         """The rule's standard deviation of return, beside the agent's."""
-        return compare_spreads(self.extraction.scorecard)
+        return compare_spreads(self.extraction.agent_scorecard)
 
 
 def run_experiment(settings: Settings, pool: WorkerPool, job: Job) -> tuple[Replicate, ...]:
@@ -67,7 +67,7 @@ def judge_claim(replicates: Sequence[Replicate]) -> tuple[bool, str]:
     """Whether every rule's returns vary less than its agent's where the paper says so, and why."""
     claimed = [each for each in replicates if each.task == CLAIMED_TASK]
     steady = [each for each in claimed if each.spread == "smaller"]
-    smaller = sum(each.extraction.scorecard.standing != "far worse" for each in steady)
+    smaller = sum(each.extraction.agent_scorecard.standing != "far worse" for each in steady)
     holds = smaller == len(claimed)
     standing = "holds" if holds else "holds only in part" if smaller else "does not hold"
     cases = "; ".join(map(_account, claimed))
@@ -75,7 +75,9 @@ def judge_claim(replicates: Sequence[Replicate]) -> tuple[bool, str]:
         f"The paper's claim of a smaller spread of returns {standing} on these agents.",
         f"On {CLAIMED_TASK}, where it is made, the rule's standard deviation is {cases}.",
     ]
-    worse = [each for each in replicates if each.extraction.scorecard.standing.endswith("worse")]
+    worse = [
+        each for each in replicates if each.extraction.agent_scorecard.standing.endswith("worse")
+    ]
     if worse:
         names = ", ".join(f"{each.algorithm.upper()} on {each.task}" for each in worse)
         said.append(f"The rule's mean return is worse than its agent's for {names}.")
@@ -97,7 +99,7 @@ def boundaries(rule: Rule) -> list[tuple[Test, tuple[int, ...], tuple[int, ...]]
 
 
 def _account(replicate: Replicate) -> str:
-    card = replicate.extraction.scorecard
+    card = replicate.extraction.agent_scorecard
     figures = f"{card.rule.std:.1f} against {card.agent.std:.1f}"
     return f"{replicate.spread} for {replicate.algorithm.upper()} ({figures})"
 

@@ -109,7 +109,7 @@ class TaskReport(QWidget):
     def _present_scores(self, replicates: Sequence[Replicate]) -> None:
         returns, scores = [], []
         for each in replicates:
-            name, card = each.algorithm.upper(), each.extraction.scorecard
+            name, card = each.algorithm.upper(), each.extraction.agent_scorecard
             returns += [
                 Returns(name, False, card.agent),
                 Returns(f"{name}'s rule", True, card.rule),

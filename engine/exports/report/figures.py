@@ -21,7 +21,7 @@ from ...tasks.task import Task
 from .chart import CROSS, RING, SHAPES, Axis, Chart, Mark, bars
 from .markup import figure, short
 
-_INK, _ACCENT, _FAINT, _RED, _ORANGE = "#1d2129", "#4f56d6", "#9aa0ac", "#d81e1e", "#e69f00"
+INK, ACCENT, _FAINT, _RED, _ORANGE = "#1d2129", "#4f56d6", "#9aa0ac", "#d81e1e", "#e69f00"
 _LEVELS = ("#2c2a8a", "#1f78b4", "#1fa187", "#a0c93a", "#f0a400")
 _MOST_POINTS = 1500
 _MOST_BARS = 16
@@ -34,7 +34,7 @@ def returns_figure(card: Scorecard) -> str:
     everything = np.concatenate([card.agent.returns, card.rule.returns])
     labels = card.reference.label, "Rule"
     chart = Chart(Axis("", -0.6, 1.6, labels), Axis.around("Return", everything))
-    for place, (score, colour) in enumerate(((card.agent, _INK), (card.rule, _ACCENT))):
+    for place, (score, colour) in enumerate(((card.agent, INK), (card.rule, ACCENT))):
         returns = score.returns[:_MOST_POINTS]
         chart.points(Mark("", colour), place + np.linspace(-0.25, 0.25, len(returns)), returns, 0.5)
         chart.line(colour, [place - 0.35, place + 0.35], [score.mean] * 2)
@@ -49,18 +49,18 @@ def trade_off_figure(trade_off: TradeOff, rule: Rule, reference: Reference) -> s
         Axis.around("Terms", [c.rule.terms for c in shown], whole=True),
         Axis.around("Validation return", [*ends, trade_off.agent.mean]),
     )
-    chart.line(_INK, [chart.x.low, chart.x.high], [trade_off.agent.mean] * 2, dashed=True)
+    chart.line(INK, [chart.x.low, chart.x.high], [trade_off.agent.mean] * 2, dashed=True)
     for candidate, low, high in zip(shown, ends[::2], ends[1::2], strict=True):
         if isfinite(high - low):
             chart.line(_FAINT, [candidate.rule.terms] * 2, [low, high])
     for mark, group in (
         (Mark("The paper's rule", _ORANGE, SHAPES[3]), paper),
-        (Mark("Plain form", _ACCENT), [c for c in trade_off.candidates if c.rule.form == "plain"]),
+        (Mark("Plain form", ACCENT), [c for c in trade_off.candidates if c.rule.form == "plain"]),
         (
-            Mark("Scores form", _INK, SHAPES[1]),
+            Mark("Scores form", INK, SHAPES[1]),
             [c for c in trade_off.candidates if c.rule.form != "plain"],
         ),
-        (Mark("This rule", _ACCENT, RING), [c for c in shown if c.rule.shape == rule.shape][:1]),
+        (Mark("This rule", ACCENT, RING), [c for c in shown if c.rule.shape == rule.shape][:1]),
     ):
         if group:
             chart.points(mark, [c.rule.terms for c in group], [c.validation.mean for c in group])
@@ -69,8 +69,8 @@ def trade_off_figure(trade_off: TradeOff, rule: Rule, reference: Reference) -> s
 
 
 def shares_figure(task: Task, output: int, reasons: Reasons, reference: Reference) -> str:
-    theirs = Mark(reference.label, _INK, SHAPES[1])
-    ours = Mark("Rule, which does not read it", _FAINT, SHAPES[1]), Mark("Rule", _ACCENT, SHAPES[1])
+    theirs = Mark(reference.label, INK, SHAPES[1])
+    ours = Mark("Rule, which does not read it", _FAINT, SHAPES[1]), Mark("Rule", ACCENT, SHAPES[1])
     names = task.feature_names
     order = np.argsort(-np.maximum(reasons.agent, reasons.rule), kind="stable")[:_MOST_BARS]
     rows = [

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ...boundaries.analysis import Analysis
 from ...checks.proofs import SCOPE, Verdict, format_statement, rerun_checks
 from ...core.shell import shell_command
+from ...methods.logged.analysis import analysis_of
 from ...methods.results import Settings
 from ...projects.versions import installed_versions
 from ...rules.model import Rule
@@ -18,7 +19,7 @@ from ...tasks.outputs import Amount, Choice
 from ...tasks.task import Task
 from ..identifiers import has_value_names
 from ..origin import NAN, Origin
-from . import figures
+from . import figures, held_out
 from .disagreements import disagreements
 from .markup import amount, element, escape, section, short, side_by_side, table
 from .style import STYLE
@@ -35,7 +36,9 @@ def export_html(rule: Rule, origin: Origin) -> str:
     title = f"A rule for {rule.environment}" if rule.environment else "A rule"
     extraction = origin.extraction
     analysis = extraction.analysis if extraction else None
-    reference = origin.reference
+    reference, seen = origin.reference, rule
+    if origin.log and extraction:
+        analysis, seen = analysis_of(rule, extraction, origin.log), rule.wide.rule
     parts = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
@@ -47,13 +50,17 @@ def export_html(rule: Rule, origin: Origin) -> str:
         element("h1", title),
         *_summary(rule, origin),
         section("The rule", *_rule(rule)),
-        section("In words", *in_words(rule, analysis, reference)),
+        section("In words", *in_words(rule, seen, analysis, reference)),
         section("Scores", *_scores(rule, origin)),
-        section("What it does where", *_plots(rule, analysis, reference)),
-        section("Feature importance", *(reasons(rule, analysis, reference) if analysis else ())),
-        section("Disagreements", *(disagreements(rule, analysis, reference) if analysis else ())),
+        section("What it does where", *_plots(seen, analysis, reference)),
+        section("Feature importance", *(reasons(seen, analysis, reference) if analysis else ())),
+        section("Disagreements", *(disagreements(seen, analysis, reference) if analysis else ())),
         section("Checks", *_checks(rule, origin)),
-        section("Features and actions", *_variables(rule)),
+        section(
+            "Features and actions",
+            *_variables(rule),
+            *(held_out.ranges(rule, origin.log) if origin.log else ()),
+        ),
         section("How to repeat it", *_provenance(origin)),
         "</body>\n</html>\n",
     ]
@@ -63,24 +70,28 @@ def export_html(rule: Rule, origin: Origin) -> str:
 def _summary(rule: Rule, origin: Origin) -> Iterator[str]:
     meaning = origin.registered and origin.registered.summary
     method = f"Method: {origin.method}{f' ({meaning})' if meaning else ''}." * bool(origin.method)
-    if about := f"{f'Agent: {origin.agent}.' * bool(origin.agent)} {method}".strip():
+    source = f"{origin.reference.label}: {origin.agent}." * bool(origin.agent)
+    if about := f"{source} {method}".strip():
         yield element("p", about, "note")
-    if (card := origin.scorecard) is None:
+    if scores := origin.held_out:
+        tiles, verdict = held_out.tiles(scores), scores.verdict
+        tone = held_out.TONES[scores.standing]
+    elif card := origin.scorecard:
+        theirs = card.reference.possessive.removeprefix("the ").capitalize()
+        tiles = {
+            "Rule's return": amount(card.rule.mean),
+            f"{theirs} return": amount(card.agent.mean),
+            "Agreement": f"{card.agreement:.1%}",
+        }
+        verdict, tone = card.verdict, _TONES.get(card.standing, "bad")
+    else:
         yield element("p", "This rule has not been scored against an agent.", "warning")
         return
-    tiles = {
-        "Rule's return": amount(card.rule.mean),
-        f"{card.reference.possessive.removeprefix('the ').capitalize()} return": amount(
-            card.agent.mean
-        ),
-        "Agreement": f"{card.agreement:.1%}",
-        "Terms": rule.terms,
-    }
     yield '<div class="tiles">'
-    for label, value in tiles.items():
+    for label, value in (*tiles.items(), ("Terms", rule.terms)):
         yield f"<div>{element('span', label, 'note')}{element('b', value)}</div>"
     yield "</div>"
-    yield element("p", card.verdict, _TONES.get(card.standing, "bad"))
+    yield element("p", verdict, tone)
     for remark in origin.extraction.remarks if origin.extraction else ():
         yield element("p", remark, "note")
 
@@ -103,6 +114,10 @@ def _rule(rule: Rule) -> Iterator[str]:
 
 def _scores(rule: Rule, origin: Origin) -> Iterator[str]:
     card, extraction = origin.scorecard, origin.extraction
+    if origin.log and origin.held_out:
+        sizes = extraction.trade_off if extraction else None
+        yield from held_out.log_scores(rule, origin.held_out, origin.log, sizes)
+        return
     if card:
         yield _score_table(card, rule.task)
         low, high = (amount(end, "+") for end in card.interval)
@@ -218,9 +233,12 @@ def _provenance(origin: Origin) -> Iterator[str]:
         facts.append(("Environment", ", ".join([spec.name, *settings])))
     if extraction:
         explanation = extraction.analysis.explanation
+        size = (
+            f"{len(origin.log.roles):,} rows" if origin.log else f"{extraction.env_steps:,} steps"
+        )
         kind = "sampled" if explanation.sampled else "enumerated"
         facts += [
-            ("Extraction", f"seed {extraction.settings.seed}, {extraction.env_steps:,} steps"),
+            ("Extraction", f"seed {extraction.settings.seed}, {size}"),
             ("Shapley values", f"{len(explanation.states):,} states, coalitions {kind}"),
         ]
         options = _options(extraction.settings, extraction.rule.task)
@@ -247,9 +265,8 @@ def _provenance(origin: Origin) -> Iterator[str]:
     if commands:
         lines = "".join(f"<span>{escape(command)}\n</span>" for command in commands)
         yield f"<pre>{lines}</pre>"
-        yield element(
-            "p", "The project file holds the agent and its environment's settings.", "note"
-        )
+        held = "the log" if origin.log else "the agent and its environment's settings"
+        yield element("p", f"The project file holds {held}.", "note")
 
 
 def _options(settings: Settings, task: Task) -> str:

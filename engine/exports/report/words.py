@@ -13,14 +13,20 @@ from . import figures
 from .markup import element, table
 
 
-def in_words(rule: Rule, analysis: Analysis | None, reference: Reference) -> Iterator[str]:
+def in_words(
+    rule: Rule, seen: Rule, analysis: Analysis | None, reference: Reference
+) -> Iterator[str]:
+    """``seen`` is the rule over the analysis's task."""
     said = sentences(rule)
     if analysis is None:
         yield table((), [(sentence.text,) for sentence in said], "words")
         return
     states = analysis.explanation.states
-    uses = {use.sentence: use for use in branch_uses(rule, states, analysis.actions)}
-    rows = [(sentence.text, *_figures(uses.get(sentence))) for sentence in said]
+    uses = {
+        (use.sentence.root, use.sentence.leaf): use
+        for use in branch_uses(seen, states, analysis.actions)
+    }
+    rows = [(each.text, *_figures(uses.get((each.root, each.leaf)))) for each in said]
     yield table(("", "Share of steps", "Agreement"), rows, "words")
     note = f"The figures are for {len(states):,} of {reference.possessive} states."
     if any(isinstance(output, Amount) for output in rule.task.outputs):

@@ -22,7 +22,7 @@ regret: where the choice matters, with part credit for an action that scores nea
 
 FLOOR = 0.05
 # The error, in standard deviations of an output, at which a formula gets 60% of the credit.
-_TOLERATED_ERROR = 0.4
+TOLERATED_ERROR = 0.4
 # A formula past its bound is clipped, but must still feel a pull back.
 _LEAK = 0.1
 
@@ -45,6 +45,7 @@ class TrainingSet:
     weights: Array
     allowed: Array
     floor: float = FLOOR
+    tolerated: float = TOLERATED_ERROR
 
     @cached_property
     def outputs(self) -> list[Output]:
@@ -80,7 +81,7 @@ class TrainingSet:
     def precision(self) -> Array:
         """What each continuous output's squared error is multiplied by, (k, 1)."""
         variance = np.maximum(self.targets.var(axis=1, keepdims=True), 1e-12)
-        return 1 / (variance * len(variance) * _TOLERATED_ERROR**2)
+        return 1 / (variance * len(variance) * self.tolerated**2)
 
     @cached_property
     def bounds(self) -> Array:

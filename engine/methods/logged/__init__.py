@@ -1,0 +1,1 @@
+"""From a log to a rule: what differs from an agent and its simulator."""

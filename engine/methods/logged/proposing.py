@@ -1,0 +1,243 @@
+"""What a log's controller may remember, proposed from the data.
+
+A controller's own actions show in how its plant moves, so a rate can tell what the last action was
+without being a cause of the next. What is remembered of the inputs must therefore tell more than
+the last action does.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from ...agents.flexible import FlexibleModel
+from ...agents.log_agent import LogAgent
+from ...core.arrays import Array
+from ...logs.holding_out import FIT, VALIDATION, evenly
+from ...logs.log import Log
+from ...rules.formulas import Call, Indicator, Recall, Sum
+from ...rules.model import Formulas, Rule, Tree
+from ...scores.held_out import usual_value
+from ...tasks.outputs import Amount
+from ..cart import category_tests
+from .derived import Derived, column, comparable
+from .judging import past_warm_up
+from .subsets import Column, Subsets, cost
+
+_ROWS = 4000
+_MOST_FEATURES = 12
+# Where the fit of a factor starts. Each is about a third of the last.
+_FACTORS = (0.5, 0.2, 0.07, 0.02, 0.005)
+# Memory pays if it leaves at most this share of a flexible model's loss.
+_PAYS = 0.7
+_SHORTLIST = 5
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Columns for a search, and for each amount the weighted sum of them that fits it best."""
+
+    derived: Derived
+    sums: dict[int, tuple[tuple[Column, float], ...]]
+
+    @property
+    def rule(self) -> Rule | None:
+        """Those sums as a wide rule, if there is one for every output."""
+        task, parts = self.derived.task, self.derived.parts
+        if len(self.sums) < len(task.outputs):
+            return None
+
+        def form(pairs: tuple[tuple[Column, float], ...]) -> Sum:
+            *weighted, (_, constant) = pairs
+            places = (
+                len(task.features) + parts.index(c) if c in parts else _only_part(c)
+                for c, _ in weighted
+            )
+            return Sum.of(zip(places, (w for _, w in weighted), strict=True), constant)
+
+        trees = (Tree((output,), Formulas((form(pairs),))) for output, pairs in self.sums.items())
+        return Rule(tuple(trees), self.derived.wide)
+
+
+def proposals(agent: LogAgent, allowed: Array) -> list[Proposal]:
+    """One in which no output is remembered, and then one in which some are, if that may pay."""
+    found = [_Screen(agent, allowed, output).best() for output in range(len(agent.task.outputs))]
+    results = []
+    for options in ([each[0] for each in found], [each[-1] for each in found]):
+        derived = Derived.of(agent.task, [c for columns, _ in options for c in columns])
+        results.append(Proposal(derived, {i: sums for i, (_, sums) in enumerate(options) if sums}))
+    return results[: max(map(len, found))]
+
+
+def around_switches(log: Log, rows: Array, most: int, outputs: Sequence[int]) -> Array:
+    """At most so many of the rows, of which a quarter are where a choice changes, and as many come
+    just before. Sampled fast, a controller that switches shows its thresholds in few rows."""
+    chosen = log.actions[:, list(outputs)]
+    switches = rows[(chosen[rows] != chosen[rows - 1]).any(axis=1) & np.isin(rows - 1, rows)]
+    if not 0 < 4 * len(switches) < len(rows):
+        return evenly(rows, most)
+    usual = evenly(rows, most // 2)
+    switches = np.resize(evenly(switches, len(usual) // 2), len(usual) // 2)
+    return np.concatenate([usual, switches, switches - 1])
+
+
+Option = tuple[list[Column], tuple[tuple[Column, float], ...]]
+
+
+class _Screen:
+    """The search for one output."""
+
+    def __init__(self, agent: LogAgent, allowed: Array, output: int) -> None:
+        log = self._log = agent.log
+        self._output, self._kind = output, log.task.outputs[output]
+        values = log.actions[:, output]
+        self._last = Recall.of_output(output, _initial(log, output))
+        parts = [past_warm_up(log, agent.rows(role)) for role in (FIT, VALIDATION)]
+        if isinstance(self._kind, Amount):
+            fit, other = (evenly(rows, _ROWS) for rows in parts)
+        else:
+            fit, other = (around_switches(log, rows, _ROWS, [output]) for rows in parts)
+        rows, self._split = np.concatenate([fit, other]), len(fit)
+        self._wanted, self._states = values[rows], log.states[rows][:, allowed]
+        self._values = cache(partial(column, log=log, rows=rows))
+        self._rows, self._allowed = rows, np.flatnonzero(allowed).tolist()
+        features = self._leading()
+        self._signals = [Sum.column(i) for i in features if np.ptp(log.states[fit, i])]
+        self._signals += comparable(log, fit, features)
+        self._loss = cache(self._flexible_loss)
+
+    def best(self) -> list[Option]:
+        """Without the output's own last value, and then with it if that may pay."""
+        if not self._signals or not np.ptp(self._wanted[: self._split]):
+            return [([], ())]
+        return self._for_amount() if isinstance(self._kind, Amount) else self._for_choice()
+
+    def _for_amount(self) -> list[Option]:
+        assert isinstance(self._kind, Amount)
+        wanted = self._wanted[: self._split]
+        # At a bound, the log does not say what the formula gave.
+        is_free = (wanted > self._kind.low) & (wanted < self._kind.high)
+        rows = np.flatnonzero(is_free | (is_free.sum() < 30))
+        bends = list(self._bends())
+
+        def fitted(pool: list[Column], forced: list[Column]) -> Option:
+            subsets = Subsets(
+                [*pool, *bends], lambda c: self._values(c)[rows], wanted[rows], forced
+            )
+            chosen = [c for c in subsets.best() if c not in bends]
+            weights = subsets.fit(chosen)[0].tolist()
+            return chosen, tuple(zip([*chosen, Sum()], weights, strict=True))
+
+        pool: list[Column] = [*self._signals, *self._cells()]
+        options = [fitted(pool, []), fitted(pool, [self._last])]
+        own, with_last = (self._loss(*_derived(columns)) for columns, _ in options)
+        bare, only_last = self._loss(), self._loss(self._last)
+        tells_more = min(own, with_last) < _PAYS * only_last or own < 1.1 * only_last
+        if not (own < _PAYS * bare and tells_more):
+            options[0] = fitted(list(self._signals), [])
+        return options[: 1 + (with_last < _PAYS * min(own, bare))]
+
+    def _for_choice(self) -> list[Option]:
+        kept: list[Column] = []
+        pool = self._by_use([*self._signals, *self._cells()], [self._last])
+        for cell in [c for c in pool if isinstance(c, Recall)][:_SHORTLIST]:
+            cell = self._with_best_factor(cell, kept)
+            if self._loss(self._last, *kept, cell) < _PAYS * self._loss(self._last, *kept):
+                kept.append(cell)
+        for cell in kept[:-1]:
+            others = [c for c in kept if c != cell]
+            if self._loss(self._last, *kept) > _PAYS * self._loss(self._last, *others):
+                kept = others
+        is_sticky = self._loss(self._last, *kept) < 1.1 * _PAYS * self._loss(*kept)
+        options: list[Option] = []
+        for given in (kept, [*kept, self._last])[: 1 + is_sticky]:
+            options.append(([*_derived(self._by_use(self._signals, given))[:2], *given], ()))
+        return options
+
+    def _leading(self) -> list[int]:
+        """The numbers that move most with the output, or whose changes do."""
+        log, rows = self._log, self._rows[: self._split]
+        numbers = [i for i in self._allowed if log.task.features[i].is_ordered]
+        both = [
+            np.column_stack([log.actions[r, self._output], log.states[r][:, numbers]])
+            for r in (rows, rows - 1)
+        ]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            links = [np.atleast_2d(np.corrcoef(x.T))[0, 1:] for x in (both[0], both[0] - both[1])]
+        order = np.argsort(-np.nan_to_num(np.abs(links)).max(axis=0), kind="stable")
+        return sorted(numbers[i] for i in order[:_MOST_FEATURES])
+
+    def _cells(self) -> Iterator[Recall]:
+        period = self._log.period or 1.0
+        factors = [f for f in _FACTORS if f * self._log.lengths.max() > 2]
+        for signal in self._signals:
+            rate, previous = Recall.rate(signal, period), Recall.previous(signal)
+            yield from (rate, previous, Recall.previous(previous), Recall.total(signal, period))
+            yield from (Recall.smooth(x, factor) for x in (signal, rate) for factor in factors)
+            if len(signal.parts) == 1:  # Its set point may be a constant that was not logged.
+                level = self._values(signal).mean()
+                yield Recall.total(Sum.of([(_only_part(signal), -1)], level), period)
+
+    def _bends(self) -> Iterator[Sum]:
+        """Kinks and categories. Without them, memory would be made to mimic a bent function."""
+        for signal in self._signals:
+            for knot in np.unique(np.quantile(self._values(signal), [0.15, 0.4, 0.6, 0.85])):
+                yield Sum.of([(Call("abs", (replace(signal, constant=-float(knot)),)), 1)])
+        for i in self._allowed:
+            if not (feature := self._log.task.features[i]).is_ordered:
+                yield from (Sum.of([(Indicator(t), 1)]) for t in category_tests(feature, i)[:24])
+
+    def _by_use(self, pool: Sequence[Column], given: Sequence[Column]) -> list[Column]:
+        """Those that a small tree leans on, most first. Where it cannot tell, the cheaper."""
+        uses = self._tree([*pool, *given]).feature_importances_[: len(pool)]
+        used = [i for i in np.argsort(-uses).tolist() if uses[i] > 0.01]
+        return sorted((pool[i] for i in used), key=lambda c: cost(c) / uses[pool.index(c)])
+
+    def _tree(self, columns: Sequence[Column]):  # type: ignore[no-untyped-def]
+        from sklearn.tree import DecisionTreeClassifier
+
+        tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=12, random_state=0)
+        return tree.fit(self._table(columns)[: self._split], self._wanted[: self._split])
+
+    def _with_best_factor(self, cell: Recall, kept: list[Column]) -> Recall:
+        def impurity(factor: float) -> float:
+            tree = self._tree(
+                [*self._signals, self._last, *kept, replace(cell, factor=factor)]
+            ).tree_
+            return float((tree.impurity * tree.n_node_samples)[tree.children_left < 0].sum())
+
+        for ratio in (1.5, 1.2, 1.08, 1.03) if cell.function == "smooth" else ():
+            factors = (min(cell.factor * ratio**power, 0.95) for power in (0, -1, 1))
+            cell = replace(cell, factor=min(factors, key=impurity))
+        return cell
+
+    def _table(self, columns: Sequence[Column]) -> Array:
+        return np.column_stack([self._states, *map(self._values, columns)])
+
+    def _flexible_loss(self, *columns: Column) -> float:
+        """On the validation rows: the unexplained variance, or the log loss. Each has a floor,
+        below which there is nothing more to explain."""
+        task, split = replace(self._log.task, outputs=(self._kind,)), self._split
+        table, wanted = self._table(columns), self._wanted[split:]
+        model = FlexibleModel(task, table[:split], self._wanted[:split, None], trees=25)
+        scores = model.scores(table[split:])
+        if isinstance(self._kind, Amount):
+            return float(((scores[:, 0] - wanted) ** 2).mean() / self._wanted.var() + 1e-5)
+        return float(0.02 - scores[np.arange(len(wanted)), wanted.astype(int)].mean())
+
+
+def _derived(columns: Sequence[Column]) -> list[Column]:
+    return [c for c in columns if isinstance(c, Recall) or len(c.parts) > 1]
+
+
+def _only_part(column: Column) -> int:
+    assert isinstance(column, Sum)
+    ((part, _),) = column.parts
+    assert isinstance(part, int)
+    return part
+
+
+def _initial(log: Log, output: int) -> float:
+    """What the runs usually begin with."""
+    return float(f"{usual_value(log.task.outputs[output], log.actions[log.starts, output]):.6g}")

@@ -1,0 +1,120 @@
+"""A rule on the rows of a log that had no part in fitting or in choosing it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..agents.log_agent import LogAgent
+from ..core.arrays import Array
+from ..logs.holding_out import FIT, HELD_OUT, described
+from ..rules.model import Rule
+from ..tasks.outputs import Choice, Output
+from .scorecard import Score
+
+LogStanding = Literal["explained", "partly explained", "not explained"]
+
+# The share of a constant's mistakes that a rule must mend.
+_SOME, _MOST = 0.2, 0.75
+# A flexible model that mends this much more of them has found something that the rule lacks.
+_MISSED = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class LogScores:
+    """Agreement with the held-out actions, for each output.
+
+    constant: the commonest action, or the mean, of the rows that were fitted.
+    repeat: the logged action of the row before, which a rule never gets to see.
+    flexible: a model that reads the inputs, and what the search proposed to remember of them.
+    where: how many rows those are. played: the rule's returns, only if there is an environment.
+    """
+
+    rule: tuple[float, ...]
+    constant: tuple[float, ...]
+    repeat: tuple[float, ...]
+    flexible: tuple[float, ...]
+    where: str
+    played: Score | None = None
+
+    @property
+    def agreement(self) -> float:
+        return float(np.mean(self.rule))
+
+    @property
+    def by_label(self) -> dict[str, tuple[float, ...]]:
+        return {
+            "Rule": self.rule,
+            "A constant": self.constant,
+            "Repeating the last action": self.repeat,
+            "A flexible model": self.flexible,
+        }
+
+    @property
+    def table(self) -> dict[str, float]:
+        """Means over the outputs."""
+        return {label: float(np.mean(each)) for label, each in self.by_label.items()}
+
+    def mended(self, agreements: tuple[float, ...]) -> Array:
+        """For each output, the share of a constant's mistakes that these agreements do not make.
+
+        Where the held-out amounts have another mean, knowing that alone explains nothing.
+        """
+        least = np.maximum(self.constant, 0.0)
+        return np.asarray(1 - (1 - np.array(agreements)) / np.maximum(1 - least, 1e-12))
+
+    @property
+    def unexplained(self) -> tuple[int, ...]:
+        """The outputs that neither the rule nor the flexible model explains."""
+        best = np.maximum(self.mended(self.rule), self.mended(self.flexible))
+        return tuple(np.flatnonzero(best < _SOME).tolist())
+
+    @property
+    def standing(self) -> LogStanding:
+        if len(self.unexplained) == len(self.rule):
+            return "not explained"
+        return "explained" if self.mended(self.rule).min() >= _MOST else "partly explained"
+
+    @property
+    def verdict(self) -> str:
+        if self.standing == "not explained":
+            return (
+                "The log is not explained by its inputs: on held-out rows, neither the rule nor a "
+                "flexible model does much better than a constant."
+            )
+        if min(self.constant) == 1:
+            return "The output never changes in the held-out rows, so they say little of the rule."
+        if self.standing == "explained":
+            return "The rule explains the log, on rows that had no part in finding it."
+        if (self.mended(self.flexible) - self.mended(self.rule)).max() > _MISSED:
+            return "The rule explains only part of the log. A flexible model explains more."
+        return (
+            "The rule explains only part of the log, and a flexible model does little better. "
+            "The rest may be noise, or come from an input that the log lacks."
+        )
+
+
+def score_on_log(rule: Rule, agent: LogAgent, flexible: tuple[float, ...]) -> LogScores:
+    """``flexible`` is the flexible model's agreement, which does not depend on the rule."""
+    log, rows = agent.log, agent.rows(HELD_OUT)
+    task, wanted, fitted = log.task, log.actions[rows], log.actions[agent.roles == FIT]
+    usual = np.array(list(map(usual_value, task.outputs, fitted.T)))
+    repeated = np.where(np.isin(rows, log.starts)[:, None], usual, log.actions[rows - 1])
+    return LogScores(
+        task.agreements(wanted, np.nan_to_num(agent.replayed(rule)[rows])),
+        task.agreements(wanted, np.broadcast_to(usual, wanted.shape)),
+        task.agreements(wanted, repeated),
+        flexible,
+        described(agent.roles == HELD_OUT, log.lengths),
+    )
+
+
+def usual_value(output: Output, values: Array) -> float:
+    """The constant that agrees best with them."""
+    is_choice = isinstance(output, Choice)
+    return float(np.bincount(values.astype(int)).argmax() if is_choice else values.mean())
+
+
+def percent(agreement: float) -> str:
+    """With enough digits to tell nearly all from all."""
+    return f"{agreement:.{3 if 0.999 <= agreement < 1 else 1}%}"
