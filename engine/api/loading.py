@@ -112,10 +112,12 @@ def rule_beside(source: str | os.PathLike[str], agent: Opened) -> Rule:
 
 
 def _titles(name: str, titles: Titles) -> tuple[str, ...]:
-    listed = () if titles is None else (titles,) if isinstance(titles, str) else titles
-    if not isinstance(listed, Iterable) or not all(
-        isinstance(t, str) for t in (listed := tuple(listed))
-    ):
+    if titles is None:
+        return ()
+    listed = (
+        (titles,) if isinstance(titles, str) or not isinstance(titles, Iterable) else (*titles,)
+    )
+    if not all(isinstance(title, str) for title in listed):
         raise ShaplineError(
             f"{name} takes the names of a log's columns. Give arrays in place of the log, as "
             "(states, actions)."
