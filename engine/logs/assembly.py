@@ -17,7 +17,7 @@ from ..tasks.task import Task
 from .coding import Signal, feature_of, output_of, read_signal, recoded
 from .log import Columns, LeftOut, Log
 from .recording import Recording
-from .roles import settle_columns
+from .roles import settle_columns, unread_columns
 from .runs import are_restarts, episode_numbers, gaps, usual_step
 from .times import read_times
 
@@ -34,6 +34,7 @@ def assemble(recordings: Sequence[Recording], given: Columns, like: Task | None 
             raise ShaplineError(f"Choose the {role} among the columns of {first.name}: {listed}.")
     check_widths("The log", len(columns.inputs), len(columns.outputs))
     rows = _Rows(recordings, columns)
+    rows.notes += [] if given.inputs else unread_columns(first, columns)
     inputs, states = rows.read(columns.inputs)
     outputs, actions = rows.read(columns.outputs)
     kept = rows.kept()
@@ -174,7 +175,9 @@ class _Rows:
                 f"The column {title} has no {kind} that can be read. It begins with {example!r}."
             )
         if count := int((lacking := lacking & self._usable).sum()):
-            first = self._place(int(lacking.argmax()))
+            recording, index = self._locate(int(lacking.argmax()))
+            cell = recording.table.columns[recording.find(title)[0]][index].as_py()
+            first = recording.place(index) + (f" ({str(cell)[:40]!r})" if cell else "")
             self.left_out.append(LeftOut(count, f"a blank or unreadable {title}", first))
             self._usable &= ~lacking
 

@@ -75,6 +75,6 @@ def _is_logged_text(text: str) -> bool:
     if not columns.inputs or not is_measured(columns.inputs[0]):
         return False
     last = columns.outputs[-1]
-    if re.search("best|greedy|policy|max", last, re.IGNORECASE):
+    if re.fullmatch(".*(best|greedy|policy|max).*|s|state|obs", last, re.IGNORECASE):
         return False
     return bool(OUTPUTS.fullmatch(words_of(last))) or not is_measured(last)

@@ -29,7 +29,7 @@ _EPISODES = re.compile(
 _OBSERVATIONS = re.compile(r"(obs|observations?|states?)(_.*|\d+)?")
 _BOOKKEEPING = re.compile(
     r"(next|infos?|unnamed|index_level)_.*|.*_next(_\d+)?|(.*_)?(rewards?|returns?|index)|rews?"
-    r"|idx|id|row|no|nr|sample|seed|log_?probs?"
+    r"|idx|id|date|row|no|nr|sample|seed|log_?probs?"
 )
 
 
@@ -71,6 +71,20 @@ def settle_columns(recording: Recording, given: Columns) -> Columns:
         usual = before if len(before) > max(len(free) - len(before), 2) else free
         inputs = tuple(observed if observed[1:] else usual)
     return Columns(inputs, outputs, time, episode)
+
+
+def unread_columns(recording: Recording, columns: Columns) -> list[str]:
+    """A sentence for each unchosen column that looks like numbers, but is text."""
+    said = []
+    for column, title in enumerate(recording.table.titles):
+        if title in (*columns.inputs, *columns.outputs, columns.time, columns.episode):
+            continue
+        if recording.has_words(column) and not is_stamp(recording, column, False):
+            sample = recording.sample(column)
+            example = sample[int(np.isnan(read_numbers(sample)).argmax())].as_py()
+            if re.match(r"\W*\d", example):
+                said.append(f"{title} is left out, since {example[:40]!r} is not a number.")
+    return said
 
 
 def _time(recording: Recording, free: list[str], words: dict[str, str]) -> str:

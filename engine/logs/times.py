@@ -89,13 +89,22 @@ def _of_numbers(numbers: Array, title: str, unit: str) -> Times:
     scale = _SECONDS.get(word) or _SECONDS.get(standard_unit(word))
     finite = numbers[np.isfinite(numbers)]
     size = float(np.median(finite)) if len(finite) else 0.0
-    if scale is None and "date" in title_key(title) and 2e4 < size < 8e4:
+    if scale is None and _counts_days(finite, title):
         note = f"{title} is taken for a spreadsheet's count of days."
         return Times(((numbers - 25_569) * _DAY).round(2), True, note)
     for name in ("ms", "µs", "ns") if scale is None else ():
         if _is_recent(size * _SECONDS[name]):
             return Times(numbers * _SECONDS[name], True, f"{title} is taken for {name} since 1970.")
     return Times(numbers * (scale or 1), _is_recent(size * (scale or 1)))
+
+
+def _counts_days(numbers: Array, title: str) -> bool:
+    """Whether they are a spreadsheet's dates, whose steps are round only as seconds."""
+    if len(numbers) < 2 or not 3e4 < numbers.min() <= numbers.max() < 7e4:
+        return False
+    step = float(np.median(np.diff(numbers)))
+    is_round = abs(step - float(f"{step:.2g}")) <= 1e-3 * abs(step)
+    return "date" in title_key(title) or (not is_round and abs((step * _DAY + 0.5) % 1 - 0.5) < 0.1)
 
 
 def _is_recent(seconds: float) -> bool:

@@ -106,15 +106,16 @@ class RuleFile:
 
         The text may be written in the last names, in the declared ones, or in the task's own.
         """
-        masked, task = task.masked or self.declared.get("masked", False), task.unmasked
+        masked, frames = task.masked or self.declared.get("masked", False), task.frames
+        task = task.with_frames(1).unmasked
         declared = with_declared_names(task, self.declared)
         final = rename(declared) if rename else declared
         errors = []
         for names in dict.fromkeys([final, declared, with_declared_columns(task, self.declared)]):
             try:
                 if names.observation == final.observation:
-                    rule = parse_rule(self.text, names.with_masks(masked))
-                    return replace(rule, task=final.with_masks(masked))
+                    rule = parse_rule(self.text, names.with_masks(masked).with_frames(frames))
+                    return replace(rule, task=final.with_masks(masked).with_frames(frames))
             except RuleSyntaxError as error:
                 errors.append(error)
         raise max(errors, key=lambda error: (error.line, error.column))

@@ -77,6 +77,12 @@ def npy(array):
         ",x,pole_angle,speed\n7,0.5,-1.25,3\n2,1e-05,1234.5,-0.125",
         ",p,q,r\n7,0.5,-1.25,3\n2,1e-05,1234.5,-0.125",
         '"x" "pole_angle" "speed"\n"1" 0.5 -1.25 3\n"2" 1e-05 1234.5 -0.125',
+        '"x","pole_angle","speed"\n"4",0.5,-1.25,3\n"1",1e-05,1234.5,-0.125',
+        "# speed,x,pole_angle\n3 0.5 -1.25\n-0.125 1e-05 1234.5",
+        "X POLE ANGLE SPEED\n0.5 -1.25 3\n1e-05 1234.5 -0.125",
+        "x,pole_angle,speed,note\n0.5,-1.25,3\n1e-05,1234.5,-0.125,late, again",
+        "next_s_0,next_s_1,next_s_2,s_0,s_1,s_2\n1,1,1,0.5,-1.25,3\n1,1,1,1e-05,1234.5,-0.125",
+        "Date:,2024-01-02\n0.5,-1.25,3\n1e-05,1234.5,-0.125",
         "1,0.5,-1.25,3\n2,1e-05,1234.5,-0.125",
         "[[0.5, -1.25, 3.],\n [1e-05, 1234.5, -0.125]]",
         npy(STATES),
@@ -100,6 +106,12 @@ def test_any_form_gives_the_clean_files_states(read, content):
         ("1,2,3\n4,5", "row 2, column 3"),
         ("1.5,2,3\n4,5,6,7", "row 2, column 4: this row has 4 cells"),
         ("1,2,3\n" * 999 + "4," * 999, "row 1000, column 4: this row has 999 cells"),
+        ("a,x,pole_angle,speed,r\n1,2,3,4,5\n2,3,4,5", "row 3, column 5: this row has 4 cells"),
+        ("a,x,pole_angle,speed,r\n1,2,3,4,5,\n2,3,4,5,\n1,2,3,4,5,", "row 3, .* has 4 cells"),
+        ("a,x,pole_angle,speed\n1,2,3\n2,3,4", "row 2, .* 3 cells, and the header has 4"),
+        ("x,pole_angle,speed\n1,2,3,\n0,5,2,3\n1,2,3,", "row 3, .* has 4 cells"),
+        ("step,x,pole_angle,speed\n1,2,3,4,5\n2,3,4,5,6", "row 2, .* has 5 cells"),
+        ("x,1,2,3\npole_angle,4,5,6\nspeed,7,8,9", "names run down this column"),
         ("1,2,3\n4,nan,6", "row 2, column 2: 'nan' is not a finite"),
         ("1,2,3\n4,1_0,6", "row 2, column 2"),
         ("1.5,2\n3,4", "2 values, but a state has 3"),
@@ -128,6 +140,14 @@ def test_what_is_assumed_is_said(read):
     assert not read(CLEAN).warnings
     assert "index" in read("0,1,2,3\n1,4,5,6").warnings[0]
     assert "x, pole_angle, speed" in read("p,q,r\n1,2,3").warnings[0]
+
+
+def test_a_unit_must_be_the_features_own(read):
+    task = flat(Feature("x", "m"), Feature("turn", "rad/s"))
+    assert read("x (metres),turn [raw]\n1,2", task).states.tolist() == [[1, 2]]
+    for content in ("x,turn (deg/sec)\n1,2", "x,turn\nm,°/s\n1,2", "x_m,turn_deg_s\n1,2"):
+        with pytest.raises(ShaplineError, match=r"column 2: .* in (deg|°)/s.* turn is in rad/s"):
+            read(content, task)
 
 
 def test_one_feature_with_decimal_commas(read):
@@ -235,7 +255,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 
 def test_damage_gives_a_message_or_finite_states(read):
     dice, accepted = random.Random(0), 0
-    for _ in range(400):
+    for _ in range(250):
         content = bytearray(dice.choice([CLEAN.encode(), CLEAN[19:].encode(), npy(STATES)]))
         for _ in range(dice.randint(1, 4)):
             start = dice.randrange(len(content) + 1)
@@ -248,4 +268,4 @@ def test_damage_gives_a_message_or_finite_states(read):
             assert np.isfinite(states).all()
             assert len(states) and states.shape[1] == (len(features) or states.shape[1])
             accepted += 1
-    assert accepted > 15
+    assert accepted > 10

@@ -88,14 +88,17 @@ def find_layout(head: Sequence[str], expected: Expected) -> Layout:
     rows = [line for line in lines if not line.is_comment]
     if not rows:
         return Layout(delimiter, None, [], [], ())
-    header = _header(lines, [row.cells for row in rows[len(rows) // 2 :]], delimiter, expected)
+    header = _header(
+        lines, [row.cells for row in rows[len(rows) // 2 :]][::-1], delimiter, expected
+    )
     if header is None:
         width = _filled(rows[-1].cells)
         # Generous, so that a faulty first row is reported and not taken for a title.
         starts = (
             i
             for i, row in enumerate(rows)
-            if 2 * expected.values(row.cells) >= width or is_number(row.cells[0])
+            if 2 * expected.values([c for c in row.cells if not _MOMENT.fullmatch(c[:60])]) >= width
+            or is_number(row.cells[0])
         )
         return Layout(delimiter, None, [], rows[next(starts, len(rows)) :], ())
     body, units, notes = [row for row in rows if row.number > header.number], [], []
@@ -125,8 +128,10 @@ def _delimiter(head: Sequence[str], expected: Expected) -> str:
 
     def merit(delimiter: str) -> int:
         cells = [c for text in texts[len(texts) // 2 :][:12] for c in split_line(text, delimiter)]
+        cells = [cell for cell in cells if not _MOMENT.fullmatch(cell[:60])]  # Whole or in parts.
         words = [cell for cell in cells if not expected.is_value(cell)]
-        return len(cells) - len(words) - sum(bool(re.search(r"[\t;|,]", word)) for word in words)
+        unsplit = sum(bool(re.search(r"[\t;|,]|\d +[-+]?\d", word)) for word in words)
+        return len(cells) - len(words) - unsplit
 
     return max(_DELIMITERS, key=merit)
 
@@ -134,12 +139,12 @@ def _delimiter(head: Sequence[str], expected: Expected) -> str:
 def _header(
     lines: list[Line], usual: list[list[str]], delimiter: str, expected: Expected
 ) -> Line | None:
-    """The best row of titles above the first whole row of values. ``usual`` are later rows."""
+    """The best row of titles above the first whole row of values. ``usual`` are the last rows."""
     width, numbers = mode(map(_filled, usual)), mode(sum(map(is_number, row)) for row in usual)
-    values, length = mode(map(expected.values, usual)), mode(map(len, usual))
+    values, length = mode(map(expected.values, usual)), max(map(len, usual))
     ranked = []
     for line in lines:
-        line = _split_as_titles(line, width, expected)
+        line = _split_as_titles(line, range(width, length + 1), expected)
         cells, share = line.cells, expected.share(line.cells)
         if share == 1 and (_filled(cells) >= width - 1 or not line.is_comment):
             return line
@@ -166,21 +171,32 @@ def _header(
     return None if is_short and not _has_row_names(header.cells, below) else header
 
 
-def _split_as_titles(line: Line, width: int, expected: Expected) -> Line:
+def _split_as_titles(line: Line, widths: range, expected: Expected) -> Line:
     """numpy.savetxt writes its header as it was given, whatever the rows' delimiter."""
-    if _filled(line.cells) == width and not re.search(r"[\t;|,]", "".join(line.cells)):
+    is_split = len(line.cells) > 1 and not re.search(r"[\t;|,]", "".join(line.cells))
+    if is_split and widths[0] - 1 <= _filled(line.cells) <= widths[-1]:
         return line
     if expected.values(line.cells):
         return line
     splits = [split_line(line.text, delimiter) for delimiter in _DELIMITERS[:-1]]
-    splits.append(re.split(r"\s{2,}", line.text.strip()))
-    if line.is_comment or expected.named or len(line.cells) > width:
-        splits.append(re.split(r"\s+(?![\s(\[])", line.text.strip()))
-    fitting = [cells for cells in (line.cells, *splits) if _filled(cells) == width]
-    if expected.named and len(line.cells) == 1:  # Else any title of as many words would do.
-        fitting = [cells for cells in fitting if expected.share(cells) or cells in splits[:4]]
+    if all(len(cells) == 1 for cells in splits[1:]):
+        words = re.split(r"\s+(?![\s(\[])", line.text.strip())
+        splits += [re.split(r"\s{2,}", line.text.strip()), _joined(words, expected)]
+        # Any title of as many words would fit, so there must be more to go by.
+        if len(line.cells) > 1 or expected.share(words) or (line.is_comment and not expected.named):
+            splits.append(words)
+    fitting = [cells for cells in (line.cells, *splits) if _filled(cells) in widths]
     cells = min(fitting, key=lambda cells: len("".join(cells)), default=line.cells)
     return line._replace(cells=cells)
+
+
+def _joined(words: list[str], expected: Expected) -> list[str]:
+    """The words, with those together that name one column. None unless some do."""
+    titles: list[str] = []
+    while words and len(words) < 200:
+        count = next((n for n in (4, 3, 2) if expected.share([" ".join(words[:n])])), 1)
+        titles, words = [*titles, " ".join(words[:count])], words[count:]
+    return titles if expected.share(titles) else []
 
 
 def _is_wordy(line: Line, expected: Expected) -> bool:

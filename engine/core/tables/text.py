@@ -20,8 +20,11 @@ from .table import Table
 _BLOCK = 2**20  # Characters at a time, so that the text is never copied whole.
 _HEAD = 200  # The lines in which a header is looked for.
 _TIDY = str.maketrans(
-    "−–‑\u00a0\u202f\u2009０１２３４５６７８９．－＋，", "---   0123456789.-+,", "\u200b\ufeff"
+    "−–‑\u00a0\u202f\u2009０１２３４５６７８９．－＋，（）",
+    "---   0123456789.-+,()",
+    "\u200b\ufeff",
 )
+_REMARKS = re.compile(r"(note|comment|remark|description|message)s?", re.IGNORECASE)
 _ANYTHING = Expected()
 
 
@@ -106,9 +109,10 @@ class _Reader:
             raise ShaplineError(f"row {self._next + count - 1}: a quote is never closed.")
         numbers = self._next + np.delete(np.arange(count), list(uneven))
         table = table.append_column("row", pa.array(numbers))
-        # A number beyond the last title may have been pushed there.
+        # What lies beyond the last title may have been pushed there. Only a remark is harmless.
+        pushed = "^[^#]" if len(self.titles) == self._used else "^[-+.]*[0-9]"
         for column in table.columns[self._used : self._width][:1]:
-            is_long = pc.match_substring_regex(column, "^[-+.]*[0-9]")
+            is_long = pc.match_substring_regex(column, pushed)
             self.misfits += [
                 (row, self._used + 1) for row in table["row"].filter(is_long).to_pylist()
             ]
@@ -168,6 +172,9 @@ class _Reader:
         """Whether it has only more or fewer empty cells, or remarks, after its last value."""
         if _extent(cells) == self._used:
             return True
+        if self.titles and _REMARKS.fullmatch("".join(self.titles[self._used - 1 :])):
+            remark = cells[self._used - 1 :]
+            return _extent(cells) >= self._used - 1 and not any(map(is_number, remark[:1]))
         last = min(_extent(cells), self._used) - 1
         ends_alike = self._numeric[last] and is_number(cells[last])
         return ends_alike and not any(
