@@ -79,8 +79,6 @@ class _Rows:
             self._marks.append(decimal_mark(each.table, used))
             self.notes += [f"{each.name}: {note}" for note in each.table.notes]
             if misfits := each.table.misfits:
-                if len(misfits) > len(each.table):
-                    each.table.check_fit(each.name)
                 first = f"row {misfits[0][0]} of {each.name}"
                 self.left_out.append(LeftOut(len(misfits), "too few or too many cells", first))
 

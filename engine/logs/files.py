@@ -44,7 +44,6 @@ def read_recordings(sources: Sequence[Any]) -> tuple[Recording, ...]:
             recordings.append(_from_data(source, f"table {number}" if sources[1:] else "the table"))
         check_rows("The log", sum(len(each.table) for each in recordings))
         if not len(recordings[-1].table):
-            recordings[-1].table.check_fit(recordings[-1].name)
             raise ShaplineError(f"There are no rows of values in {recordings[-1].name}.")
     return tuple(recordings)
 
@@ -52,6 +51,8 @@ def read_recordings(sources: Sequence[Any]) -> tuple[Recording, ...]:
 def from_text(text: str, name: str) -> Recording:
     with located(name):
         table = read_table(text, Expected(titled=True))
+        if len(table.misfits) > len(table):  # Then it is the header that does not fit.
+            table.check_fit()
     if len(table) > 1 and not table.titles:  # pandas titles an array's columns 0, 1, 2, …
         numbers = list(filter(is_number, table.row(0)))
         has_words = len(numbers) < sum(map(is_number, table.row(1)))
@@ -119,7 +120,8 @@ def _from_data(data: Any, name: str) -> Recording:
     count = mode(sorted(lengths.values(), reverse=True))
     count -= count - 1 in lengths.values()  # The last observation has no action.
     check_rows(name, count)
-    columns, others = {}, []
+    columns: dict[str, Column] = {}
+    others: list[str] = []
     for key, values in entries.items():
         own = dict(_columns(key, values[:count])) if lengths.get(key, -1) - count in (0, 1) else {}
         columns |= own

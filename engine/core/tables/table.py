@@ -66,7 +66,7 @@ class Table:
     def error(self, index: int, column: int, reason: str) -> ShaplineError:
         return cell_error(self.rows[index], column, reason)
 
-    def check_fit(self, name: str = "") -> None:
+    def check_fit(self) -> None:
         """Refuse the first row that has too few cells or too many."""
         for row, count in self.misfits[:1]:
             width = len(self.columns)
@@ -74,8 +74,7 @@ class Table:
                 width = max(i for i, title in enumerate(self.titles, 1) if title)
             others = "the header has" if self.titles else "the others have"
             reason = f"this row has {count:,} cell{'s' * (count != 1)}, and {others} {width}."
-            error = cell_error(row, min(count, width), f"{reason} Mend it, or remove it.")
-            raise ShaplineError(f"{name}, {error}") if name else error
+            raise cell_error(row, min(count, width), f"{reason} Mend it, or remove it.")
 
 
 def cell_error(row: int, column: int, reason: str) -> ShaplineError:
