@@ -110,7 +110,8 @@ class _Reader:
         numbers = self._next + np.delete(np.arange(count), list(uneven))
         table = table.append_column("row", pa.array(numbers))
         # What lies beyond the last title may have been pushed there. Only a remark is harmless.
-        pushed = "^[^#]" if len(self.titles) == self._used else "^[-+.]*[0-9]"
+        is_last = len(self.titles) == self._used and not _REMARKS.fullmatch(self.titles[-1])
+        pushed = "^[^#]" if is_last else "^[-+.]*[0-9]"
         for column in table.columns[self._used : self._width][:1]:
             is_long = pc.match_substring_regex(column, pushed)
             self.misfits += [
