@@ -1,18 +1,27 @@
-"""A rule as C99 with no heap and no state. It is also C++."""
+"""A rule as C99 with no heap, and no state but what its caller holds. It is also C++."""
 
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from ..rules.formulas import Recall
 from ..rules.model import Rule
 from ..rules.names import printable
 from ..rules.text import INDENT
 from ..tasks.codec import Part
 from ..tasks.outputs import Amount
 from .identifiers import Identifiers, annotation
-from .layout import input_width, mask_note, only_chooses, places, state_numbers, state_rows
+from .layout import (
+    input_width,
+    mask_note,
+    memory_note,
+    only_chooses,
+    places,
+    state_numbers,
+    state_rows,
+)
 from .origin import NAN, TIME_FEATURE, Origin, header_lines
-from .program import MASK_WORDS, WIDTH, Program, filled
+from .program import MASK_WORDS, MEMORY_WORDS, WIDTH, Program, filled, plus
 
 # The words of C and C++, lower-case macros of compilers and common headers, and our own.
 _RESERVED = """
@@ -48,10 +57,11 @@ _PRECISION = (
     "Precision: float in and out, and sums in double. With a 64-bit double and -ffp-contract=off, "
     "the sums are Shapline's to the last bit."
 )
+_RESET = "void shapline_reset(shapline_memory *memory)"
 
 
 def export_c(rule: Rule, origin: Origin) -> str:
-    """A source file that defines ``shapline_act``."""
+    """A source file that defines ``shapline_act`` and, with memory, ``shapline_reset``."""
     code = _C(rule)
     functions = list(code.functions())
     notes = [line for note in code.manual() for line in textwrap.wrap(note, WIDTH - 3)]
@@ -59,7 +69,7 @@ def export_c(rule: Rule, origin: Origin) -> str:
     paragraphs = [["/* A policy exported by Shapline.", " *", *comment, " */"]]
     paragraphs += [["#include <math.h>"]] * ("angle" in code.called)
     paragraphs += code.constants()
-    prototypes = [f"{prototype};" for prototype in code.prototypes]
+    prototypes = [f"{prototype};" for prototype in code.prototypes + [_RESET] * bool(rule.cells)]
     linkage = ["#ifdef __cplusplus", 'extern "C" {', "#endif"]
     paragraphs.append([*linkage, *prototypes, "#ifdef __cplusplus", "}", "#endif"])
     return "\n\n".join([*map("\n".join, paragraphs), *code.definitions(), *functions]) + "\n"
@@ -72,7 +82,7 @@ def _function(head: str, body: Iterable[str], indent: str = INDENT) -> str:
 class _C(Program):
     AND, OR, NOT, INDICATOR = "&&", "||", "!({})", "(double)({})"
     IF, ELSE_IF, ELSE, END_IF = ("if (", ") {"), ("} else if (", ") {"), "} else {", ("}",)
-    ASSIGN = " = ", ";"
+    ASSIGN, KEPT = (" = ", ";"), "memory->{}"
     INFINITY = "1.7976931348623157e308"  # The largest double. Infinity would need a header.
     FUNCTION_PREFIX = "shapline_"
     DEFINITIONS = {  # noqa: RUF012 - A constant, as `Program` declares.
@@ -89,6 +99,7 @@ class _C(Program):
         reserved = [*_RESERVED.split(), *(f"shapline_{name}" for name in _FUNCTIONS)]
         reserved += ["action"] * (not self._returns)
         reserved += [*MASK_WORDS, "SHAPLINE_ACTIONS"] * task.masked
+        reserved += [*MEMORY_WORDS, "shapline_memory", "shapline_reset"] * bool(rule.cells)
         # In lower case, since a header that comes first may define NAN or PI.
         super().__init__(rule, Identifiers(rule, reserved, "SHAPLINE_", lower=True))
         self._outputs = [] if self._returns else self.names.constants(task.output_names, "a")
@@ -102,7 +113,7 @@ class _C(Program):
     def comment(self, text: str) -> str:
         return f" /* {_inert(text)} */"
 
-    def value(self, column: int, code: int) -> str:
+    def value(self, column: int | Recall, code: int) -> str:
         # C++20 deprecates comparing a double with an enum.
         return "(int)" * (code in self.value_names(column)) + super().value(column, code)
 
@@ -116,6 +127,8 @@ class _C(Program):
             yield TIME_FEATURE
         if self.task.masked:
             yield mask_note(self.task, "mask")
+        if self.rule.cells:
+            yield memory_note(self.rule, "call shapline_reset")
         if self._returns:
             yield "The result is the action, as the environment takes it."
         else:
@@ -145,8 +158,13 @@ class _C(Program):
         for tag, group in groups:
             if members := [(word, code, annotation(word, name)) for word, code, name in group]:
                 yield self._enum(tag, members)
+        if self.rule.cells:
+            fields = [f"{INDENT}double {field};" for field in self.fields[1:]]
+            yield ["typedef struct {", f"{INDENT}int started;", *fields, "} shapline_memory;"]
 
     def functions(self) -> Iterator[str]:
+        if self.rule.cells:
+            yield _function(_RESET, (f"{self.KEPT.format(field)} = 0;" for field in self.fields))
         if not (space := self.task.state_space):
             yield _function(self.prototypes[0], self._body(self._inputs), "")
             return
@@ -157,19 +175,20 @@ class _C(Program):
         states = state_numbers(space)
         search = f"while (hot < {len(states)} && !(obs[hot] > 0.5f)) {{"
         time = f", obs[{len(states)}]" * self.task.time_feature
-        call = self._passing("shapline_act_state", _plus("hot", states.start) + time)
+        call = self._passing("shapline_act_state", plus("hot", states.start) + time)
         yield _function(
             self.prototypes[0], ["int hot = 0;", "", search, f"{INDENT}hot++;", "}", call]
         )
 
     def _head(self, name: str, inputs: str) -> str:
+        inputs = "shapline_memory *memory, " * bool(self.rule.cells) + inputs
         inputs += ", const unsigned char *mask" * self.task.masked
         if self._returns:
             return f"int {name}({inputs})"
         return f"void {name}({inputs}, {self._entry} *action)"
 
     def _passing(self, name: str, inputs: str) -> str:
-        inputs += ", mask" * self.task.masked
+        inputs = "memory, " * bool(self.rule.cells) + inputs + ", mask" * self.task.masked
         return f"return {name}({inputs});" if self._returns else f"{name}({inputs}, action);"
 
     def _body(self, indices: list[str]) -> list[str]:
@@ -208,7 +227,7 @@ class _C(Program):
             table.append(f"static const {kind} shapline_states[{len(rows)}][{space.width}] = {{")
             yield "\n".join([*table, *filled(INDENT + first, rest, INDENT), "};"])
             known = f"state >= {states.start} && state < {states.stop}"
-            row = f"{known} ? {_plus('state', -states.start)} : {len(states)}"
+            row = f"{known} ? {plus('state', -states.start)} : {len(states)}"
             body.append(f"const {kind} *row = shapline_states[{row}];")
             values = [f"(double)row[{column}]" for column in range(space.width)]
         values += ["time_left"] * self.task.time_feature
@@ -231,10 +250,6 @@ class _C(Program):
             for count, (word, code, note) in enumerate(members, 1)
         ]
         return [f"enum shapline_{tag} {{", *lines, "};"]
-
-
-def _plus(variable: str, offset: int) -> str:
-    return f"{variable} {'+' if offset > 0 else '-'} {abs(offset)}" if offset else variable
 
 
 def _inert(text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import ShaplineError
+from ..rules.memory import unstacked
 from ..rules.model import Rule
 from .c import export_c
 from .json_file import export_json
@@ -49,13 +50,14 @@ def format_of(path: Path) -> str | None:
 def export_rule(rule: Rule, format: str, origin: Origin | None = None) -> bytes:
     """The contents of the file. Text is UTF-8."""
     if binary := _named(format).binary:
-        return binary(rule, origin or Origin())
+        return binary(unstacked(rule), origin or Origin())
     return preview_rule(rule, format, origin).encode()
 
 
 def preview_rule(rule: Rule, format: str, origin: Origin | None = None) -> str:
     """The text of the file, or a description of a binary one."""
-    return _named(format).text(rule, origin or Origin())
+    # A report draws the agent's states. All else is for the environment, with no stack of frames.
+    return _named(format).text(rule if format == "html" else unstacked(rule), origin or Origin())
 
 
 def _named(format: str) -> Format:

@@ -14,7 +14,7 @@ _LONGEST = 60
 class Identifiers:
     """A rule's names in ASCII. They differ from each other and from the ``reserved`` words.
 
-    columns, outputs: a variable for each. ``lower`` keeps those in lower case.
+    columns, outputs: a variable for each, in lower case if ``lower``. The columns are the wide rule's.
     actions: for each output, a constant for each of its actions. An amount has none.
     values: for each feature, a constant for each code that has a name other than its number.
     Every constant begins with ``prefix``, and no identifier with an underscore.
@@ -25,7 +25,7 @@ class Identifiers:
     ) -> None:
         self._taken, self._prefix, self._lower = set(reserved), prefix, lower
         task = rule.task
-        self.columns = self._variables(task.feature_names, "s")
+        self.columns = self._variables(rule.wide.rule.task.feature_names, "s")
         self.columns += self._variables([quantity.name for quantity in rule.quantities], "q")
         self.outputs = self._variables(task.output_names, "a")
         self.actions = [

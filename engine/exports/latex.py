@@ -4,10 +4,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..rules.formulas import Among, Call, Indicator, Part, Sum, Test
+from ..rules.formulas import Among, Call, Indicator, Part, Recall, Sum, Test
 from ..rules.model import Action, Branch, Formulas, Highest, Node, Rule
-from ..rules.names import alias_index, printable
+from ..rules.names import Scope, alias_index, printable
 from ..rules.text import PASSED_OVER, can_be_clipped, format_number
+from ..rules.timing import Timing
 from ..tasks.outputs import Amount, Choice
 from .origin import NAN, Origin, header_lines
 from .spelling import GAP, Spelling
@@ -76,7 +77,7 @@ class _Latex(Spelling):
     TIMES, EQUALS, COMPARISONS, HAS_RANGES = r"\,", "=", _RELATIONS, True
 
     def __init__(self, rule: Rule) -> None:
-        self._rule, self._task = rule, rule.task
+        self._rule, self._task, self._scope = rule, rule.task, Scope.of(rule)
         # Where s0, s1, … are states, a feature that has no name of its own needs another letter.
         features = _names(rule.task.feature_names, "x" if rule.task.state_space else "s")
         super().__init__([*features, *_names([q.name for q in rule.quantities], "q")])
@@ -88,12 +89,12 @@ class _Latex(Spelling):
             return rf"{digits} \times 10^{{{int(exponent)}}}"
         return digits.replace("inf", r"\infty")
 
-    def value(self, column: int, code: int) -> str:
-        features = self._task.features
-        if column >= len(features) or code not in features[column].codes:
+    def value(self, column: int | Recall, code: int) -> str:
+        feature = self._scope.feature(column)
+        if code not in feature.codes:
             return str(code)
-        name = features[column].text(code)
-        is_own = name.strip() and name != str(code) and features[column].values.count(name) == 1
+        name = feature.text(code)
+        is_own = name.strip() and name != str(code) and feature.values.count(name) == 1
         return _italic(name) if is_own else str(code)
 
     def call(self, function: str, arguments: Sequence[str]) -> str:
@@ -111,6 +112,10 @@ class _Latex(Spelling):
         match part:
             case Indicator(_, int(state)):
                 return f"s_{{{state}}}"
+            case Recall(output=int(output)):
+                return self.call("previous", [self._outputs[output]])
+            case Recall("smooth"):
+                return self.call("smooth", [self.sum(part.argument), self.number(part.factor)])
             case Call("square", (base,)):
                 nested = any(getattr(p, "function", "") == "square" for p, _ in base.parts)
                 return f"({self.sum(base)})^2" if nested else f"{self.factor(base)}^2"
@@ -123,6 +128,12 @@ class _Latex(Spelling):
         rule = self._rule
         if rule.task.masked:
             yield 0, rf"\textit{{{PASSED_OVER}.}}"
+        if rule.period != 1:
+            yield 0, rf"\textit{{A step takes ${self.number(rule.period)}$ s.}}"
+        for output, value in sorted(Timing.of(rule).initial.items()):
+            is_choice = isinstance(self._task.outputs[output], Choice)
+            first = self._actions(output)[int(value)] if is_choice else self.number(value)
+            yield 0, rf"\textit{{Before the first step,}} ${self._outputs[output]} = {first}$."
         for column, quantity in enumerate(rule.quantities, len(self._task.features)):
             if isinstance(quantity.root, Formulas):
                 yield (

@@ -1,5 +1,7 @@
 """How exported code that has only flat arrays takes an observation and gives an action."""
 
+from ..rules.model import Rule
+from ..rules.text import format_number
 from ..tasks.codec import Part
 from ..tasks.outputs import Choice
 from ..tasks.task import Task
@@ -18,6 +20,16 @@ def mask_note(task: Task, name: str) -> str:
         f"{name} is what the environment's action_masks gives: for each of the {task.n_scores} "
         f"actions{order}, whether it is allowed. One that is not is passed over. If the rule has "
         "no other, it takes the first that is allowed, or else the first of all."
+    )
+
+
+def memory_note(rule: Rule, start: str) -> str:
+    """``start`` says how to begin an episode."""
+    pace = f", every {format_number(rule.period)} s" * (rule.period != 1)
+    return (
+        f"Memory: the rule remembers earlier steps, so run it exactly once at each step{pace}. "
+        f"At the start of each episode, and after a gap in time, {start}. "
+        "A NaN stays in a smoothed value or a total until then."
     )
 
 

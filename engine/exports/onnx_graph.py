@@ -12,7 +12,19 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
-from ..rules.formulas import AllOf, Among, AnyOf, Call, Indicator, Inequality, Not, Part, Sum, Test
+from ..rules.formulas import (
+    AllOf,
+    Among,
+    AnyOf,
+    Call,
+    Indicator,
+    Inequality,
+    Not,
+    Part,
+    Recall,
+    Sum,
+    Test,
+)
 from ..rules.model import Action, Branch, Formulas, Highest, Node
 from ..tasks.outputs import Amount
 
@@ -78,6 +90,18 @@ class Graph:
             case Formulas(outputs):
                 return [self._sum(form) for form in outputs]
 
+    def recall(self, cell: Recall, argument: Sum, kept: str, started: str) -> tuple[str, str]:
+        """As `Recall.value`, and then what a cell that reads no output keeps for the next step."""
+        now = self._sum(argument)
+        value = kept = self._if("Equal", started, 0, cell.start(now), kept)
+        if cell.function == "rate":
+            value = self.add("Div", self.add("Sub", now, kept), cell.period)
+        elif cell.function == "smooth":
+            value = self.add("Add", kept, self.add("Mul", self.add("Sub", now, kept), cell.factor))
+        elif cell.function == "total":
+            value = self.add("Add", kept, self.add("Mul", now, cell.period))
+        return value, value if cell.keeps_itself else now
+
     def limited(self, value: str, amount: Amount) -> str:
         """As `Amount.limited`."""
         for beyond, bound in (("Less", amount.low), ("Greater", amount.high)):
@@ -102,7 +126,7 @@ class Graph:
             case Inequality(form, relation):
                 return self.add(_COMPARISONS[relation], self._sum(form), 0)
             case Among(column, codes):
-                matches = (self.add("Equal", self.columns[column], code) for code in codes)
+                matches = (self.add("Equal", self._part(column), code) for code in codes)
                 return reduce(partial(self.add, "Or"), matches)
             case AllOf(tests):
                 return reduce(partial(self.add, "And"), map(self._test, tests))

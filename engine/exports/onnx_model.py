@@ -17,6 +17,7 @@ from .layout import (
     action_shape,
     input_width,
     mask_note,
+    memory_note,
     only_chooses,
     places,
     state_numbers,
@@ -43,8 +44,14 @@ def describe_onnx(rule: Rule, origin: Origin) -> str:
     if task.masked:
         lines.append(f"Input action_masks, bool (batch, {task.n_scores}).")
         lines += textwrap.wrap(mask_note(task, "It"), 90)
+    lines.append(f"Output action, {result}: as the environment takes it.")
+    if rule.cells:
+        lines.append(
+            f"Input memory and output next_memory, float64 (batch, {len(rule.cells) + 1})."
+        )
+        lines.append("Pass each step's next_memory as the memory of the step after it.")
+        lines += textwrap.wrap(memory_note(rule, "pass zeros"), 90)
     lines += [
-        f"Output action, {result}: as the environment takes it.",
         "Precision: sums are in float64, and are Shapline's to the last bit, but for an angle.",
         *textwrap.wrap(NAN, 90),
         "",
@@ -79,20 +86,26 @@ def export_onnx(rule: Rule, origin: Origin) -> bytes:
 
     task, graph = rule.task, Graph()
     kind, shape = INT64 if only_chooses(task) else FLOAT, action_shape(task)
-    rows = graph.add("Cast", _actions(graph, rule), to=kind)
-    last = helper.make_node("Reshape", [rows, graph.constant([-1, *shape])], ["action"])
+    actions, memory = _step(graph, rule)
+    rows = graph.add("Cast", actions, to=kind)
+    last = [helper.make_node("Reshape", [rows, graph.constant([-1, *shape])], ["action"])]
+    results = [helper.make_tensor_value_info("action", kind, ["batch", *shape])]
+    if memory:
+        last.append(helper.make_node("Concat", memory, ["next_memory"], axis=1))
+        results.append(helper.make_tensor_value_info("next_memory", DOUBLE, ["batch", len(memory)]))
     nodes = [
         helper.make_node(operator, inputs, [output], **dict(settings))
         for (operator, inputs, settings), output in graph.nodes.items()
     ]
     ports = [("obs", FLOAT, input_width(task))]
     ports += [("action_masks", BOOL, task.n_scores)] * task.masked
+    ports += [("memory", DOUBLE, len(memory))] * bool(memory)
     model = helper.make_model(
         helper.make_graph(
-            [*nodes, last],
+            [*nodes, *last],
             "shapline_rule",
             [helper.make_tensor_value_info(name, of, ["batch", n]) for name, of, n in ports],
-            [helper.make_tensor_value_info("action", kind, ["batch", *shape])],
+            results,
             [numpy_helper.from_array(value, name) for name, value in graph.constants.items()],
         ),
         opset_imports=[helper.make_opsetid("", _OPSET)],
@@ -104,25 +117,38 @@ def export_onnx(rule: Rule, origin: Origin) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _actions(graph: Graph, rule: Rule) -> str:
-    """Float64 (batch, o), in the environment's own numbers."""
-    task, states = rule.task, _states(graph, rule.task)
+def _step(graph: Graph, rule: Rule) -> tuple[str, list[str]]:
+    """The actions, float64 (batch, o), in the environment's own numbers.
+
+    With them come the columns of the next memory, if any: a 1 for "started", and then each cell's.
+    """
+    task, wide, states = rule.task, rule.wide, _states(graph, rule.task)
     flags = range(len(task.unmasked.features), len(task.features))
     if flags:
         states = graph.add("Concat", states, graph.add("Cast", "action_masks", to=DOUBLE), axis=1)
     for i in sorted({0, *rule.features_used, *flags}):
         graph.columns[i] = graph.add("Gather", states, graph.constant([i]), axis=1)
-    for i, quantity in enumerate(rule.quantities, len(task.features)):
-        (graph.columns[i],) = graph.decide(quantity.root)
+    fields = range(len(wide.cells) + 1 if wide.cells else 0)
+    memory = [graph.add("Gather", "memory", graph.constant([i]), axis=1) for i in fields]
+    for column in wide.order:
+        if (i := column - wide.first) < len(wide.cells):
+            recalled = graph.recall(wide.cells[i], wide.arguments[i], memory[i + 1], memory[0])
+            graph.columns[column], memory[i + 1] = recalled
+        else:
+            (graph.columns[column],) = graph.decide(wide.rule.quantities[i - len(wide.cells)].root)
     values: dict[int, str] = {}
-    for tree in rule.acting_trees:
+    for tree in wide.rule.acting_trees:
         decided = graph.decide(tree.root, task.first_actions[tree.outputs[0]])
         values.update(zip(tree.outputs, decided, strict=True))
     column_shape, columns = graph.add("Shape", graph.columns[0]), []
     for i, output in enumerate(task.outputs):
         value = graph.limited(values[i], output) if isinstance(output, Amount) else values[i]
         columns.append(graph.add("Expand", value, column_shape))
-    return graph.add("Concat", *columns, axis=1)
+    for i, cell in enumerate(wide.cells, 1):
+        if cell.output is not None:
+            memory[i] = graph.add("Sub", columns[cell.output], task.first_actions[cell.output])
+    kept = [graph.add("Expand", value, column_shape) for value in memory and (1.0, *memory[1:])]
+    return graph.add("Concat", *columns, axis=1), kept
 
 
 def _states(graph: Graph, task: Task) -> str:

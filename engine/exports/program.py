@@ -2,6 +2,7 @@
 
 The statements read a variable for each feature, and leave a value in one for each quantity and
 each output. A dialect adds what goes around them: reading the observation, and giving the action.
+A rule with memory also keeps a number for each of its `fields`. All are 0 at an episode's start.
 """
 
 from abc import abstractmethod
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import isfinite
 from typing import ClassVar
 
-from ..rules.formulas import Among, Sum
+from ..rules.formulas import Among, Recall, Sum
 from ..rules.model import Action, Branch, Formulas, Highest, Node, Rule
 from ..rules.text import INDENT, can_be_clipped, format_number
 from ..tasks.outputs import Amount
@@ -19,6 +20,8 @@ from .spelling import GAP, Spelling
 WIDTH = 100
 MASK_WORDS = ("mask", "best", "found", "score")
 """The variables that a masked rule's code has."""
+MEMORY_WORDS = ("memory", "started", "now")
+"""Those that the code of a rule with memory has."""
 
 
 class Program(Spelling):
@@ -31,6 +34,8 @@ class Program(Spelling):
     END_IF: ClassVar[tuple[str, ...]]
     ASSIGN: ClassVar[tuple[str, str]]
     """What comes before and after the value."""
+    KEPT: ClassVar[str]
+    """A number that is kept between steps, with a place for its name."""
     INFINITY: ClassVar[str]
     FUNCTION_PREFIX: ClassVar[str]
     """Keeps the functions' names apart from the task's: ``angle`` may be a feature."""
@@ -44,6 +49,7 @@ class Program(Spelling):
     def __init__(self, rule: Rule, names: Identifiers) -> None:
         super().__init__(names.columns)
         self.rule, self.task, self.names = rule, rule.task, names
+        self.fields = ["started", *names.columns[len(self.task.features) :][: len(rule.cells)]]
         self.called: set[str] = set()
         self.scratch: set[str] = set()
 
@@ -61,11 +67,18 @@ class Program(Spelling):
         digits = format_number(value)
         return digits if "." in digits or "e" in digits else f"{digits}.0"
 
-    def value(self, column: int, code: int) -> str:
+    def value(self, column: int | Recall, code: int) -> str:
         return self.value_names(column).get(code, str(code))
 
-    def value_names(self, column: int) -> dict[int, str]:
-        return self.names.values[column] if column < len(self.task.features) else {}
+    def value_names(self, column: int | Recall) -> dict[int, str]:
+        """What is remembered of a category or a choice has the constants of that."""
+        n, cells = len(self.task.features), self.rule.cells
+        if isinstance(column, int) and column < n:
+            return self.names.values[column]
+        cell = column if isinstance(column, Recall) else cells[column - n]
+        if cell.output is not None and not self.task.first_actions[cell.output]:
+            return dict(enumerate(self.names.actions[cell.output]))
+        return self.value_names(cell.copied) if isinstance(cell.copied, int | Recall) else {}
 
     def call(self, function: str, arguments: Sequence[str]) -> str:
         if function in ("min", "max") and arguments[2:]:
@@ -92,17 +105,56 @@ class Program(Spelling):
             yield identifier, code, self.task.features[feature].text(code)
 
     def statements(self, indent: str) -> list[str]:
-        """Each quantity and then each tree, with a blank line after it."""
+        """Each cell and quantity, and then each tree, with a blank line after it."""
         lines: list[str] = []
-        variables = self.names.columns[len(self.task.features) :]
-        for variable, quantity in zip(variables, self.rule.quantities, strict=True):
-            remark = self.remark(variable, quantity.name).strip()
+        wide = self.rule.wide
+        for column in wide.order:
+            variable, place = self.names.columns[column], column - len(wide.rule.task.features)
+            remark = self.remark(variable, wide.rule.column_names[column]).strip()
             lines += [indent + remark] * bool(remark)
-            lines += [*self._node(quantity.root, [variable], (), indent), ""]
-        for tree in self.rule.acting_trees:
+            if place < 0:
+                lines += [
+                    *self._cell(wide.cells[place], wide.arguments[place], variable, indent),
+                    "",
+                ]
+            else:
+                lines += [*self._node(wide.rule.quantities[place].root, [variable], (), indent), ""]
+        for tree in wide.rule.acting_trees:
             variables = [self.names.outputs[output] for output in tree.outputs]
             lines += [*self._node(tree.root, variables, tree.outputs, indent), ""]
-        return lines
+        return [*lines, *self._kept_outputs(indent), ""] if wide.cells else lines
+
+    def _cell(self, cell: Recall, argument: Sum, variable: str, indent: str) -> Iterator[str]:
+        """As `Recall.start` and `Recall.value` have it."""
+        kept, now = self.KEPT.format(variable), self.sum(argument)
+        if cell.arguments and now not in self.names.columns:
+            self.scratch.add("now")
+            yield from self.assignment(indent, "now", now)
+            now = "now"
+        if start := cell.start(now):
+            yield f"{indent}{self.IF[0]}{self.KEPT.format('started')} {self.EQUALS} 0{self.IF[1]}"
+            text = start if isinstance(start, str) else self.number(start)
+            yield from self.assignment(indent + INDENT, kept, text)
+            yield from (indent + line for line in self.END_IF)
+        is_per_step, period = cell.period == 1, self.number(cell.period)
+        values = {
+            "previous": kept,
+            "rate": f"{now} - {kept}" if is_per_step else f"({now} - {kept}){GAP}/ {period}",
+            "smooth": f"{kept}{GAP}+ {self.number(cell.factor)}{self.TIMES}({now} - {kept})",
+            "total": f"{kept}{GAP}+ {now}{'' if is_per_step else self.TIMES + period}",
+        }
+        yield from self.assignment(indent, variable, values[cell.function])
+        if cell.arguments:
+            yield from self.assignment(indent, kept, variable if cell.keeps_itself else now)
+
+    def _kept_outputs(self, indent: str) -> Iterator[str]:
+        """A choice is kept as its index from 0."""
+        for cell, field in zip(self.rule.cells, self.fields[1:], strict=True):
+            if cell.output is not None:
+                first = int(self.task.first_actions[cell.output])
+                value = plus(self.names.outputs[cell.output], -first)
+                yield from self.assignment(indent, self.KEPT.format(field), value)
+        yield from self.assignment(indent, self.KEPT.format("started"), "1")
 
     def wrapped(self, indent: str, before: str, text: str, after: str) -> list[str]:
         """As much to a line as fits."""
@@ -182,6 +234,10 @@ class Program(Spelling):
         if can_be_clipped(form, amount):
             text = self.call("clip", [text, self.number(amount.low), self.number(amount.high)])
         return self.call("round", [text]) if amount.whole else text
+
+
+def plus(variable: str, offset: int) -> str:
+    return f"{variable} {'+' if offset > 0 else '-'} {abs(offset)}" if offset else variable
 
 
 def filled(start: str, pieces: Sequence[str], indent: str) -> list[str]:

@@ -11,9 +11,9 @@ from ..rules.names import printable
 from ..rules.text import INDENT
 from ..tasks.codec import Key, Part
 from .identifiers import Identifiers
-from .layout import mask_note, state_numbers, state_rows
+from .layout import mask_note, memory_note, state_numbers, state_rows
 from .origin import NAN, TIME_FEATURE, Origin, header_lines
-from .program import MASK_WORDS, WIDTH, Program, filled
+from .program import MASK_WORDS, MEMORY_WORDS, WIDTH, Program, filled
 from .spelling import GAP
 
 _RESERVED = (*keyword.kwlist, "act", "reset", "obs", "scores", "abs", "float", "max")
@@ -21,6 +21,10 @@ _LONGEST_SUM = 500  # Python compiles a + b + … by recursion, and gives up at 
 _RESET = '''\
 def reset():
     """Start an episode. This rule remembers nothing, so there is nothing to forget."""'''
+_FORGET = '''\
+def reset(memory=MEMORY):
+    """Start an episode. To run several at once, give reset and act a dict for each."""
+    memory.update(dict.fromkeys(MEMORY, 0.0))'''
 _DEFINITIONS = {
     "flat": '''\
 def _flat(value):
@@ -63,7 +67,9 @@ def export_python(rule: Rule, origin: Origin) -> str:
     """A module that defines ``act(obs)``, or ``act(obs, mask)``, and ``reset()``."""
     masked = rule.task.masked
     act = "act(obs, mask)" if masked else "act(obs)"
-    code = _Python(rule, Identifiers(rule, (*_RESERVED, *(*MASK_WORDS, "bool") * masked)))
+    reserved = [*_RESERVED, *(*MASK_WORDS, "bool") * masked]
+    reserved += [*MEMORY_WORDS, "MEMORY", "dict"] * bool(rule.cells)
+    code = _Python(rule, Identifiers(rule, reserved))
     statements = code.statements(INDENT)
     body = [*code.docstring(), *code.inputs(), *statements, *code.result()]
     # Names go only into comments and quoted keys, and never on the first two lines, where Python
@@ -71,7 +77,8 @@ def export_python(rule: Rule, origin: Origin) -> str:
     head = [f'"""A policy exported by Shapline. Call {act} at each step."""']
     head.append("\n".join(f"# {line}" for line in header_lines(rule, origin)))
     head += ["import math"] * ("angle" in code.called)
-    functions = ["\n".join([f"def {act}:", *body]), _RESET, *code.definitions(), *code.table()]
+    signature, reset = (f"{act[:-1]}, memory=MEMORY)", _FORGET) if rule.cells else (act, _RESET)
+    functions = ["\n".join([f"def {signature}:", *body]), reset, *code.definitions(), *code.table()]
     return "\n\n\n".join(["\n\n".join([*head, *code.constants()]), *functions]) + "\n"
 
 
@@ -80,6 +87,7 @@ class _Python(Program):
     HAS_RANGES, AMONG = True, "{} in ({})"
     IF, ELSE_IF, ELSE, END_IF = ("if ", ":"), ("elif ", ":"), "else:", ()
     ASSIGN, INFINITY = (" = ", ""), 'float("inf")'
+    KEPT = 'memory["{}"]'
     FUNCTION_PREFIX, DEFINITIONS = "_", _DEFINITIONS
 
     def comment(self, text: str) -> str:
@@ -113,7 +121,7 @@ class _Python(Program):
         yield f"{indent}{variable} = max(scores, {best}"
 
     def constants(self) -> Iterator[str]:
-        """A paragraph for each choice, and for each category with names."""
+        """A paragraph for each choice, for each category with names, and for the memory."""
         groups = [
             *map(self.action_constants, range(len(self.task.outputs))),
             *map(self.value_constants, range(len(self.task.features))),
@@ -121,6 +129,10 @@ class _Python(Program):
         for group in groups:
             if lines := [f"{word} = {code}{self.remark(word, name)}" for word, code, name in group]:
                 yield "\n".join(lines)
+        if self.rule.cells:
+            yield "\n".join(
+                ["MEMORY = {", *(f'{INDENT}"{name}": 0.0,' for name in self.fields), "}"]
+            )
 
     def docstring(self) -> Iterator[str]:
         task, notes = self.task, []
@@ -131,6 +143,7 @@ class _Python(Program):
             notes.append("It is the pair (observation, time left).")
         notes += [TIME_FEATURE] * task.time_feature
         notes += [mask_note(task, "mask")] * task.masked
+        notes += [memory_note(self.rule, "call reset()")] * bool(self.rule.cells)
         notes += [
             "Precision: sums are in double precision, and are Shapline's to the last bit.",
             NAN,

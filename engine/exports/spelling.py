@@ -14,6 +14,7 @@ from ..rules.formulas import (
     Inequality,
     Not,
     Part,
+    Recall,
     Sum,
     Test,
 )
@@ -51,7 +52,7 @@ class Spelling(ABC):
     def number(self, value: float) -> str: ...
 
     @abstractmethod
-    def value(self, column: int, code: int) -> str:
+    def value(self, column: int | Recall, code: int) -> str:
         """One of a category's values."""
 
     @abstractmethod
@@ -74,7 +75,7 @@ class Spelling(ABC):
             case Inequality(form):
                 return f"{self.sum(_left(form))}{GAP}{self._bound(test)}"
             case Among(column, codes):
-                name, values = self._column(column), [self.value(column, code) for code in codes]
+                name, values = self.part(column), [self.value(column, code) for code in codes]
                 if self.AMONG and values[1:]:
                     return self.AMONG.format(name, f",{GAP}".join(values))
                 return f"{GAP}{self.OR} ".join(f"{name} {self.EQUALS} {value}" for value in values)

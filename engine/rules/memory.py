@@ -75,6 +75,11 @@ class Wide:
                 rows[:, column] = _along(self.cells[i], self.arguments[i], rows, lengths, actions)
         return rows[:, : first + count]
 
+    def at_start(self, states: Array) -> Array:
+        """`states`, with each as the first of an episode."""
+        outputs = np.zeros((len(states), len(self.rule.task.outputs)))
+        return self.states(states, np.ones(len(states), int), outputs)
+
     def played(self, states: Array, lengths: Array) -> Array:
         """The actions (t, o) along sequences, where it remembers its own outputs."""
         if (place := self._latch()) is not None:

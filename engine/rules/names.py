@@ -244,20 +244,23 @@ class Scope:
         return next((column for column in past if self.spellings[column] == text), None)
 
     def remembered_output(self, word: str, quoted: bool) -> int | None:
-        """The output that ``previous(word)`` reads, unless a column has that name too."""
+        """The output that ``previous(word)`` reads, unless a column is called so."""
         found = self._decided.matches(word, quoted)
-        is_taken = word in self._others or self._aliased.matches(word, quoted)
-        is_exact = word in self.task.output_names and word not in (
-            *self._aliased.names,
-            *self._others,
-        )
-        return found[0] if len(found) == 1 and (is_exact or not is_taken) else None
+        if len(found) != 1 or word in self._others or word in self._aliased.names:
+            return None
+        is_alias = not quoted and alias_index(word, "a") is not None
+        is_exact = is_alias or self._decided.names[found[0]] == word
+        is_loose = not quoted and alias_index(word, "s") is not None
+        return None if (is_loose or not is_exact) and self.matches(word, quoted) else found[0]
 
     def output_spelling(self, output: int) -> str:
-        """As ``previous`` names it."""
+        """As ``previous`` names it. A feature may be called a0 too, and then A0 is the output."""
         name, spelled = self._decided.names[output], spellings(self._decided.names, "a")[output]
-        is_own = self.remembered_output(name, spelled[0] == '"') == output
-        return spelled if is_own else f"a{output}"
+        if name and self.remembered_output(name, spelled[0] == '"') == output:
+            return spelled
+        return (
+            f"a{output}" if self.remembered_output(f"a{output}", False) == output else f"A{output}"
+        )
 
     def feature(self, part: Part) -> Feature:
         """What values it takes. Only ``previous`` keeps those of what it reads."""

@@ -18,6 +18,7 @@ from shapline.engine.rules.formulas import (
     Indicator,
     Inequality,
     Not,
+    Recall,
     Sum,
     all_of,
     any_of,
@@ -246,6 +247,39 @@ class _Writer:
         return Rule(tuple(trees), task, tuple(quantities), dice.choice(ENVIRONMENTS))
 
 
+class _MemoryWriter(_Writer):
+    """Its rules remember sums, categories and outputs."""
+
+    def __init__(self, dice, task):
+        super().__init__(dice, task, False)
+        self.period, self.outputs = dice.choice([1, 0.5, 0.002]), []
+        for index, output in enumerate(task.outputs):
+            is_choice = isinstance(output, Choice)
+            first = dice.randrange(output.n_scores) if is_choice else output.limit(self.number())
+            self.outputs.append(Recall.of_output(index, first))
+
+    def part(self, depth):
+        dice = self.dice
+        if not depth or dice.random() < 0.6:
+            return super().part(depth) if dice.random() < 0.9 else dice.choice(self.outputs)
+        x = self.argument(depth - 1)
+        smooth = Recall.smooth(x, dice.choice([1, 0.5, 0.0909]), dice.random() < 0.3)
+        timed = Recall.rate(x, self.period), Recall.total(x, self.period)
+        return dice.choice([Recall.previous(x), smooth, *timed])
+
+    def test(self, depth=2):
+        dice, scope = self.dice, Scope(self.task)
+        cells = [*self.outputs, *map(Recall.previous, range(len(self.task.features)))]
+        cells = [cell for cell in cells if scope.feature(cell).values]
+        if not cells or dice.random() < 0.7:
+            return super().test(depth)
+        cell = dice.choice(cells)
+        feature = scope.feature(cell := cell if dice.random() < 0.8 else Recall.previous(cell))
+        if feature.is_flag and dice.random() < 0.5:
+            return Among.raised(cell)
+        return Among(cell, tuple(sorted(set(dice.choices(feature.codes, k=2)))))
+
+
 def _states(owner, count=60, seed=0):
     task, random = getattr(owner, "task", owner), np.random.default_rng(seed)
     states = 2 * random.normal(size=(count, len(task.features)))
@@ -277,6 +311,14 @@ def masked_rules(random_spaces):
     tasks = [t for _, _, t in random_spaces if all(isinstance(o, Choice) for o in t.outputs)]
     tasks = [t for t in tasks if t.state_space][:6] + [t for t in tasks if not t.state_space][:18]
     return [_Writer(random.Random(i), t.with_masks(), False).rule() for i, t in enumerate(tasks)]
+
+
+@pytest.fixture(scope="session")
+def memory_rules(random_spaces, masked_rules):
+    """Small rules that remember, a few of them masked."""
+    tasks = [task for _, _, task in random_spaces[:64]] + [rule.task for rule in masked_rules[::2]]
+    rules = [_MemoryWriter(random.Random(seed), task).rule() for seed, task in enumerate(tasks)]
+    return [rule for rule in rules if rule.terms < 90 and rule.cells]
 
 
 @pytest.fixture(scope="session")

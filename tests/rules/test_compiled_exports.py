@@ -16,6 +16,7 @@ from shapline.engine.core.limits import MAX_FEATURES, MAX_RULE_DEPTH
 from shapline.engine.environments.make import describe
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.exports.formats import Origin, export_rule
+from shapline.engine.rules.document import read_document
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.rules.rule_file import RuleFile
 from shapline.engine.rules.text import format_rule
@@ -28,6 +29,7 @@ from shapline.engine.tasks.task import Task
 LINUX = sys.platform == "linux"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconversion"]
 HOSTILE = Origin('coding: utf-7\n*/ #error ??/\nraise SystemExit """', "/* \\")
+EPISODE = 6
 CARTPOLE = "if 0.193*s0 + 0.523*s1 + s2 + s3 > 0.0014: push_right else: push_left"
 
 
@@ -79,10 +81,23 @@ def is_discrete(task):
     return bool(task.action.only and task.action.only.kind == "Discrete")
 
 
+def episodes_of(states):
+    return np.split(states, len(states) // EPISODE)
+
+
+def played(rule, states):
+    """The engine's actions. With memory the states are episodes, which it steps through."""
+    if not rule.cells:
+        return rule.act(states)
+    memories = [[] for _ in episodes_of(states)]
+    steps = [rule.step(now.tolist(), memories) for now in np.stack(episodes_of(states), axis=1)]
+    return np.concatenate(np.stack(steps, axis=1))
+
+
 def assert_acts_as(rule, states, got, dtype=float):
     """``got`` (m, o) is in the environment's numbers."""
     with np.errstate(over="ignore"):
-        wanted = (rule.act(states) + rule.task.first_actions).astype(dtype)
+        wanted = (played(rule, states) + rule.task.first_actions).astype(dtype)
     got, text = np.reshape(got, wanted.shape), format_rule(rule)
     if "angle(" in text:  # Libraries differ in its last bit, which may break a tie.
         assert np.isclose(got, wanted, 2e-7, 1e-12, equal_nan=True).mean() > 0.99, text
@@ -130,13 +145,15 @@ def in_one_file(rules):
     for number, rule in enumerate(rules):
         entry = "int" if only_chooses(rule.task) else "float"
         row = "row, masks + i * SHAPLINE_ACTIONS" if rule.task.masked else "row"
+        row, memory = "&memory, " * bool(rule.cells) + row, "static shapline_memory memory;"
+        reset = f"{memory} if (i % {EPISODE} == 0) shapline_reset(&memory);" * bool(rule.cells)
         call = f"shapline_act({row}, ({entry} *)out + i * SHAPLINE_OUTPUTS);"
         if is_discrete(rule.task):
             call = f"((int *)out)[i] = shapline_act({row});"
         source = export_rule(rule, "c", HOSTILE).decode() + (
             "void shapline_rows(const float *in, void *out, int m, const unsigned char *masks) "
             "{ (void)masks; for (int i = 0; i < m; i++) "
-            f"{{ const float *row = in + i * SHAPLINE_FEATURES; {call} }} }}\n"
+            f"{{ const float *row = in + i * SHAPLINE_FEATURES; {reset} {call} }} }}\n"
         )
         assert ("\n#include" in source) == ("shapline_angle(" in source)
         parts.append(re.sub(r"\b(?=shapline_|SHAPLINE_)", f"r{number}_", source))
@@ -158,6 +175,13 @@ def onnx_actions(rule, inputs, masks=None):
     onnx.checker.check_model(model, full_check=True)
     session = runtime.InferenceSession(model, options)
     feed = {"obs": inputs} | ({"action_masks": masks} if rule.task.masked else {})
+    if rule.cells:
+        memory, steps = np.zeros((len(inputs) // EPISODE, len(rule.cells) + 1)), []
+        for step in range(EPISODE):
+            now = {name: rows[step::EPISODE] for name, rows in feed.items()}
+            action, memory = session.run(["action", "next_memory"], now | {"memory": memory})
+            steps.append(action)
+        return np.concatenate(np.stack(steps, axis=1))
     (got,) = session.run(["action"], feed)
     (first,) = session.run(["action"], {name: rows[:1] for name, rows in feed.items()})
     np.testing.assert_array_equal(first, got[:1], strict=True)
@@ -165,12 +189,13 @@ def onnx_actions(rule, inputs, masks=None):
 
 
 @pytest.fixture(scope="module")
-def rules(random_rules, linear_rules, masked_rules):
+def rules(random_rules, linear_rules, masked_rules, memory_rules):
     """Three in the whole language, and then one on flat spaces with numbers of every size.
 
-    The masked ones come first.
+    Those with memory come first, and then the masked ones.
     """
-    return masked_rules + [linear_rules[i] if i % 4 == 3 else random_rules[i] for i in range(80)]
+    plain = [linear_rules[i] if i % 4 == 3 else random_rules[i] for i in range(80)]
+    return memory_rules + masked_rules + plain
 
 
 class TestEveryFormActsAlike:
@@ -181,17 +206,23 @@ class TestEveryFormActsAlike:
             file = RuleFile.of(export_rule(rule, "text").decode())
             read, states = file.rule(file.own_task()), hard_states(rule.task, 60)
             assert format_rule(read) == format_rule(rule)
-            assert_acts_as(rule, states, read.act(states) + read.task.first_actions)
+            assert_acts_as(rule, states, played(read, states) + read.task.first_actions)
             shapes = ([(p.path, p.shape) for p in r.task.action.parts] for r in (read, rule))
             assert next(shapes) == next(shapes)
+
+    def test_json_with_memory(self, memory_rules):
+        for rule in memory_rules:
+            read, _ = read_document(export_rule(rule, "json").decode(), "rule.json")
+            assert read == rule and format_rule(read) == format_rule(rule)
 
     def test_python(self, rules):
         for rule in rules:
             task, module = rule.task, python_module(rule)
-            states = hard_states(task, 60)
-            module["reset"]()
-            given = [observations(task, states), *[masks_in(task, states)] * task.masked]
-            got = [outputs_of(action, task.action) for action in map(module["act"], *given)]
+            states, got = hard_states(task, 60), []
+            for some in episodes_of(states):
+                module["reset"]()
+                given = [observations(task, some), *[masks_in(task, some)] * task.masked]
+                got += [outputs_of(action, task.action) for action in map(module["act"], *given)]
             assert_acts_as(rule, states, got)
 
     @needs("gcc")
@@ -209,8 +240,8 @@ class TestEveryFormActsAlike:
         command = ["g++", "-std=c++2a", *STRICT, "-fsyntax-only", "-xc++", "-"]
         subprocess.run(command, input=source, check=True)
 
-    def test_onnx(self, rules):
-        for rule in rules[:64]:
+    def test_onnx(self, rules, memory_rules):
+        for rule in rules[: 64 + len(memory_rules)]:
             task, states = rule.task, hard_states(rule.task)
             got = onnx_actions(rule, flat_inputs(task, states), masks_in(task, states))
             assert got.dtype == (np.int64 if only_chooses(task) else np.float32)

@@ -222,8 +222,8 @@ def test_latex_has_the_whole_language(boiler, inline):
     assert r"\mathrm{round}(\mathrm{clip}(0.3\,\mathrm{abs}(water_C - target), 0, 4))" in plain
 
 
-def test_latex_has_only_its_own_commands_whatever_the_names(random_rules):
-    for rule in random_rules[:80]:
+def test_latex_has_only_its_own_commands_whatever_the_names(random_rules, memory_rules):
+    for rule in random_rules[:80] + memory_rules:
         body = re.sub(r"(?m)^%.*\n", "", preview_rule(rule, "latex", HOSTILE))
         bare = re.sub(r"\\[#$%&_{}]", "", body)
         assert body.isascii()
@@ -232,8 +232,8 @@ def test_latex_has_only_its_own_commands_whatever_the_names(random_rules):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles_whatever_the_names(random_rules, tmp_path):
-    sources = [preview_rule(rule, "latex", HOSTILE) for rule in random_rules[:150]]
+def test_latex_compiles_whatever_the_names(random_rules, memory_rules, tmp_path):
+    sources = [preview_rule(rule, "latex", HOSTILE) for rule in random_rules[:150] + memory_rules]
     frame = r"(?m)^\\(documentclass\{article\}|begin\{document\}|end\{document\})$"
     bodies = "".join(re.sub(frame, "", source) for source in sources[1:])
     document = sources[0].replace(r"\end{document}", bodies + r"\end{document}")
