@@ -79,7 +79,8 @@ def check(
     worst = min(verdicts, key=lambda verdict: (verdict.holds, verdict.status == "unknown"))
     if as_json:
         every = {} if then else {"checks": [_record(verdict) for verdict in verdicts]}
-        print_json(_record(worst) | {"features": _counterexample_names(checked.task)} | every)
+        names = _counterexample_names(checked.wide.rule.task)
+        print_json(_record(worst) | {"features": names} | every)
     else:
         print(*verdicts, SCOPE, sep="\n\n")
     if not worst.holds:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from .options import AsJson, PolicySource, Setup, with_setup
+from .options import AsJson, Episode, PolicySource, Setup, Time, with_setup
 from .output import print_json
 
 _BATCH = 4096
@@ -19,20 +19,35 @@ def predict(
         Path, Option("--states", metavar="F", help="Raw states, one per row: CSV or .npy.")
     ],
     setup: Setup,
+    time: Time = None,
+    episode: Episode = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print the action for each state, as the environment takes it: a column for each output."""
+    """Print the action for each state, as the environment takes it: a column for each output.
+
+    A policy with memory takes the rows in order, afresh at each episode and each gap in time.
+    """
     import numpy as np
 
     from ..engine.core.workers import WorkerPool
+    from ..engine.logs.log import Columns
+    from ..engine.rules.memory import unstacked
     from ..engine.tasks.outputs import Choice
     from .opening import open_agent_states, open_source, open_states
+    from .sequences import acted_along, acted_on_frames
 
     with WorkerPool(1) as pool:
         opened = open_source(policy, setup, pool, "either")
+        columns = Columns(time=time, episode=episode)
         if opened.rule:
-            task = opened.rule.task
-            actions = opened.rule.act(open_states(states, task, opened.or_more))
+            rule = unstacked(opened.rule)
+            task, rows = rule.task, open_states(states, rule.task, opened.or_more)
+            usual = opened.log.log.columns if opened.log else Columns()
+            actions = (
+                acted_along(rule, rows, states, columns, usual) if rule.cells else rule.act(rows)
+            )
+        elif (task := opened.trusted_agent().task).frames > 1:
+            actions = acted_on_frames(opened.trusted_agent().agent, states, columns)
         else:
             loaded, rows = open_agent_states(states, opened.trusted_agent(), pool)
             task = loaded.task

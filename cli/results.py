@@ -6,7 +6,7 @@ from typing import Any
 from ..engine.core.errors import ShaplineError
 from ..engine.core.shell import shell_command
 from ..engine.exports.formats import format_of
-from ..engine.insight.branches import branch_uses
+from ..engine.insight.branches import BranchUse, branch_uses, moments_for
 from ..engine.insight.reasons import compare_reasons
 from ..engine.methods.registry import find_method
 from ..engine.methods.results import Extraction
@@ -52,6 +52,12 @@ def save_and_print(
         tell(f"Saved {output}")
 
 
+def _uses(extraction: Extraction) -> tuple[BranchUse, ...]:
+    moments = moments_for(extraction.rule, extraction.analysis, extraction.scorecard)
+    assert moments
+    return branch_uses(extraction.rule, moments.states, moments.actions)
+
+
 def _print_as_json(project: Project, extraction: Extraction, before: Before | None) -> None:
     rule, analysis, reference = (
         extraction.rule,
@@ -64,7 +70,7 @@ def _print_as_json(project: Project, extraction: Extraction, before: Before | No
         scores = {"log": project.loaded.name, **held_out_json(extraction.held_out, project.log)}
     else:
         scores = scorecard_json(extraction.agent_scorecard)
-    uses = branch_uses(seen, analysis.explanation.states, analysis.actions)
+    uses = _uses(extraction)
     result: dict[str, Any] = {
         "rule": format_rule(rule),
         **rule_json(rule),
@@ -93,11 +99,12 @@ def _print_as_json(project: Project, extraction: Extraction, before: Before | No
 
 def _print_as_text(project: Project, extraction: Extraction, before: Before | None) -> None:
     rule, analysis, log = extraction.rule, extraction.analysis, project.log
-    states, reference = analysis.explanation.states, reference_of(project.loaded.agent)
+    uses, reference = _uses(extraction), reference_of(project.loaded.agent)
     seen, earlier = rule.wide.rule if log else rule, before[1] if before else None
     print(format_rule(rule))
-    print(f"In words, on {len(states):,} of {reference.possessive} states:")
-    print_sentences(rule, branch_uses(seen, states, analysis.actions))
+    steps = sum(use.steps for use in uses) // len(rule.trees)
+    print(f"In words, on {steps:,} of {reference.possessive} states:")
+    print_sentences(rule, uses)
     summary = find_method(extraction.settings.method).summary
     summary = summary.replace(AGENT.name, reference.name) if log else summary
     print(f"\nMethod: {project.results[project.current].method} ({summary}).")

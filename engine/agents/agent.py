@@ -10,6 +10,7 @@ from ..tasks.matching import action_mismatch, observation_mismatch
 from ..tasks.policy import Oracle
 from ..tasks.task import Task
 from .normalisation import Normalisations
+from .side_files import Stack
 from .traces import Traces
 
 
@@ -67,7 +68,7 @@ class LoadedAgent:
 
     ``notes`` say how it was set up, and ``warnings`` what may be wrong with that. While the
     environment is unknown, ``environment_choices`` lists the ids whose shapes fit the agent.
-    ``traces`` serve to check an environment. A project does not keep them.
+    ``traces`` and the ``stack`` of its settings serve to fit an environment. A project has neither.
     """
 
     name: str
@@ -77,6 +78,7 @@ class LoadedAgent:
     warnings: tuple[str, ...] = ()
     environment_choices: tuple[str, ...] = ()
     traces: Traces | None = field(default=None, compare=False, metadata={"stored": False})
+    stack: Stack | None = field(default=None, compare=False, metadata={"stored": False})
 
     @property
     def task(self) -> Task:

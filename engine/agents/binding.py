@@ -20,6 +20,7 @@ from .contact_forces import environment_for, with_forces_as_trained
 from .inputs import flat_width, is_flat
 from .network import NetworkAgent
 from .onnx_graph import OnnxAgent
+from .stacks import fitted_or_stacked
 from .traces import HOW_TO_GIVE_STATISTICS, Traces, differing_bounds, sign_of_normalising
 
 # Starts each remark on the environment, so that binding another can take those away.
@@ -48,10 +49,11 @@ def with_environment(loaded: LoadedAgent, env: EnvSpec, pool: WorkerPool) -> Loa
     lacks_one = flat_width(task) + 1 == flat_width(loaded.task)
     if loaded.task.time_feature and not task.time_feature and lacks_one:
         env, task = replace(env, time_feature=True), task.with_time_feature()
+    check_widths(env.name, flat_width(task), task.n_scores)
+    agent, stack = fitted_or_stacked(loaded, task, env.name)
+    env = replace(env, time_feature=agent.task.time_feature)
     if env.time_feature:
         notes.append("the time feature is added as the last input.")
-    check_widths(env.name, flat_width(task), task.n_scores)
-    agent = loaded.agent.fitted(task, env.name)
     if isinstance(agent, OnnxAgent):
         agent.try_on(env.name, pool)
     own = agent.remarks(env.name)
@@ -69,7 +71,10 @@ def with_environment(loaded: LoadedAgent, env: EnvSpec, pool: WorkerPool) -> Loa
                 f"the agent's actions start at 0, and {env.name}'s do not. They are shifted, as a "
                 "wrapper must have done in training."
             )
-    remarks = _renewed(loaded.notes, notes), _renewed(loaded.warnings, warnings)
+    remarks = (
+        _renewed(loaded.notes + stack.notes, notes),
+        _renewed(loaded.warnings + stack.warnings, warnings),
+    )
     bound = LoadedAgent(loaded.name, agent, env, *remarks, traces=loaded.traces)
     return bound if before else with_forces_as_trained(bound, is_retired)
 

@@ -6,10 +6,11 @@ from itertools import product
 from ..core.errors import ShaplineError
 from ..tasks.outputs import Choice
 from .activations import ACTIVATIONS
-from .agent import LoadedAgent
+from .agent import Agent, LoadedAgent
 from .drafts import SQUASHES, Draft, Drafts
 from .network import NetworkAgent
 from .pickles import reading
+from .stacked import in_place_of, trained
 from .steps import Activation
 from .wrapping import quoted
 
@@ -23,13 +24,17 @@ _BY_NAME |= {"swish": "SiLU", "linear": "Identity", "none": "Identity"}
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """``answer`` picks it again, and has only what the file leaves open."""
+    """``answer`` picks it again, and has only what the file leaves open.
+
+    ``acting`` is the ``agent``, behind any stack of frames.
+    """
 
     answer: str
     draft: Draft
     activations: tuple[Activation, ...]
     squash: str
     agent: NetworkAgent
+    acting: Agent
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ class Answer:
 
 def candidates(drafts: Drafts, loaded: LoadedAgent, answer: Answer) -> list[Candidate]:
     """Those that the answer leaves, the likeliest first, set up as ``loaded`` is."""
-    stand_in = loaded.agent
+    stand_in = trained(loaded.agent)
     assert isinstance(stand_in, NetworkAgent)
     networks = [draft for draft in drafts.networks if answer.network in (None, draft.name)]
     if not networks:
@@ -93,7 +98,8 @@ def candidates(drafts: Drafts, loaded: LoadedAgent, answer: Answer) -> list[Cand
             parts = ["+".join(names[:1] if len(set(names)) == 1 else names)] * bool(names)
             parts += [f"squash={squash}"] * (squashes != [squash])
             parts += [f"network={draft.name}"] * (len(drafts.networks) > 1)
-            found.append(Candidate(",".join(parts), draft, activations, squash, agent))
+            acting = in_place_of(loaded.agent, agent)
+            found.append(Candidate(",".join(parts), draft, activations, squash, agent, acting))
     return found
 
 

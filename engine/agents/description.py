@@ -9,6 +9,7 @@ from .function import FunctionAgent
 from .network import NetworkAgent
 from .onnx_graph import OnnxAgent
 from .rule_agent import RuleAgent
+from .stacked import StackedAgent, trained
 from .table import TableAgent
 
 Kind = Literal["value", "stochastic", "continuous"]
@@ -33,6 +34,8 @@ def explained_text(agent: Agent) -> str:
 
 def describe_agent(agent: Agent) -> str:
     """What it is made of, as in "PPO network 4-64-64-2, Tanh"."""
+    if isinstance(agent, StackedAgent):
+        return f"{describe_agent(agent.inner)}, on {agent.task.frames} stacked frames"
     if isinstance(agent, NetworkAgent):
         hidden = (layer.activation for layer in agent.layers[:-1])
         activation = next((name for name in hidden if name not in ("Identity", "Hardtanh")), "")
@@ -55,4 +58,5 @@ def describe_agent(agent: Agent) -> str:
 
 def is_normalised(agent: Agent) -> bool:
     """Whether Shapline normalises states before the agent sees them."""
+    agent = trained(agent)
     return isinstance(agent, NetworkAgent | BlackBoxAgent) and bool(agent.normalisations)

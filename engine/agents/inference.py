@@ -1,6 +1,7 @@
 """Working out an agent's environment from its side files, its name and its shape."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..core.workers import WorkerPool
 from ..environments.catalogue import SHAPES, ids_in_names, is_registered, successor
 from ..environments.packages import prefixed_id
 from ..environments.spec import EnvSpec
+from ..tasks.frames import MAX_FRAMES
 from ..tasks.outputs import Choice
 from ..tasks.task import Task
 from .agent import LoadedAgent
@@ -29,7 +31,7 @@ def in_given_environment(
     """The agent in the user's environment, with what the side files add to that same task."""
     if not env.runs_code:
         _refuse_unapplied(loaded, side)
-    given_steps = env.max_steps
+    given_steps, loaded = env.max_steps, replace(loaded, stack=side.stack)
     if side.environment is None or _task(side.environment) == _task(env.name):
         env = replace(
             env, kwargs=side.kwargs | env.kwargs, max_steps=env.max_steps or side.max_steps
@@ -46,7 +48,8 @@ def in_inferred_environment(
 ) -> LoadedAgent:
     """The agent in the environment that the evidence points to, or else with the choices."""
     _refuse_unapplied(loaded, side)
-    choices = _ids_that_fit(loaded, side.time_feature)
+    loaded = replace(loaded, stack=side.stack)
+    choices = _ids_that_fit(loaded, side.time_feature, side.stack.frames if side.stack else 1)
     unbound = replace(loaded, environment_choices=choices)
 
     def bound(name: str, evidence: str) -> LoadedAgent:
@@ -89,14 +92,29 @@ def in_inferred_environment(
     if objections:
         return _warned(unbound, objections[0])
 
+    stacks = []
+    for name in _ids_when_stacked(loaded, side):
+        with suppress(ShaplineError):
+            stacks.append(bound(name, "the only one of Gymnasium's whose frames have its bounds"))
+    if len(stacks) == 1:
+        return stacks[0]
+
     # A black box does not say what its inputs' bounds are.
     if len(choices) == 1 and not (
-        isinstance(loaded.agent, BlackBoxAgent) or loaded.task.state_space
+        isinstance(loaded.agent, BlackBoxAgent) or loaded.task.state_space or side.stack
     ):
         guess = bound(choices[0], "the only one of Gymnasium's with the agent's shape")
         if _bounds_resemble(loaded.task, guess.task):
             return guess
     return unbound
+
+
+def _ids_when_stacked(loaded: LoadedAgent, side: SideFiles) -> list[str]:
+    """Those of whose observations the agent may take several, if it has bounds to tell them by."""
+    if not (loaded.traces and any(abs(feature.high) < 1e30 for feature in loaded.task.features)):
+        return []
+    counts = range(2, MAX_FRAMES + 1)
+    return [name for count in counts for name in _ids_that_fit(loaded, side.time_feature, count)]
 
 
 def _named_ids(loaded: LoadedAgent, labels: list[str]) -> list[str]:
@@ -137,9 +155,9 @@ def _labels(entry: Entry) -> Iterator[str]:
             place = place.parent
 
 
-def _ids_that_fit(loaded: LoadedAgent, time_feature: bool) -> tuple[str, ...]:
+def _ids_that_fit(loaded: LoadedAgent, time_feature: bool, frames: int) -> tuple[str, ...]:
     task, only = loaded.task, loaded.task.observation.only
-    features, scores = flat_width(task) - time_feature, task.n_scores
+    features, scores = flat_width(task) / frames - time_feature, task.n_scores
     choices = [output for output in task.outputs if isinstance(output, Choice)]
     if task.masked:  # None of Gymnasium's own tasks has action_masks.
         return ()

@@ -11,8 +11,10 @@ from ..core.errors import ShaplineError
 from .agent import LoadedAgent
 from .entries import DiskEntry, unzip
 from .network import NetworkAgent
+from .normalisation import for_frames
 from .readers.sb3 import loaded_model
 from .saved_model import read_model
+from .side_files import GYMNASIUM_STACK, SB3_STACK, Stack
 from .statistics_search import Finding, missing_statistics
 from .vecnormalize import parse_statistics, with_statistics
 
@@ -36,13 +38,27 @@ def open_model(model: Any, vec_normalize: Any = None) -> LoadedAgent:
         vec_normalize = model.get_vec_normalize_env()
     is_lost = vec_normalize is None and saved.normalised
     loaded = loaded_model(name, saved, missing_statistics([]) if is_lost else Finding())
+    loaded = replace(loaded, stack=_stack_of(model.get_env()))
     if vec_normalize is None:
         return loaded
     if isinstance(vec_normalize, str | os.PathLike):
         return with_statistics(loaded, DiskEntry(Path(vec_normalize)))
     if found := parse_statistics(pickle.dumps(vec_normalize), "normalize").normalisations:
+        found = for_frames(found, loaded.task)
         return replace(loaded, agent=loaded.agent.normalised(found, "its VecNormalize"))
     return loaded
+
+
+def _stack_of(env: Any) -> Stack | None:
+    """The wrapper that stacks frames in a model's environments, if they are in this process."""
+    while env is not None:
+        name, attributes = type(env).__name__, vars(env)
+        if name == SB3_STACK:
+            return Stack(env.stacked_obs.n_stack, name, True)
+        if name == GYMNASIUM_STACK and env.padding_type in ("reset", "zero"):
+            return Stack(env.stack_size, name, env.padding_type == "zero")
+        env = attributes.get("venv") or attributes.get("env") or attributes.get("envs", [None])[0]
+    return None
 
 
 def agent_from_model(model: Any, vec_normalize: Any = None) -> NetworkAgent:

@@ -19,5 +19,8 @@ class RuleAgent(Agent):
     def scores(self, states: Array) -> Array:
         return self.task.scores_of(self.rule.act(states))
 
+    def act_along(self, states: Array, lengths: Array, actions: Array | None = None) -> Array:
+        return self.rule.act_along(states, lengths, actions)
+
     def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
         return self.rule.step(states, memories)

@@ -9,7 +9,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -30,6 +30,15 @@ _INERT_WRAPPERS = {
     *("Monitor", "VecMonitor", "RecordEpisodeStatistics", "RecordVideo", "VecCheckNan"),
     *("FlattenObservation", "ClipAction", "OrderEnforcing"),
 }
+SB3_STACK, GYMNASIUM_STACK = "VecFrameStack", "FrameStackObservation"
+
+
+class Stack(NamedTuple):
+    """Frames before an episode's start are ``zeros``, or else copies of its first."""
+
+    frames: int
+    wrapper: str
+    zeros: bool
 
 
 @dataclass
@@ -52,6 +61,7 @@ class SideFiles:
     fallback_horizon: int = _WRAPPER_HORIZON
     from_zero: bool = False
     normalised: bool | None = None
+    stack: Stack | None = None
     unapplied: list[str] = field(default_factory=list)
 
     @property
@@ -153,8 +163,7 @@ def _add_config(side: SideFiles, config: dict[str, Any]) -> None:
         side.normalised = not off
     elif "policy" in config and "n_timesteps" in config:
         side.normalised = False  # The RL Zoo's default.
-    if int(config.get("frame_stack") or 1) > 1:
-        side.unapplied.append(f"frame_stack: {config['frame_stack']}")
+    _add_stack(side, Stack(int(config.get("frame_stack") or 1), SB3_STACK, True))
     for key in ("env_wrapper", "vec_env_wrapper"):
         wrappers = config.get(key) or []
         for wrapper in wrappers if isinstance(wrappers, list) else [wrappers]:
@@ -164,6 +173,8 @@ def _add_config(side: SideFiles, config: dict[str, Any]) -> None:
 
 
 def _add_wrapper(side: SideFiles, name: str, options: dict[str, Any]) -> None:
+    size = options.get("stack_size") or options.get("num_stack")
+    padding = options.get("padding_type", "reset")
     if name == "TimeFeatureWrapper" and not options.get("test_mode"):
         side.time_feature = True
         side.fallback_horizon = _steps(options.get("max_steps")) or _WRAPPER_HORIZON
@@ -172,8 +183,19 @@ def _add_wrapper(side: SideFiles, name: str, options: dict[str, Any]) -> None:
         side.max_steps = min(filter(None, (side.max_steps, steps)), default=None)
         if not side.time_feature:
             side.horizon = steps
+    elif name == SB3_STACK and "n_stack" in options:
+        _add_stack(side, Stack(int(options["n_stack"]), name, True))
+    elif name in (GYMNASIUM_STACK, "FrameStack") and size and padding in ("reset", "zero"):
+        _add_stack(side, Stack(int(size), GYMNASIUM_STACK, padding == "zero"))
     elif name not in _INERT_WRAPPERS:
         side.unapplied.append(f"the wrapper {name}")
+
+
+def _add_stack(side: SideFiles, stack: Stack) -> None:
+    if stack.frames > 1 and side.stack:
+        side.unapplied.append("a stack of stacked frames")
+    elif stack.frames > 1:
+        side.stack = stack
 
 
 def _steps(value: Any) -> int | None:

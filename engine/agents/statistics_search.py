@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import methodcaller
 
 import numpy as np
 
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_SIDE_FILE_BYTES
-from ..tasks.task import Task
 from .entries import Entry
-from .normalisation import misfit
+from .normalisation import for_frames, misfit
 from .saved_model import SavedModel
 from .side_files import SideFiles
 from .traces import Doubt
@@ -61,7 +60,7 @@ def find_normalisation(agent: Entry, model: SavedModel, side: SideFiles) -> Find
     further = _pickles_in(_around(agent.parent)) if not named else []
     if not expected:  # Opening an agent should not read every pickle in its surroundings.
         further = [file for file in further if _LIKELY_NAME.search(file.name)]
-    fitting = dict(_fitting([*named, *close, *further][:_MAX_CANDIDATES], task))
+    fitting = dict(_fitting([*named, *close, *further][:_MAX_CANDIDATES], model, side))
     for file, statistics in fitting.items():
         if _saw_same_state(statistics, model):
             return Finding(file)
@@ -149,12 +148,20 @@ def _pickles_in(folders: list[Entry]) -> list[Entry]:
     ]
 
 
-def _fitting(files: list[Entry], task: Task) -> Iterator[tuple[Entry, Statistics]]:
+def _fitting(
+    files: list[Entry], model: SavedModel, side: SideFiles
+) -> Iterator[tuple[Entry, Statistics]]:
+    task, raw = model.network.task, model.traces.last_states
+    # Where VecNormalize came before a stack, its last state is one frame of the last input.
+    is_per_frame = any(raw[k].shape != v.shape for k, v in model.last_inputs.items() if k in raw)
     for file in files:
         with suppress(ShaplineError):
             # Most other pickles are passed over without being parsed.
             if b"norm_obs" in (content := file.read(MAX_SIDE_FILE_BYTES)):
                 statistics = parse_statistics(content, file.name)
+                if is_per_frame or side.stack:
+                    repeated = for_frames(statistics.normalisations, task)
+                    statistics = replace(statistics, normalisations=repeated)
                 if not misfit(statistics.normalisations, task, file.name):
                     yield file, statistics
 
@@ -163,6 +170,12 @@ def _saw_same_state(statistics: Statistics, model: SavedModel) -> bool:
     """Files saved together hold one state twice: raw in the statistics, normalised in the model."""
     for key, normalise in statistics.normalisations.items():
         raw, seen = statistics.last_states.get(key), model.last_inputs.get(key)
+        if normalise.per_frame and raw is not None and seen is not None and raw.size:
+            newest = slice(-raw.shape[1], None)
+            normalise, seen = (
+                normalise.reordered(np.arange(normalise.size)[newest]),
+                seen[:, newest],
+            )
         if raw is None or seen is None or not raw.shape == seen.shape == (len(raw), normalise.size):
             return False
         with np.errstate(all="ignore"):

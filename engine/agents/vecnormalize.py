@@ -12,7 +12,7 @@ from ..core.limits import MAX_SIDE_FILE_BYTES
 from .agent import LoadedAgent
 from .entries import Entry, refuse_placeholder
 from .moments import read_moments
-from .normalisation import WHOLE, Normalisation, Normalisations
+from .normalisation import WHOLE, Normalisation, Normalisations, for_frames
 from .pickles import Pickled, read_pickle, reading, to_array
 from .spaces import by_key, rows_by_key
 
@@ -58,5 +58,8 @@ def with_statistics(loaded: LoadedAgent, file: Entry) -> LoadedAgent:
     """The agent behind statistics that are known to be its own. They must fit."""
     agent, note = loaded.agent, f"{file.name} normalises only rewards, so states are used raw."
     if found := parse_statistics(file.read(MAX_SIDE_FILE_BYTES), file.name).normalisations:
+        found = for_frames(found, agent.task)
         agent, note = agent.normalised(found, file.name), f"States are normalised with {file.name}."
+        if any(each.per_frame for each in found.values()):
+            note += " It has the statistics of one frame, which are used for each of a stack."
     return replace(loaded, agent=agent, notes=(note, *loaded.notes))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..agents.function import LiveFunctionAgent
+from ..agents.side_files import GYMNASIUM_STACK
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
 from ..environments.catalogue import BUNDLED, SHAPES, successor
@@ -59,7 +60,8 @@ def environment_of_model(model: Any) -> EnvSpec | None:
     spec = envs.get_attr("spec", 0)[0] if envs else None
     if spec is None or spec.id not in gym.registry:
         return None
-    if any(wrapper.name not in _TRANSPARENT for wrapper in spec.additional_wrappers):
+    names = {wrapper.name for wrapper in spec.additional_wrappers} - _TRANSPARENT
+    if names and names - {"FlattenObservation"} != {GYMNASIUM_STACK}:  # A stack is applied anew.
         return None
     registered = gym.registry[spec.id]
     try:

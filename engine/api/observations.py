@@ -36,6 +36,18 @@ def as_states(observation: Any, task: Task, masks: Any = None) -> tuple[Array, b
         raise ShaplineError(f"An observation must be an array of numbers. {error}") from error
 
 
+def is_stack(observation: Any, task: Task) -> bool:
+    """Whether it has the shape of an observation of this task, which is an agent's stack."""
+    part = task.observation.parts[0]
+    shape = (part.size + 1,) if task.time_feature and not part.path else part.shape
+    try:
+        for key in part.path:
+            observation = observation[key]
+        return np.shape(observation)[-len(shape) :] == shape
+    except (LookupError, TypeError, ValueError):
+        return False
+
+
 def as_sent(actions: Array, task: Task, single: bool) -> Any:
     """Actions (m, o) as the environment's ``step`` takes them: a batch, or else the first."""
     rows = actions + task.first_actions

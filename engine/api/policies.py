@@ -4,20 +4,37 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..agents.rule_agent import RuleAgent
+from ..agents.stacked import trained
 from ..core.errors import ShaplineError
 from ..opening.opened import Opened
 from ..opening.quantities import with_quantities_renamed
+from ..rules.memory import unstacked
 from ..rules.sentences import sentences
 from ..rules.text import format_rule
+from ..scores.held_out import LogScores
 from ..scores.scorecard import Score, Scorecard
 from ..tasks.policy import Policy
-from .observations import as_sent, as_states
+from .episodes import Progress, advanced
+from .observations import as_sent, as_states, is_stack
 
 
 class _Acting:
     def __init__(self, policy: Policy, opened: Opened) -> None:
         self._policy, self._opened = policy, opened
+        self._progress: Progress | None = None
+
+    @property
+    def remembers(self) -> bool:
+        """Whether its action depends on earlier steps of the episode."""
+        policy = self._policy
+        return policy.task.frames > 1 or bool(getattr(policy, "cells", ()))
+
+    def reset(self) -> None:
+        """Start an episode: forget what `predict` has been given so far."""
+        self._progress = None
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -45,20 +62,37 @@ class _Acting:
     def predict(
         self,
         observation: Any,
-        state: object = None,
-        episode_start: object = None,
+        state: Any = None,
+        episode_start: Any = None,
         deterministic: bool = True,
         action_masks: Any = None,
-    ) -> tuple[Any, None]:
-        """The action for a raw observation, or the actions for a batch, and None for no memory.
+    ) -> tuple[Any, Any]:
+        """The action for a raw observation, or the actions for a batch, and then any memory.
 
         It takes what the environment gives, and returns what its ``step`` takes. A masked policy
-        takes the environment's ``action_masks()`` too, as sb3-contrib's MaskablePPO does. The other
-        arguments are those that ``evaluate_policy`` passes. They change nothing.
+        takes the environment's ``action_masks()`` too, as sb3-contrib's MaskablePPO does.
+
+        If it `remembers`, each call is one step, and a batch is several environments side by side.
+        It goes on from ``state``, which is the memory that a call returned, or else from the last
+        call. Each episode needs ``episode_start``, as ``evaluate_policy`` gives it, or `reset`.
         """
-        task = self._policy.task
+        policy = self._policy
+        if policy.task.frames > 1 and is_stack(observation, trained(policy).task):
+            policy = trained(policy)
+        task = policy.task.with_frames(1)
         states, single = as_states(observation, task, action_masks)
-        return as_sent(self._policy.act(states), task, single), None
+        if policy is not self._policy or not self.remembers:
+            return as_sent(policy.act(states), task, single), None
+        before = self._progress if state is None else state
+        actions, self._progress = advanced(policy, states, before, episode_start)
+        return as_sent(actions, task, single), self._progress
+
+    def replay(self, observations: Any, action_masks: Any = None) -> Any:
+        """The actions for a batch that is one episode's observations, in order from its start."""
+        task = self._policy.task
+        states, single = as_states(observations, task.with_frames(1), action_masks)
+        lengths = np.array([len(states)])
+        return as_sent(self._policy.act_along(task.framed(states, lengths), lengths), task, single)
 
 
 class Agent(_Acting):
@@ -76,9 +110,9 @@ class Agent(_Acting):
 class Rule(_Acting):
     """A readable policy, which prints as its text. Get one from `extract` or `load`."""
 
-    def __init__(self, opened: Opened, score_before: Score | None = None) -> None:
+    def __init__(self, opened: Opened, score_before: Score | LogScores | None = None) -> None:
         self._rule, self._score_before = opened.required_rule(), score_before
-        super().__init__(self._rule, opened)
+        super().__init__(unstacked(self._rule), opened)
 
     @property
     def terms(self) -> int:
@@ -115,14 +149,41 @@ class Rule(_Acting):
         return Rule(with_quantities_renamed(self._opened, names), self._score_before)
 
     @property
-    def score_before(self) -> Score | None:
-        """If `refit` gave this rule, the score of the one that it was given, on the same seeds."""
+    def score_before(self) -> Score | LogScores | None:
+        """If `refit` gave this rule, the score of the one that it was given, on the same seeds
+        or rows."""
         return self._score_before
 
     @property
     def scorecard(self) -> Scorecard | None:
         """The rule beside its agent on the report seeds, if it has been scored."""
         return self._opened.origin.scorecard
+
+    @property
+    def held_out(self) -> LogScores | None:
+        """If it came from a log, its agreement on the rows that had no part in finding it."""
+        return self._opened.origin.held_out
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """What the run that found it noticed about the agent or the log."""
+        extraction = self._opened.origin.extraction
+        return extraction.remarks if extraction else ()
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """Each input's lowest and highest value in the log. Empty if it came from none."""
+        log = self._opened.origin.log
+        return (
+            dict(zip(self.features, map(tuple, log.ranges.T.tolist()), strict=True)) if log else {}
+        )
+
+    def outside(self, observation: Any) -> Any:
+        """Whether an observation, or each of a batch, lies outside the `ranges`."""
+        states, single = as_states(observation, self._rule.task)
+        log = self._opened.origin.log
+        marks = log.outside(states).any(axis=1) if log else np.zeros(len(states), bool)
+        return bool(marks[0]) if single else marks
 
     @property
     def agent(self) -> Agent | None:

@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from ..tasks.codec import Codec, Misfit
+from ..tasks.frames import History
 from ..tasks.matching import reads_flattened
 from ..tasks.task import Task
 from .make import make_environment, read_info
@@ -33,17 +34,19 @@ class Stepper:
         self._max_steps = self.info.max_steps
         self._time_feature, self._horizon = spec.time_feature, spec.horizon or self._max_steps
         self._masks: Callable[[], Any] | None = None
+        self._history: History | None = None
         task = self.info.task
         self._read, self._write = task.observation.reader(), task.action.writer()
         self._first_actions = task.first_actions.tolist() if task.first_actions.any() else None
 
     def reset(self, seed: int, task: Task | None = None) -> list[float]:
-        """``task`` is a policy's own. It may reorder keys, decode no states, or be masked."""
+        """``task`` is a policy's own. It may reorder keys, be masked, or have earlier frames."""
         task = task or self.info.task
         self._read = self._reader(task.observation)
         self._masks = mask_method(self.env) if task.masked else None
         if task.masked and not self._masks:
             raise lacks_masks(self._name)
+        self._history = History(task.own_features, task.frames) if task.frames > 1 else None
         self.steps, self.capped = 0, False
         world = getattr(self.env.unwrapped, "world", None)
         observation = first_observation(self._name, self.env, seed)
@@ -86,4 +89,4 @@ class Stepper:
             # In training nothing asks after the last step, so an environment may have no answer.
             count = self.info.task.n_scores
             state += [1.0] * count if ended else read_mask(self._name, self._masks(), count)
-        return state
+        return self._history(state) if self._history else state

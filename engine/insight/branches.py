@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from ..boundaries.analysis import Analysis
 from ..core.arrays import Array
 from ..rules.model import Rule
 from ..rules.sentences import Sentence, sentences
+from ..scores.scorecard import Moments, Scorecard
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,24 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
+def moments_for(rule: Rule, analysis: Analysis | None, card: Scorecard | None) -> Moments | None:
+    """What to count a rule's branches on. An agent's explained states do not say what came
+    before them, so a rule with memory needs its scorecard's."""
+    explained = Moments(analysis.explanation.states, analysis.actions) if analysis else None
+    shape = len(rule.wide.rule.task.features), len(rule.task.outputs)
+    offered = (each for each in (explained, card.moments if card else None) if each)
+    return next((m for m in offered if (m.states.shape[-1], m.actions.shape[-1]) == shape), None)
+
+
 def branch_uses(rule: Rule, states: Array, wanted: Array | None = None) -> tuple[BranchUse, ...]:
-    """Of each leaf of the outputs' trees, given states (m, n) and the agent's actions (m, o)."""
-    rows, first = rule.columns(states), len(rule.quantities)
-    reached = [rule.leaves_reached(tree.outputs[0], rows) for tree in rule.trees]
-    differ = None if wanted is None else rule.task.disagreements(wanted, rule.act(states))
+    """Of each leaf of the outputs' trees, given states (m, n) and the agent's actions (m, o).
+
+    For a rule with memory the states are its wide rule's.
+    """
+    wide = rule.wide.rule
+    rows, first = wide.columns(states), len(rule.quantities)
+    reached = [wide.leaves_reached(tree.outputs[0], rows) for tree in rule.trees]
+    differ = None if wanted is None else rule.task.disagreements(wanted, wide.act(states))
     uses = []
     for sentence in sentences(rule)[first:]:
         here = reached[sentence.root - first] == sentence.leaf

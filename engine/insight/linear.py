@@ -21,6 +21,7 @@ from ..rules.formulas import (
     Inequality,
     Not,
     Part,
+    Recall,
     Sum,
     Test,
     columns_in,
@@ -111,6 +112,9 @@ class LinearCases:
         if isinstance(part, Indicator):
             sides = ((o, walls) for o in (False, True) for walls in self.ways(part.test, o))
             return [Case(self._units[-1] * outcome, walls) for outcome, walls in sides]
+        if isinstance(part, Recall):  # On a first step, it is a multiple of what it reads.
+            gain = part.value(1.0, part.start(1.0))
+            return [Case(gain * case.line, case.walls) for case in self.of(part.argument)]
         if isinstance(part, Call):
             return self._few(
                 Case(line, (*_joined(case.walls for case in arguments), *walls))

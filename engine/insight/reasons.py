@@ -92,4 +92,6 @@ def _reasons(rule: Rule, output: int, agents: Array, rules: Array, reference: st
         return leans[0].upper() + leans[1:] + ending
 
     remarks = tuple(map(remark, (*ignored, *indirect)))
+    if rule.cells:
+        remarks += ("The rule's shares are those of a first step, when it remembers nothing yet.",)
     return Reasons(agents, rules, tuple(read), ignored, indirect, remarks)

@@ -23,6 +23,11 @@ _SAMPLES, _PLANE_SAMPLES = 64, 300
 _LINES_AT_ONCE = 40
 _NUDGE = 1e-7  # How far to either side of a line the rule is run, as a share of the box.
 
+FIRST_STEP = (
+    "A state alone does not say what came before it, so a rule with memory is drawn as on an "
+    "episode's first step: each rate is 0, and each previous or smoothed value is the present one."
+)
+
 
 def levels(feature: Feature) -> range:
     """The values of a category, or of a whole number with few. A plot gives each a band."""

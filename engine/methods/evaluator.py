@@ -124,7 +124,8 @@ class Evaluator:
             self._probes = some_rows(np.arange(self.visits.steps), _PROBES, self.random)
         states, wanted = self.visits.states[self._probes], self.visits.actions[self._probes]
         named = Rule(rule.trees, rule.task, rule.quantities, self.spec.name)
-        return Trial(named, rule.task.agreement(wanted, rule.act(states)), rounding)
+        given = self.visits.actions_of(rule)[self._probes] if rule.cells else rule.act(states)
+        return Trial(named, rule.task.agreement(wanted, given), rounding)
 
     def validate(
         self, trials: Sequence[Trial], episodes: int, record: bool = False

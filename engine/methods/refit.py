@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..agents.log_agent import LogAgent
-from ..core.arrays import Array, some_rows
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
@@ -15,12 +15,12 @@ from ..rules.model import Rule
 from ..tasks.policy import Oracle
 from .dagger import Aggregate
 from .dataset import Dataset
-from .digits import with_few_digits
 from .evaluator import Evaluator
 from .extract import extract
 from .imitation.training_set import Emphasis
 from .logged.polishing import Settable
 from .logged.refit import refit_to_log
+from .memory_refit import evolution_with_memory, fits_to_agent, rounded, wide_states
 from .numbers import Numbers
 from .plain.tuner import evolution_of
 from .registry import Method
@@ -49,8 +49,7 @@ def refit(
         )
     rule = replace(rule, task=agent.task)
     numbers = Numbers(rule, thresholds=True)
-    is_log = isinstance(agent, LogAgent)
-    if not (numbers.free.any() or (is_log and len(Settable(rule).start))):
+    if not len(Settable(rule, thresholds=True).start):
         raise ShaplineError(
             "This rule has no free number to fit. Write a threshold or a coefficient in it, "
             "or take the ! off one."
@@ -69,14 +68,14 @@ def refit(
 
 @dataclass(frozen=True, eq=False)
 class _Exact:
-    """A refitted rule with all its digits, and the actions that it should take in some states."""
+    """A refitted rule with all its digits, and the actions wanted in its wide rule's states."""
 
     rule: Rule
     states: Array
     wanted: Array
 
     def __call__(self, tolerance: float) -> Rule:
-        return with_few_digits(self.rule, self.states, self.wanted, tolerance)
+        return rounded(self.rule, self.states, self.wanted, tolerance)
 
 
 @dataclass(frozen=True)
@@ -85,6 +84,9 @@ class _Refit:
 
     def to_agent(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
         """DAgger. The rule as it was given competes too, so a refit does not make it worse."""
+        if self.rule.cells:
+            yield from fits_to_agent(self.rule, oracle, evaluator)
+            return
         yield self.rule
         aggregate, rule = Aggregate(dataset, oracle, evaluator), self.rule
         steps, groups = evaluator.left / 24, [tree.outputs for tree in rule.trees]
@@ -110,14 +112,17 @@ class _Refit:
         with evaluator.spending(steps):
             evaluator.validate([best], standard.enough)
             (played,) = evaluator.play([(best.rule, evaluator.seeds(3))], record=True)
-            states = np.vstack(
-                [some_rows(s, 2000, evaluator.random) for s in (played.states, dataset.states)]
-            )
             start = best.rounding.rule if isinstance(best.rounding, _Exact) else best.rule
-            evolution = evolution_of(start, states, evaluator, steps / 0.7, 0.0, zeros=True)
+            states = np.vstack(
+                [wide_states(start, each, 2000, evaluator) for each in (played, evaluator.visits)]
+            )
+            if start.cells:
+                evolution = evolution_with_memory(start, states, evaluator, steps / 0.7)
+            else:
+                evolution = evolution_of(start, states, evaluator, steps / 0.7, 0.0, zeros=True)
             for _ in range(_TURNS):
                 evolution.run(0.85 * steps / _TURNS)
-                exact = _Exact(evolution.rule, states, evolution.rule.act(states))
+                exact = _Exact(evolution.rule, states, evolution.rule.wide.rule.act(states))
                 best = evaluator.trial(exact(_TOLERANCE / 2), exact)
                 evaluator.validate([best], standard.enough)
         start_afresh(evaluator, max(3, standard.enough), [best])

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..agents.agent import LoadedAgent
+from ..agents.stacked import in_place_of, trained
 from ..agents.traces import Doubt
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
@@ -25,7 +26,7 @@ def _settled(loaded: LoadedAgent, doubt: Doubt, pool: WorkerPool) -> LoadedAgent
     for label, change in doubt.rivals:
         # If episodes cannot run, the doubt stands, and whatever needs them will say why.
         with suppress(ShaplineError):
-            rival = change(loaded.agent)
+            rival = in_place_of(loaded.agent, change(trained(loaded.agent)))
             result = playoff([loaded.agent, rival], loaded.required_environment(), pool)
             own, theirs = (float(returns.mean()) for returns in result.returns)
             if result.best == 0:

@@ -12,6 +12,7 @@ from ..agents.agent import LoadedAgent
 from ..agents.binding import with_environment
 from ..agents.candidates import Answer, Candidate, candidates
 from ..agents.drafts import Drafts
+from ..agents.stacked import in_place_of
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
@@ -110,7 +111,7 @@ def _played(found: list[Candidate], spec: EnvSpec, pool: WorkerPool) -> tuple[Pl
     """And whether the best of them plays well."""
     from ..environments.make import describe  # It imports Gymnasium.
 
-    agents, threshold = [each.agent for each in found], describe(spec, pool).reward_threshold
+    agents, threshold = [each.acting for each in found], describe(spec, pool).reward_threshold
     blind = blind_returns(agents[0].task, spec, 10 if threshold is None else 4, pool)
     gap = 0.0 if threshold is None else max(threshold - blind.mean(), 0.0)
     good = blind.mean() + _GOOD * gap
@@ -122,10 +123,10 @@ def _played(found: list[Candidate], spec: EnvSpec, pool: WorkerPool) -> tuple[Pl
 def _act_alike(found: Sequence[Candidate], visited: Array) -> bool:
     """In the states visited, and in those that Shapley values will make of their features."""
     states = np.vstack([visited, np.random.default_rng(0).permuted(visited, axis=0)])
-    outputs, first = found[0].agent.task.outputs, found[0].agent.act(states)
+    outputs, first = found[0].agent.task.outputs, found[0].acting.act(states)
     return all(
         output.distances(first[:, i], actions[:, i]).mean() <= _ALIKE
-        for actions in (candidate.agent.act(states) for candidate in found[1:])
+        for actions in (candidate.acting.act(states) for candidate in found[1:])
         for i, output in enumerate(outputs)
     )
 
@@ -137,7 +138,7 @@ def _is_squashed(candidate: Candidate, states: Array) -> bool:
     bounds = [max(-o.low, o.high) if isinstance(o, Amount) else np.inf for o in task.outputs]
     if set(bounds) != {1.0}:  # Whether it is then stretched would still be open.
         return False
-    bare = replace(candidate.agent, bounds=None, rescale=False)
+    bare = in_place_of(candidate.acting, replace(candidate.agent, bounds=None, rescale=False))
     *hidden, last = bare.layers
     bare = replace(bare, layers=(*hidden, replace(last, activation="Identity")))
     return bool(np.abs(bare.scores(states)).max() > _FAR_OUTSIDE)
@@ -161,4 +162,4 @@ def _taken(
     if loaded.environment is None and candidate.agent.rescale:
         notes += ("With no environment, its outputs are not stretched to any bounds.",)
     notes, warnings = (*notes, *loaded.notes), (*warnings, *loaded.warnings)
-    return replace(loaded, agent=candidate.agent, notes=notes, warnings=warnings)
+    return replace(loaded, agent=candidate.acting, notes=notes, warnings=warnings)

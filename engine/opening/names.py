@@ -54,6 +54,8 @@ def renamed(task: Task, names: Names, wording: Wording | None = None) -> Task:
 
     Naming each state of a decoded Discrete observation makes it a single category again.
     """
+    if task.frames > 1:  # Earlier frames are named after the features.
+        return renamed(task.with_frames(1), names, wording).with_frames(task.frames)
     if task.masked:  # Its flags are named after its actions.
         return renamed(task.unmasked, names, wording).with_masks()
     wording, before = wording or Wording(), task
@@ -81,7 +83,8 @@ def renamed_for_rule(task: Task, names: Names, wording: Wording) -> Task:
 
 def with_names_of(named: Task, task: Task) -> Task:
     """``task`` with the names and units of ``named``, wherever the two have the same columns."""
-    named, features, outputs = named.unmasked, task.unmasked.features, task.outputs
+    named, features = named.with_frames(1).unmasked, task.unmasked.features
+    outputs = task.outputs
     if reads_alike(named, task):
         # Either may have the time feature, which is the last.
         features = (

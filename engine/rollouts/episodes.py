@@ -50,6 +50,11 @@ class Episodes:
         """The row of each episode's first step, (e,)."""
         return np.cumsum(self.lengths) - self.lengths
 
+    def actions_of(self, other: Policy) -> Array:
+        """What another policy would do at each recorded step, had it seen the steps before."""
+        states = other.task.framed(self.states, self.lengths)
+        return other.act_along(states, self.lengths, self.actions)
+
     @classmethod
     def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
         names = cls.__dataclass_fields__

@@ -16,6 +16,7 @@ from ..core.child import heartbeat
 from ..core.errors import ShaplineError
 from ..core.user_code import user_failure
 from ..environments.spec import EnvInfo, EnvSpec
+from ..rules.model import Rule
 from ..tasks.policy import Policy
 from ..tasks.task import Task
 from .episodes import run_block
@@ -47,6 +48,11 @@ class Track:
     def state_at(self, step: int) -> Array:
         """The state after ``step`` steps. An episode that has ended stays where it ended."""
         return self.states[min(step, self.length)]
+
+    def seen_by(self, rule: Rule) -> Array:
+        """Its states as the wide rule's, with what the rule would remember in each: (t + 1, w)."""
+        held = np.vstack([self.actions, self.actions[-1:]])
+        return rule.wide.states(self.states, np.array([len(self.states)]), held)
 
     def return_at(self, step: int) -> float:
         return float(self.rewards[:step].sum())
@@ -98,7 +104,7 @@ def record(spec: EnvSpec, agent: Policy, rule: Policy | None, seed: int) -> Reco
 
 def _track(spec: EnvSpec, policy: Policy, other: Policy | None, seed: int) -> Track:
     played = run_block(spec, policy, [seed], record=True)
-    other_actions = None if other is None else other.act(played.states)
+    other_actions = None if other is None else played.actions_of(other)
     states = np.vstack([played.states, played.last_states])
     return Track(seed, states, played.actions, played.rewards, other_actions, policy.task)
 

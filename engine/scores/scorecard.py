@@ -71,12 +71,21 @@ class Score:
 
 
 @dataclass(frozen=True, eq=False)
+class Moments:
+    """Some of the agent's steps: states with what a rule remembers in each, and its actions."""
+
+    states: Array
+    actions: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Scorecard:
     """Agreement is the share of equal actions, or the explained variance of continuous ones.
 
     ``agreement`` is on the agent's states and ``agreement_on_rule_states`` on the rule's. They
     are means over the outputs, and ``output_agreement`` gives each, unless there is just a choice.
     If it is ``against_rule``, a refit had no agent, and ``agent`` is the rule as it was before.
+    A rule with memory has ``moments``.
     """
 
     agent: Score
@@ -85,6 +94,7 @@ class Scorecard:
     agreement_on_rule_states: float
     output_agreement: tuple[float, ...] = ()
     against_rule: bool = False
+    moments: Moments | None = None
 
     @property
     def reference(self) -> Reference:

@@ -7,17 +7,21 @@ import numpy as np
 
 from ..agents.log_agent import LogAgent
 from ..agents.rule_agent import RuleAgent
+from ..core.arrays import some_rows
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
 from ..rollouts.episodes import BLOCK, Episodes, run_episodes
+from ..rules.model import Rule
 from ..tasks.outputs import Choice
 from ..tasks.policy import Oracle, Policy
 from ..tasks.task import Task
 from .reference import AGENT, LOG, RULE_BEFORE, Reference
 from .sampling import Sampling, needs_sampling
-from .scorecard import Score, Scorecard
+from .scorecard import Moments, Score, Scorecard
+
+_MOMENTS = 2000
 
 
 def reference_of(agent: Policy) -> Reference:
@@ -88,4 +92,12 @@ def score_rule(
         task.agreement(ours.actions_of(agent), ours.actions),
         () if one_choice else agreements,
         isinstance(agent, RuleAgent),
+        _moments(rule, theirs) if isinstance(rule, Rule) and rule.cells else None,
     )
+
+
+def _moments(rule: Rule, episodes: Episodes) -> Moments:
+    states, lengths, actions = episodes.states, episodes.lengths, episodes.actions
+    rows = some_rows(np.arange(episodes.steps), _MOMENTS, np.random.default_rng(0))
+    wide = rule.wide.states(rule.task.framed(states, lengths), lengths, actions)
+    return Moments(wide[rows], actions[rows])

@@ -40,13 +40,20 @@ def per_time(unit: str, time: str) -> str:
     return unit and (f"({unit})/{time}" if "/" in unit else f"{unit}/{time}")
 
 
-def earlier_values(
-    own: Sequence[Feature], now: list[float], last: list[float], earlier: list[float]
-) -> list[float]:
-    """The earlier features one step on, from the ``last`` own features and their ``earlier``."""
-    each = zip(own, now, last, strict=False)
-    latest = [old if feature.is_category else new - old for feature, new, old in each]
-    return latest + earlier[: -len(latest)]
+class History:
+    """Adds the earlier features to each state of one episode in turn."""
+
+    def __init__(self, own: Sequence[Feature], frames: int) -> None:
+        self._own, self._frames = own, frames
+        self._last: list[float] = []
+        self._earlier: list[float] = []
+
+    def __call__(self, state: list[float]) -> list[float]:
+        each = zip(self._own, state, self._last or state, strict=False)
+        latest = [old if feature.is_category else new - old for feature, new, old in each]
+        older = self._earlier or latest * (self._frames - 1)
+        self._last, self._earlier = state, (latest + older)[: len(older)]
+        return state + self._earlier
 
 
 def frames_of(own: Sequence[Feature], now: Array, earlier: Array) -> list[Array]:

@@ -16,7 +16,7 @@ from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from .codec import Codec, Part
 from .features import Feature
-from .frames import earlier_features
+from .frames import History, earlier_features
 from .outputs import Amount, Choice, Output, differs
 
 TIME_FEATURE = Feature("time_left", "share", 0.0, 1.0)
@@ -142,6 +142,17 @@ class Task:
         if frames == self.frames:
             return self
         return replace(self, features=self.own_features, frames=frames, remembered=0)
+
+    def framed(self, states: Array, lengths: Array) -> Array:
+        """Sequences that were read with any number of frames, as this task's states."""
+        if states.shape[1] == len(self.features):
+            return states
+        present, rows = states[:, : self.first_earlier], list[list[float]]()
+        if self.frames == 1:
+            return present
+        for sequence in np.split(present, np.cumsum(lengths)[:-1]):
+            rows += map(History(self.own_features, self.frames), sequence.tolist())
+        return np.reshape(rows, (len(states), len(self.features)))
 
     def with_masks(self, masked: bool = True) -> "Task":
         return replace(self, masked=True) if masked else self.unmasked

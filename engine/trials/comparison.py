@@ -20,6 +20,7 @@ from ..projects.archive import is_project
 from ..rules.model import Rule
 from ..scores.scorecard import Scorecard
 from ..scores.scoring import score_policy, score_rule
+from ..tasks.frames import History
 from ..tasks.matching import check_fits, reads_flattened
 from ..tasks.policy import Memory, Policy
 from ..tasks.task import Task
@@ -57,7 +58,7 @@ def open_compared(
         raise ShaplineError(f"{path.name} has no rule yet. Open it and extract one.")
     check_fits(rule.task, task, "This rule", spec.name)
     if reads_alike(rule.task, task):
-        rule = replace(rule, task=task.with_masks(rule.task.masked))
+        rule = replace(rule, task=task.with_masks(rule.task.masked).with_frames(rule.task.frames))
     return Compared(path.name, rule)
 
 
@@ -79,16 +80,24 @@ class _Recoded(Policy):
     """A policy on the states of a task that orders the same keys, or decodes states, otherwise."""
 
     def __init__(self, policy: Policy, task: Task) -> None:
-        self.task, self._policy = task, policy
+        self.task, self._policy = task.with_frames(1), policy
 
     def act(self, states: Array) -> Array:
-        return self._policy.act(self._own(states))
+        return self.act_along(states, np.ones(len(states), int))
+
+    def act_along(self, states: Array, lengths: Array, actions: Array | None = None) -> Array:
+        own = self._policy.task.framed(self._own(states), lengths)
+        return self._policy.act_along(own, lengths, actions)
 
     def fresh_memory(self, seed: int) -> Memory:
-        return self._policy.fresh_memory(seed)
+        task = self._policy.task
+        return [History(task.own_features, task.frames), self._policy.fresh_memory(seed)]
 
     def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
-        return self._policy.step(self._own(np.array(states)).tolist(), memories)
+        rows = zip(self._own(np.array(states)).tolist(), memories, strict=True)
+        return self._policy.step(
+            [history(row) for row, (history, _) in rows], [m[1] for m in memories]
+        )
 
     def _own(self, states: Array) -> Array:
         given, own = self.task.observation, self._policy.task.observation
@@ -97,4 +106,4 @@ class _Recoded(Policy):
         else:
             rows, _ = own.read_batch(given.write_batch(states[:, : given.width]))
         # It may not read the mask's flags, which are last.
-        return np.hstack([rows, states[:, given.width :]])[:, : len(self._policy.task.features)]
+        return np.hstack([rows, states[:, given.width :]])[:, : self._policy.task.first_earlier]

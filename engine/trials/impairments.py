@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from ..core.arrays import Array
+from ..tasks.frames import History
 from ..tasks.policy import Memory, Policy
 from ..tasks.task import Task
 
@@ -34,14 +35,20 @@ class Noisy(Policy):
         return np.array(self.step(states.tolist(), memories))
 
     def fresh_memory(self, seed: int) -> Memory:
-        return [np.random.default_rng([seed, _NOISE_STREAM]), self._policy.fresh_memory(seed)]
+        history = History(self.task.own_features, self.task.frames)
+        random = np.random.default_rng([seed, _NOISE_STREAM])
+        return [random, history, self._policy.fresh_memory(seed)]
 
     def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
-        draws = [random.standard_normal(len(self._sizes)) for random, _ in memories]
+        draws = [random.standard_normal(len(self._sizes)) for random, _, _ in memories]
         seen = np.array(states) + self._sizes * draws
         for i, feature in self._whole:
             seen[:, i] = feature.limited(seen[:, i])
-        return self._policy.step(seen.tolist(), [own for _, own in memories])
+        rows = seen.tolist()
+        if self.task.frames > 1:  # Its earlier frames are those that it saw, with their noise.
+            present = seen[:, : self.task.first_earlier].tolist()
+            rows = [history(row) for row, (_, history, _) in zip(present, memories, strict=True)]
+        return self._policy.step(rows, [own for _, _, own in memories])
 
 
 class Delayed(Policy):

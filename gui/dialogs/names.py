@@ -122,7 +122,7 @@ class NamesDialog(FormDialog):
         self._task, self._quantities = task, quantities
         usual = task_of(task.observation, task.action, "the agent")
         usual = usual.with_time_feature() if task.time_feature else usual
-        self.features = NameTable("feature", task.unmasked.features, usual.features)
+        self.features = NameTable("feature", task.with_frames(1).unmasked.features, usual.features)
         self.outputs = NameTable("output", task.outputs, usual.outputs)
         tables = row(
             column(Label("Features and their values", "heading"), self.features),

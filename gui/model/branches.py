@@ -8,12 +8,13 @@ from ...engine.agents.agent import LoadedAgent
 from ...engine.core.arrays import Array
 from ...engine.core.errors import ShaplineError
 from ...engine.core.job import Job
-from ...engine.insight.branches import BranchUse, branch_uses
+from ...engine.insight.branches import BranchUse, branch_uses, moments_for
 from ...engine.rules.model import Rule, leaf_numbers
 from ...engine.rules.sentences import Sentence, sentences
 from ...engine.rules.units import column_units
 from ...engine.shapley.explanation import Explanation
 from .player import Player
+from .scorer import Scorer
 from .session import Session
 from .tasks import Tasks
 
@@ -42,17 +43,21 @@ class Branches(QObject):
     changed = Signal()
     live_changed = Signal()
 
-    def __init__(self, session: Session, player: Player, tasks: Tasks) -> None:
+    def __init__(self, session: Session, player: Player, scorer: Scorer, tasks: Tasks) -> None:
         super().__init__()
         self.account: Account | None = None
         self.live: tuple[Place, ...] = ()
         self.values: tuple[float, ...] = ()
         self._session, self._player, self._tasks = session, player, tasks
-        self._played: set[Place] = set()
+        self._scorer, self._played = scorer, set[Place]()
+        self._rows: Array | None = None
         self._actions: tuple[Explanation, Array] | None = None
         session.agent_changed.connect(lambda: self._set_account(None))
         for signal in (session.loaded_changed, session.rule_changed, session.analysis_changed):
             signal.connect(self._count)
+        scorer.changed.connect(
+            lambda: self._count() if session.rule and session.rule.cells else None
+        )
         player.recording_changed.connect(lambda: self._set_account(self.account))
         for signal in (player.step_changed, player.controls_changed):
             signal.connect(self._follow_playback)
@@ -71,17 +76,20 @@ class Branches(QObject):
             self._set_account(None)
             return
 
+        scores = None if self._scorer.stale else self._scorer.scores
+
         def work(job: Job) -> Account:
             uses: tuple[BranchUse, ...] = ()
-            if explanation:
-                wanted = analysis.actions if analysis else self._actions_of(loaded, explanation)
-                uses = branch_uses(rule, explanation.states, wanted)
+            if moments := moments_for(rule, analysis, scores.card if scores else None):
+                uses = branch_uses(rule, moments.states, moments.actions)
+            elif explanation and not rule.cells:
+                uses = branch_uses(rule, explanation.states, self._actions_of(loaded, explanation))
             return Account(
                 rule,
                 sentences(rule),
                 column_units(rule)[len(rule.task.features) :],
                 {(use.sentence.root, use.sentence.leaf or 0): use for use in uses},
-                len(explanation.states) if explanation else 0,
+                sum(use.steps for use in uses) // len(rule.trees),
             )
 
         self._tasks.start("branches", work, self._set_account)
@@ -97,21 +105,22 @@ class Branches(QObject):
 
     def _set_account(self, account: Account | None) -> None:
         self.account, track = account, self._player.track(1)
-        self._played = set()
+        self._played, self._rows = set(), None
         if account and track and track.states.shape[1] == len(account.rule.task.features):
-            rows = account.rule.columns(track.states[: track.length])
-            self._played = set(_reached(account.rule, rows))
+            wide = account.rule.wide.rule
+            self._rows = wide.columns(track.seen_by(account.rule)[: track.length])
+            self._played = set(_reached(wide, self._rows))
         self._follow_playback()
         self.changed.emit()
 
     def _follow_playback(self) -> None:
         player, before = self._player, (self.live, self.values)
         self.live, self.values = (), ()
-        state = player.live_state if player.playing or player.step else None
-        if self._played and self.account and state is not None:
-            rows = self.account.rule.columns(state[None])
-            self.live = tuple(_reached(self.account.rule, rows))
-            self.values = tuple(rows[0, len(state) :].tolist())
+        is_live = (player.playing or player.step) and player.live_state is not None
+        if is_live and self.account and self._rows is not None and player.step < len(self._rows):
+            wide, rows = self.account.rule.wide.rule, self._rows[player.step][None]
+            self.live = tuple(_reached(wide, rows))
+            self.values = tuple(rows[0, len(wide.task.features) :].tolist())
         if (self.live, self.values) != before:
             self.live_changed.emit()
 

@@ -52,10 +52,10 @@ class Checker(QObject):
         if not (task and found):
             return None
         if not (space := task.state_space):
-            return found
+            return found[: len(task.features)]  # What the rule remembers comes after these.
         count = space.counts[0]
         state = np.array([[space.low[0] + found[:count].index(1)]])
-        return (*space.columns(state)[0].tolist(), *found[count:])
+        return (*space.columns(state)[0].tolist(), *found[count:])[: len(task.features)]
 
     def add(
         self, check: Check, replacing: Check | None, then: Callable[["StatementError | None"], None]

@@ -10,6 +10,7 @@ from ...engine.agents.agent import Agent
 from ...engine.core.arrays import Array
 from ...engine.core.errors import ShaplineError
 from ...engine.insight.flips import Flip, Ruler, smallest_flips
+from ...engine.rollouts.playback import Track
 from ...engine.rules.model import Rule
 from ...engine.shapley.estimate import on_manifold
 from ...engine.shapley.explanation import Explanation
@@ -23,11 +24,16 @@ _STATES_FOR_SCALES = 4000
 
 @dataclass(frozen=True, eq=False)
 class Focus:
-    """``rows`` of ``block`` (b, n), which are states that get their Shapley values together."""
+    """``rows`` of ``block`` (b, n), which are states that get their Shapley values together.
+
+    In playback it is a ``step`` of a ``track``, which also says what came before.
+    """
 
     caption: str
     block: Array
     rows: Array
+    track: Track | None = None
+    step: int = 0
 
     @property
     def states(self) -> Array:
@@ -41,6 +47,7 @@ class Reading:
     output: the index of the output that was on show. explained: the agent's, for all, (m, k).
     q_values: (k,), for one state of an agent that is not stochastic. actions: the rule's, (m, o).
     flips: for one state, the smallest change and the smallest of one feature.
+    ``rule`` is the wide rule, which has ``rule_states``. It ``forgets`` if those are first steps.
     """
 
     focus: Focus
@@ -51,6 +58,8 @@ class Reading:
     problem: str = ""
     actions: Array | None = None
     flips: tuple[Flip | None, Flip | None] = (None, None)
+    rule_states: Array | None = None
+    forgets: bool = False
 
 
 class Inspector(QObject):
@@ -106,7 +115,8 @@ class Inspector(QObject):
         step = min(workspace.player.step, track.length)
         size = _BLOCKS[track.states.shape[1] > _FEW_FEATURES]
         start = step - step % size
-        return Focus(f"Step {step:,}", track.states[start : start + size], np.array([step - start]))
+        block = track.states[start : start + size]
+        return Focus(f"Step {step:,}", block, np.array([step - start]), track, step)
 
     def _values_for(self, block: Array) -> Explanation | None:
         explanation = self._workspace.session.explanation
@@ -157,10 +167,18 @@ def _read(
             reading = replace(reading, explained=agent.explained(states), q_values=scores)
         except ShaplineError as error:
             reading = replace(reading, problem=str(error))
+    visited = known.states[:_STATES_FOR_SCALES] if known and len(known.states) else None
+    if rule and rule.cells:
+        if focus.track:
+            visited = focus.track.seen_by(rule)
+            states = visited[focus.step][None]
+        else:
+            states, visited = rule.wide.at_start(states), None
+        rule = rule.wide.rule
+        reading = replace(reading, rule=rule, forgets=not focus.track)
     if rule:
-        reading = replace(reading, actions=rule.act(states))
+        reading = replace(reading, actions=rule.act(states), rule_states=states)
     if rule and len(states) == 1:
-        visited = known.states[:_STATES_FOR_SCALES] if known and len(known.states) else None
         flips = smallest_flips(rule, output, states[0], Ruler.of(rule.task, visited))
         reading = replace(reading, flips=flips)
     return reading

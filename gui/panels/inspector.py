@@ -143,6 +143,7 @@ class InspectorPanel(QWidget):
         self.episode.setVisible(self._following and self._workspace.player.recording is not None)
         self._release.setVisible(not self._following)
         caption = reading.focus.caption if reading else "No state yet"
+        caption += " · as a first step" * bool(reading and reading.forgets)
         if reading and task and len(task.outputs) > 1:
             caption += f" · {task.output_names[reading.output]}"
         self.caption.setText(caption)
@@ -226,10 +227,10 @@ class InspectorPanel(QWidget):
         return self.model.problem or "Computing Shapley values…"
 
     def _show_rule(self, reading: Reading, task: Task) -> None:
-        rule, actions, states = reading.rule, reading.actions, reading.focus.states
+        rule, actions, states = reading.rule, reading.actions, reading.rule_states
         self.rule.setVisible(rule is not None)
-        self.margin.setVisible(rule is not None and len(states) == 1)
-        if rule is None or actions is None:
+        self.margin.setVisible(rule is not None and len(reading.focus.rows) == 1)
+        if rule is None or actions is None or states is None:
             return
         output, values = task.outputs[reading.output], actions[:, reading.output]
         differ = np.zeros(len(states), bool)
@@ -255,7 +256,7 @@ class InspectorPanel(QWidget):
         distance = f"{significant(round(nearest.distance, 5), 2)} {unit} away" if nearest else ""
         bound = "at most " if nearest and not nearest.exact else ""
         self.margin.remark.setText(bound + distance)
-        self.flip.setText(flip_text(task, output, states[0], reading.flips))
+        self.flip.setText(flip_text(rule.task, output, states[0], reading.flips))
 
     def _seen(self, reading: Reading, task: Task) -> Array:
         """The agent's actions (s, o) that set the range of an amount without bounds."""

@@ -26,7 +26,7 @@ def quantity_values(workspace: Workspace, track: Track) -> Array:
     rule, count = workspace.selection.rule, track.states.shape[1]
     if rule is None:
         return np.empty((len(track.states), 0))
-    return drawable(rule, track.states)[:, count:]
+    return drawable(rule.wide.rule, track.seen_by(rule))[:, count + len(rule.cells) :]
 
 
 def quantity_strips(workspace: Workspace, tracks: tuple[Track, ...]) -> list[Strip]:

@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from ...engine.insight.slices import FIRST_STEP
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.outputs import Amount
 from ..model.workspace import Workspace
@@ -135,6 +136,8 @@ class SpacesPanel(QWidget):
         plane, rule = selection.plane(2 if self._flat else 3), selection.rule
         named = max(plane.axes) >= len(task.features)
         by_rule = selection.shading == "rule" or not self._flat
+        if rule and rule.cells and selection.shading != "agent":
+            return "The rule on a first step", FIRST_STEP
         if rule and by_rule and plane.is_whole(rule, selection.output):
             return "The whole rule", "The rule reads nothing else for this output."
         if not values:

@@ -4,7 +4,7 @@ import re
 
 from PySide6.QtGui import QColor, QFont, QSyntaxHighlighter, QTextCharFormat, QTextDocument
 
-from ...engine.rules.formulas import FUNCTIONS
+from ...engine.rules.formulas import FUNCTIONS, RECALLS
 from ...engine.rules.names import Values, Vocabulary
 from ...engine.rules.tokens import KEYWORDS, WORD
 from ...engine.tasks.outputs import Choice
@@ -22,6 +22,7 @@ PIECE = re.compile(
     |\S""",
     re.VERBOSE,
 )
+_TIMING = re.compile(r"#:\s*(period|initial)\b")  # These change what a rule does.
 _NAMES = ("word", "quoted")
 _BEFORE_A_LEAF = ("", ":", "then", "else", "return")
 
@@ -73,7 +74,9 @@ class RuleHighlighter(QSyntaxHighlighter):
             kind, style = piece.lastgroup, QTextCharFormat()
             last, word, following = words[place : place + 3]
             name = (piece[kind], kind == "quoted") if kind in _NAMES else None
-            if kind == "comment":
+            if kind == "comment" and _TIMING.match(word):
+                style.setForeground(QColor(colours.accent))
+            elif kind == "comment":
                 style.setForeground(QColor(colours.muted))
             elif kind == "number" and word.endswith("!"):
                 style.setForeground(QColor(colours.warning))
@@ -84,7 +87,7 @@ class RuleHighlighter(QSyntaxHighlighter):
             elif word in KEYWORDS or (defines and place == 0) or (word, following) == ("in", "("):
                 style.setForeground(QColor(colours.accent))
                 style.setFontWeight(QFont.Weight.Bold)
-            elif word in FUNCTIONS and following == "(":
+            elif word in (*FUNCTIONS, *RECALLS) and following == "(":
                 style.setForeground(QColor(colours.accent))
             elif defines and place == 1:
                 style.setFontWeight(QFont.Weight.Bold)

@@ -237,7 +237,7 @@ def test_arguments_and_wrappers_are_applied(tiny, opened, home, inline):
     ("settings", "named"),
     [
         ({"env_wrapper": "rl_zoo3.wrappers.ActionSmoothingWrapper"}, "ActionSmoothingWrapper"),
-        ({"frame_stack": 4}, "frame_stack"),
+        ({"frame_stack": 4, "vec_env_wrapper": {"VecFrameStack": {"n_stack": 2}}}, "stack of"),
         ({"vec_env_wrapper": [{"my.VecShift": {"by": 1}}]}, "VecShift"),
         ({"env_kwargs": {"weights": np.ones(2)}}, "argument weights"),
     ],

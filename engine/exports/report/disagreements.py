@@ -19,6 +19,10 @@ _MOST_PAIRS, _MOST_STATES, _MOST_FEATURES = 8, 5, 4
 
 def disagreements(rule: Rule, analysis: Analysis, reference: Reference) -> Iterator[str]:
     task, states, theirs = rule.task, analysis.explanation.states, analysis.actions
+    if rule.cells:
+        reason = "The explained states do not say what came before them, which this rule reads."
+        yield element("p", f"{reason} Each branch's agreement is under In words.")
+        return
     ours = rule.act(states)
     differ = task.disagreements(theirs, ours)
     anywhere = np.asarray(differ.any(axis=1))

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from ...boundaries.analysis import Analysis
 from ...checks.proofs import SCOPE, Verdict, format_statement, rerun_checks
 from ...core.shell import shell_command
+from ...insight.branches import moments_for
+from ...insight.slices import FIRST_STEP
 from ...methods.logged.analysis import analysis_of
 from ...methods.results import Settings
 from ...projects.versions import installed_versions
@@ -39,6 +41,7 @@ def export_html(rule: Rule, origin: Origin) -> str:
     reference, seen = origin.reference, rule
     if origin.log and extraction:
         analysis, seen = analysis_of(rule, extraction, origin.log), rule.wide.rule
+    moments = moments_for(rule, analysis, origin.scorecard)
     parts = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
@@ -50,7 +53,7 @@ def export_html(rule: Rule, origin: Origin) -> str:
         element("h1", title),
         *_summary(rule, origin),
         section("The rule", *_rule(rule)),
-        section("In words", *in_words(rule, seen, analysis, reference)),
+        section("In words", *in_words(rule, moments, reference)),
         section("Scores", *_scores(rule, origin)),
         section("What it does where", *_plots(seen, analysis, reference)),
         section("Feature importance", *(reasons(seen, analysis, reference) if analysis else ())),
@@ -168,6 +171,8 @@ def _plots(rule: Rule, analysis: Analysis | None, reference: Reference) -> Itera
         plots.append(figures.regions_figure(rule, output, analysis, reference))
         plots += [figures.shapley_figure(rule.task, output, analysis)] if analysis else []
     yield from (side_by_side(*plots[at : at + 2]) for at in range(0, len(plots), 2))
+    if rule.cells:
+        yield element("p", FIRST_STEP, "note")
     if count > figures.MOST_OUTPUTS:
         yield element(
             "p", f"These are the first {figures.MOST_OUTPUTS} of {count} outputs.", "note"

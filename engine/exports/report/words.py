@@ -8,23 +8,21 @@ from ...insight.reasons import compare_reasons
 from ...rules.model import Rule
 from ...rules.sentences import sentences
 from ...scores.reference import Reference
+from ...scores.scorecard import Moments
 from ...tasks.outputs import DISAGREEMENT, Amount
 from . import figures
 from .markup import element, table
 
 
-def in_words(
-    rule: Rule, seen: Rule, analysis: Analysis | None, reference: Reference
-) -> Iterator[str]:
-    """``seen`` is the rule over the analysis's task."""
+def in_words(rule: Rule, moments: Moments | None, reference: Reference) -> Iterator[str]:
     said = sentences(rule)
-    if analysis is None:
+    if moments is None:
         yield table((), [(sentence.text,) for sentence in said], "words")
         return
-    states = analysis.explanation.states
+    states = moments.states
     uses = {
         (use.sentence.root, use.sentence.leaf): use
-        for use in branch_uses(seen, states, analysis.actions)
+        for use in branch_uses(rule, states, moments.actions)
     }
     rows = [(each.text, *_figures(uses.get((each.root, each.leaf)))) for each in said]
     yield table(("", "Share of steps", "Agreement"), rows, "words")
