@@ -21,7 +21,7 @@ P = TypeVar("P", bound=Policy)
 class StackedAgent(Agent):
     """``inner`` is the agent as it was trained. The ``task`` is the environment's, with `frames`.
 
-    order: for each of its inputs, the place in ``task.one_hot`` of each frame in turn, oldest first.
+    order: each of its inputs' place among the frames' ``task.one_hot``, with the oldest first.
     zeros: one frame that stands for those before an episode's start, or None to repeat the first.
 
     `scores` knows no episode, and so takes each state to lie past those first few steps.

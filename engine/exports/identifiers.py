@@ -14,7 +14,7 @@ _LONGEST = 60
 class Identifiers:
     """A rule's names in ASCII. They differ from each other and from the ``reserved`` words.
 
-    columns, outputs: a variable for each, in lower case if ``lower``. The columns are the wide rule's.
+    columns, outputs: a variable for each of the wide rule's, in lower case if ``lower``.
     actions: for each output, a constant for each of its actions. An amount has none.
     values: for each feature, a constant for each code that has a name other than its number.
     Every constant begins with ``prefix``, and no identifier with an underscore.

@@ -121,7 +121,8 @@ def test_settings_say_what_the_bounds_cannot(opened, saved, plant, home):
     assert "That is a guess" in opened(saved(model), env=spec).warnings[0]
     wrapper = "env_wrapper: [gymnasium.wrappers.FrameStackObservation: {stack_size: 3}]"
     (home / "config.yml").write_text(wrapper)
-    assert not (loaded := opened(home / "agent.zip", env=spec)).warnings
+    loaded = opened(home / "agent.zip", env=spec)
+    assert not loaded.warnings
     assert_acts_as(model, loaded)
 
 
@@ -156,7 +157,7 @@ def test_a_file_with_no_spaces_needs_its_settings(home):
     layers = torch.nn.Linear(8, 9), torch.nn.ReLU(), torch.nn.Linear(9, 2)
     network, file, options = torch.nn.Sequential(*layers), home / "agent.pt", {"activation": "relu"}
     torch.save(network.state_dict(), file)
-    with pytest.raises(ShaplineError, match="takes 8 inputs.*frame_stack: 2"):
+    with pytest.raises(ShaplineError, match=r"takes 8 inputs.*frame_stack: 2"):
         load(file, env="CartPole-v1", **options)
     (home / "config.yml").write_text("frame_stack: 2")
     frames = np.random.default_rng(0).normal(size=(40, 4)) * 9
