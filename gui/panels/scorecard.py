@@ -148,7 +148,8 @@ class ScorecardPanel(QWidget):
         difference, low, high = (
             number(value, decimals, signed=True) for value in (card.difference, *card.interval)
         )
-        gap = f"Rule minus {card.reference.label.lower()}: {difference} (95% interval {low} to {high})."
+        reference = card.reference.label.lower()
+        gap = f"Rule minus {reference}: {difference} (95% interval {low} to {high})."
         self.details.say(f"{gap}\n{_meaning_of_agreement(task)}".strip())
         shares = zip(task.output_names, card.output_agreement, strict=False)
         each = ", ".join(f"{name}\N{NO-BREAK SPACE}{percent(share)}" for name, share in shares)
