@@ -33,7 +33,8 @@ def read_hdf5(content: bytes, name: str) -> Contents:
     """An optimiser's state is left out, and no link is followed."""
     import h5py
 
-    datasets, groups = {}, {}
+    datasets: dict[str, Any] = {}
+    groups: dict[str, Any] = {}
 
     def visit(path: str, item: Any) -> None:
         if len(datasets) + len(groups) > MAX_ZIP_MEMBERS:

@@ -136,9 +136,10 @@ def _is_linear(flow: Flow) -> bool:
 def _code(function: Any) -> bytes:
     """The marshalled code, only to search. Unmarshalling it is not safe."""
     while isinstance(function, dict | list) and function:
-        is_list = isinstance(function, list)
-        keys = [0] if is_list else [k for k in ("config", "code", "items") if k in function]
-        function = function[keys[0]] if keys else None
+        if isinstance(function, list):
+            function = function[0]
+        else:
+            function = next((function[k] for k in ("config", "code", "items") if k in function), "")
     try:
         return base64.b64decode(function.replace("\n", ""), validate=True)
     except (AttributeError, ValueError):

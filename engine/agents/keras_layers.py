@@ -82,7 +82,7 @@ def layer_steps(
         case "ELU":
             return (Activation("AlphaELU", config.get("alpha", 1.0)),)
         case "PReLU":
-            same, slopes = identity(math.prod(shape)), spread(*_counted(weights, 1), shape)
+            same, slopes = identity(math.prod(shape)), spread(_counted(weights, 1)[0], shape)
             apart, joined = np.vstack([same, -same]), np.hstack([same, -same * slopes])
             return Linear(apart), Activation("ReLU"), Linear(joined)
         case "Rescaling":

@@ -60,7 +60,7 @@ class Layer:
         """Whether the weight is diagonal, as is the gain of a layer normalisation."""
         rows, columns = self.weight.shape
         diagonal = np.count_nonzero(self.weight.diagonal())
-        return rows == columns > 1 and np.count_nonzero(self.weight) == diagonal > 0
+        return bool(rows == columns > 1 and np.count_nonzero(self.weight) == diagonal > 0)
 
 
 @dataclass(eq=False)

@@ -57,12 +57,12 @@ def open_agent(
         entry = locate(Path(os.path.expanduser(source)))  # noqa: PTH111 - Path's raises on ~nobody
 
     side = read_side_files(entry)
-    loaded = reader_of(entry).read(Source(entry, side, pool, output, normalize is not None))
-    if isinstance(loaded, Drafts):
+    read = reader_of(entry).read(Source(entry, side, pool, output, normalize is not None))
+    if isinstance(read, Drafts):
         if settle is None:
             raise ShaplineError(f"{entry.name} does not say how it acts. Open it with load.")
-        return settle(*_stand_in(loaded, entry, side, pool, env, normalize))
-    loaded = _normalised(loaded, normalize)
+        return settle(*_stand_in(read, entry, side, pool, env, normalize))
+    loaded = _normalised(read, normalize)
     if side.time_feature and isinstance(loaded.agent, NetworkAgent):
         timed = loaded.agent.fitted(with_time_apart(loaded.task), "its time feature")
         loaded = replace(loaded, agent=timed)

@@ -160,7 +160,8 @@ def _applied(name: str, flow: Flow, rest: list[Any], named: dict[str, Any]) -> A
         case "matmul" | "mm", [np.ndarray(ndim=2) as weight]:
             return flow.then(Linear(weight.T))
         case "layer_norm", [[_], *given]:
-            gain, shift, epsilon = (*given, *(None, None, 1e-5)[len(given) :])[:3]
+            defaults: list[Any] = [None, None, 1e-5]
+            gain, shift, epsilon = (given + defaults[len(given) :])[:3]
             return flow.then(*layer_norm(*_affine(gain, shift), epsilon))
         case "batch_norm", [gain, shift, np.ndarray() as mean, variance, False, _, epsilon, *_]:
             return flow.then(batch_norm(mean, variance, *_affine(gain, shift), epsilon))

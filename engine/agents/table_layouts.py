@@ -149,7 +149,7 @@ def _from_axes(table: Table, task: Task) -> Layout | None:
     axes = values.shape[:-1] if has_scores else values.shape
     if axes != counts and not (space and _spans(axes, space)):
         return None
-    states = np.indices(np.array(counts, int)).reshape(len(counts), -1).T + low
+    states = np.indices([int(n) for n in counts]).reshape(len(counts), -1).T + low
     rows = values.reshape((-1, k) if has_scores else -1)
     warnings = _grid_warning(axes) if space and axes != counts and not space.table else ()
     return replace(_of_rows(table, task, states, rows), notes=tuple(notes), warnings=warnings)

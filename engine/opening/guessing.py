@@ -144,7 +144,7 @@ def _is_squashed(candidate: Candidate, states: Array) -> bool:
 
 
 def _unsaid(found: Sequence[Candidate]) -> str:
-    kinds = {
+    kinds: dict[str, set[object]] = {
         "activation": {candidate.activations[:1] for candidate in found},
         "squashing": {candidate.squash for candidate in found},
         "acting network": {candidate.draft.name for candidate in found},
