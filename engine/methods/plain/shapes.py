@@ -169,9 +169,10 @@ def _with_slants_named(draft: Rule) -> Rule:
     n, first, slants = len(draft.task.features), len(draft.column_names), list[Sum]()
 
     def new(form: Sum, role: Role) -> Sum:
-        inner = (a.parts[0][0] for p, _ in form.parts if isinstance(p, Call) for a in p.arguments)
+        arguments = (a for p, _ in form.parts if isinstance(p, Call) for a in p.arguments)
+        inner = (a.parts[0][0] for a in arguments if a.parts)
         columns = [part for part in (*(p for p, _ in form.parts), *inner) if isinstance(part, int)]
-        if role != "test" or len(form.parts) < 2 or max(columns) >= n:
+        if role != "test" or len(form.parts) < 2 or max(columns, default=n) >= n:
             return form
         slants.append(Sum.of(form.written))
         return Sum.column(first + len(slants) - 1, form.constant)
