@@ -55,7 +55,7 @@ def _print_as_json(project: Project, extraction: Extraction, before: Before | No
         "rule": format_rule(rule),
         **rule_json(rule),
         "method": extraction.settings.method,
-        "description": find_method(extraction.settings.method).summary,
+        "description": card.reference.reword(find_method(extraction.settings.method).summary),
         "agent": None if card.against_rule else project.loaded.name,
         "environment": rule.environment,
         "seed": extraction.settings.seed,
@@ -81,7 +81,7 @@ def _print_as_text(project: Project, extraction: Extraction, before: Before | No
     print(format_rule(rule))
     print(f"In words, on {len(states):,} of {reference.possessive} states:")
     print_sentences(rule, branch_uses(rule, states, analysis.actions))
-    summary = find_method(extraction.settings.method).summary
+    summary = reference.reword(find_method(extraction.settings.method).summary)
     print(f"\nMethod: {project.results[project.current].method} ({summary}).")
     print(
         f"{rule.terms} term{'s' * (rule.terms != 1)}, {rule.form} form, width {rule.width}, "

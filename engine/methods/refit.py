@@ -58,7 +58,17 @@ def refit(
     most = numbers.at(np.where(numbers.free & (numbers.start == 0), 1, numbers.start)).terms
     given = replace(settings, max_terms=max(most, rule.terms), features=None, form=None, refit=True)
     extraction = extract(agent, spec, given, pool, job, method)
-    return replace(extraction, settings=replace(given, max_terms=None))
+    if extraction.scorecard.against_rule:
+        extraction = _without_agent(extraction)
+    return replace(extraction, settings=replace(given, max_terms=None), given=rule)
+
+
+def _without_agent(extraction: Extraction) -> Extraction:
+    """The rule before stood in for one. Remarks on an agent's training and habits do not apply."""
+    old = extraction.trade_off
+    trade_off = replace(old, reason=extraction.scorecard.reference.reword(old.reason))
+    remarks = tuple(each for each in extraction.remarks if "the agent" not in each.lower())
+    return replace(extraction, trade_off=trade_off, remarks=remarks)
 
 
 @dataclass(frozen=True, eq=False)

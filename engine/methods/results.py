@@ -67,7 +67,10 @@ class TradeOff:
 
 @dataclass(frozen=True, eq=False)
 class Extraction:
-    """A finished run. ``scorecard`` is that of `rule`, on the report seeds."""
+    """A finished run. ``scorecard`` is that of `rule`, on the report seeds.
+
+    ``given`` is the rule that a refit started from.
+    """
 
     settings: Settings
     analysis: Analysis
@@ -75,6 +78,7 @@ class Extraction:
     scorecard: Scorecard
     env_steps: int
     remarks: tuple[str, ...] = ()
+    given: Rule | None = None
 
     @property
     def rule(self) -> Rule:

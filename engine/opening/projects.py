@@ -104,7 +104,9 @@ def _with_rules(result: Result, rule: Callable[[Rule], Rule]) -> Result:
         old = extraction.trade_off
         candidates = tuple(map(candidate, old.candidates))
         paper = candidate(old.paper) if old.paper else None
-        extraction = replace(extraction, trade_off=replace(old, candidates=candidates, paper=paper))
+        trade_off = replace(old, candidates=candidates, paper=paper)
+        given = rule(extraction.given) if extraction.given else None
+        extraction = replace(extraction, trade_off=trade_off, given=given)
     return replace(result, extraction=extraction, rule=rule(result.rule))
 
 

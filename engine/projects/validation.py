@@ -82,6 +82,8 @@ def _check_extraction(extraction: Extraction, task: Task) -> None:
     for candidate in (*trade_off.candidates, trade_off.paper):
         if candidate:
             _check_rule(candidate.rule, task)
+    if extraction.given:
+        _check_rule(extraction.given, task)
     _require(
         all(0 <= i < len(task.features) for i in extraction.settings.features or ()),
         "the settings name a feature that is not there",

@@ -1,5 +1,7 @@
 """A valve that should open to twice the level, and a rule with the right shape."""
 
+import html
+import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -77,10 +79,26 @@ def test_with_no_agent_the_rule_before_stands_in(shapline):
     assert shapline("check a.shapline --save --given aim>1 --then a0>0").code == 0
     again = shapline(f"refit a.shapline {QUICK} --quantity-names aim=goal -o b.shapline")
     assert "Set a0 to goal, kept between -3 and 3." in again.out
+    assert "agent" not in again.out.lower()
     project = load_project(Path("b.shapline"))
     assert [result.method for result in project.results] == ["typed", "typed", "tuned, refitted"]
     assert project.checks == (("goal>1", "a0>0"),)
     assert "goal + 0!" in shapline("export b.shapline").out
+
+
+def test_the_report_s_command_repeats_a_refit(shapline):
+    names = "--feature-names level,noise --output-names valve"
+    first = shapline(f"refit shape.txt --env Level-v0 {names} {QUICK} -o a.shapline --json").json
+    page = shapline("export a.shapline --format html").out
+    *_, start, commands = (
+        html.unescape(re.sub("<.*?>", "", block))
+        for block in re.findall("<pre>(.*?)</pre>", page, re.DOTALL)
+    )
+    assert "1.2*level" in start
+    assert not re.search(r"(?i)(?<!-)\bagent", re.sub("<.*?>", " ", page))
+    Path("start.txt").write_text(start)
+    command = commands.splitlines()[0].removeprefix("shapline ")
+    assert shapline(f"{command} --json").json["rule"] == first["rule"]
 
 
 def test_what_is_missing_is_named(shapline):

@@ -18,6 +18,7 @@ from ...tasks.outputs import Amount, Choice
 from ...tasks.task import Task
 from ..identifiers import has_value_names
 from ..origin import NAN, Origin
+from ..text import export_text
 from . import figures
 from .disagreements import disagreements
 from .markup import amount, element, escape, section, short, side_by_side, table
@@ -29,6 +30,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _TONES = {"better": "good", "level": "good", "unclear": "warning", "worse": "warning"}
 _CHECK_TONES = {"holds": "good", "fails": "bad", "unknown": "warning"}
 _MOST_VALUES = 16
+_GIVEN_FILE = "start.txt"
 
 
 def export_html(rule: Rule, origin: Origin) -> str:
@@ -61,7 +63,7 @@ def export_html(rule: Rule, origin: Origin) -> str:
 
 
 def _summary(rule: Rule, origin: Origin) -> Iterator[str]:
-    meaning = origin.registered and origin.registered.summary
+    meaning = origin.registered and origin.reference.reword(origin.registered.summary)
     method = f"Method: {origin.method}{f' ({meaning})' if meaning else ''}." * bool(origin.method)
     if about := f"{f'Agent: {origin.agent}.' * bool(origin.agent)} {method}".strip():
         yield element("p", about, "note")
@@ -85,14 +87,18 @@ def _summary(rule: Rule, origin: Origin) -> Iterator[str]:
         yield element("p", remark, "note")
 
 
-def _rule(rule: Rule) -> Iterator[str]:
+def _listing(text: str) -> str:
     lines = []
-    for line in format_rule(rule).splitlines():
+    for line in text.splitlines():
         opening = re.match(r"( *)((?:if|elif|else|highest of|let(?= [^=]))\b)?", line)
         assert opening
         keyword = element("b", opening[2]) if opening[2] else ""
         lines.append(f"<span>{opening[1]}{keyword}{escape(line[opening.end() :])}\n</span>")
-    yield f"<pre>{''.join(lines)}</pre>"
+    return f"<pre>{''.join(lines)}</pre>"
+
+
+def _rule(rule: Rule) -> Iterator[str]:
+    yield _listing(format_rule(rule))
     note = (
         f"{rule.terms} term{'s' * (rule.terms != 1)}, in the environment's own units. Its form "
         f"is {rule.form}, and its width {rule.width}. These are the exact numbers, summed in "
@@ -224,8 +230,7 @@ def _provenance(origin: Origin) -> Iterator[str]:
             ("Shapley values", f"{len(explanation.states):,} states, coalitions {kind}"),
         ]
         options = _options(extraction.settings, extraction.rule.task)
-        before = "RULE_BEFORE.txt" + f" --agent {file}" * bool(origin.agent)
-        start = f"refit {before}" if extraction.settings.refit else f"extract {file}"
+        start = f"refit {_GIVEN_FILE} --agent {file}" if extraction.given else f"extract {file}"
         commands.append(f"shapline {start} {options}{trust}")
     if card:
         seeds = card.rule.seeds
@@ -244,12 +249,14 @@ def _provenance(origin: Origin) -> Iterator[str]:
         if versions and not (label == "Report made with" and now == origin.versions):
             facts.append((label, ", ".join(" ".join(pair) for pair in versions)))
     yield table((), facts, "facts")
+    if extraction and extraction.given:
+        yield element("p", f"The refit started from this rule. Save it as {_GIVEN_FILE}.")
+        yield _listing(export_text(extraction.given, origin))
     if commands:
         lines = "".join(f"<span>{escape(command)}\n</span>" for command in commands)
         yield f"<pre>{lines}</pre>"
-        yield element(
-            "p", "The project file holds the agent and its environment's settings.", "note"
-        )
+        held = f"The project file holds {origin.reference.name} and its environment's settings."
+        yield element("p", held, "note")
 
 
 def _options(settings: Settings, task: Task) -> str:
