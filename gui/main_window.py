@@ -1,7 +1,14 @@
 """The window. It only arranges the panels."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QCloseEvent, QContextMenuEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtGui import (
+    QCloseEvent,
+    QContextMenuEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QIcon,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QMainWindow, QTabWidget
 
 from .arrangement import Arrangement
@@ -51,10 +58,11 @@ class MainWindow(QMainWindow):
         ):
             self.tabs.setTabToolTip(self.tabs.addTab(page, title), tip)
         self.setCentralWidget(self.tabs)
+        self._results = ResultsPanel(workspace)
         left = Sidebar(
             AgentPanel(workspace, commands),
             MethodPanel(workspace, commands),
-            ResultsPanel(workspace),
+            self._results,
             None,
             width=38,
         )
@@ -81,6 +89,10 @@ class MainWindow(QMainWindow):
 
     def show_error(self, error: BaseException) -> None:
         show_error(self, error)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._results.grow_with(self.height())
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse

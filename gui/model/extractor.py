@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from ...engine.agents.rule_agent import RuleAgent
 from ...engine.boundaries.analysis import Analysis
 from ...engine.core.errors import ShaplineError
 from ...engine.core.job import Job
@@ -14,6 +13,7 @@ from ...engine.methods.registry import METHODS
 from ...engine.methods.results import Extraction, Form, Settings, TradeOff
 from ...engine.projects.versions import Versions, installed_versions
 from ...engine.rollouts.seeds import report_seeds
+from ...engine.scores.reference import AGENT
 from ...engine.scores.scorecard import Score
 from ...engine.scores.scoring import score_agent
 from ...engine.shapley.explanation import Explanation
@@ -65,17 +65,11 @@ class Extractor(QObject):
             self.refit_refused.emit(
                 "A refit needs an environment to run in. Give one under Agent ▸ Environment."
             )
-        elif not (METHODS[method].departs or self._has_agent):
+        elif not (METHODS[method].departs or session.reference == AGENT):
             self.refit_refused.emit("This project has no agent to fit to. Refit to return instead.")
         else:
             settings = replace(self.settings, method=method, refit=True)
             self._start(Run(settings, session.explanation, session.analysis, given=session.rule))
-
-    @property
-    def _has_agent(self) -> bool:
-        """A rule that was refitted without one stands in its place."""
-        loaded = self._session.loaded
-        return bool(loaded and not isinstance(loaded.agent, RuleAgent))
 
     def _start(self, run: Run, then: Callable[[], None] | None = None) -> None:
         loaded = self._session.loaded
@@ -114,7 +108,8 @@ class Extractor(QObject):
             spec, seeds = loaded.required_environment(), report_seeds(BASELINE_EPISODES)
             return score_agent(spec, loaded.agent, seeds, self._pool, job)
 
-        self._tasks.start("baseline", work, session.set_baseline, label="Scoring the agent")
+        label = f"Scoring {session.reference.name}"
+        self._tasks.start("baseline", work, session.set_baseline, label=label)
 
     def _explain_agent(self) -> None:
         """A rule that was typed before any run needs states, to be drawn and dragged among."""

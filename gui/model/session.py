@@ -14,7 +14,9 @@ from ...engine.methods.results import Extraction, Settings, TradeOff
 from ...engine.projects.project import Project, Result
 from ...engine.projects.versions import Versions
 from ...engine.rules.model import Rule
+from ...engine.scores.reference import AGENT, Reference
 from ...engine.scores.scorecard import Score, Scorecard
+from ...engine.scores.scoring import reference_of
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.task import Task
 from .history import History
@@ -80,6 +82,11 @@ class Session(QObject):
     @property
     def task(self) -> Task | None:
         return self.loaded.task if self.loaded else None
+
+    @property
+    def reference(self) -> Reference:
+        """The agent or, in a project that was refitted without one, the rule before."""
+        return reference_of(self.loaded.agent) if self.loaded else AGENT
 
     @property
     def runnable(self) -> bool:

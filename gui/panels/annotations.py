@@ -44,11 +44,8 @@ def tip_for(workspace: Workspace, line: int, column: int, word: str) -> str:
         place = places.leaves[sentence.root][leaf := sentence.leaf or 0]
         if line in (*place.lines, place.opening):
             use = account.uses.get((sentence.root, leaf))
-            return (
-                f"{sentence.text}\nIn the agent's episodes: {use.summary}."
-                if use
-                else sentence.text
-            )
+            whose = workspace.session.reference.possessive
+            return sentence.text + (f"\nIn {whose} episodes: {use.summary}." if use else "")
     return ""
 
 

@@ -1,5 +1,6 @@
 """The controls that say what the plots show."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QToolButton, QWidget
 
 from ..model.workspace import Workspace
@@ -11,6 +12,7 @@ from ..widgets.labels import Label, plain_tip
 
 # With more features than this, the list is in order of importance.
 _FEW_FEATURES = 12
+_ARROW_PIXELS = 50
 _AXIS_TIP = "A feature or a named quantity, for both plots. They open on what the rule reads most."
 
 
@@ -59,14 +61,15 @@ class AxesBar(QWidget):
             choice.activated.connect(self._choose_axes)
         self.score.activated.connect(lambda: selection.set_score(self.score.currentData()))
         self.components.clicked.connect(lambda ticked: selection.set_components(ticked))
-        line = row(gap=6)
+        self._line = line = row(gap=6)
         self._labels: dict[Choice, Label] = {}
-        axes = [("x", self.across, 5), ("y", self.up, 5), ("z", self.third, 5)][:dimensions]
-        for name, choice, share in (*axes, ("for", self.score, 4)):
+        axes = [("x", self.across), ("y", self.up), ("z", self.third)][:dimensions]
+        for name, choice in (*axes, ("for", self.score)):
             choice.setMaximumWidth(260)
+            choice.elide_mode = Qt.TextElideMode.ElideMiddle  # Long names often start alike.
             self._labels[choice] = Label(name, "muted")
             line.addWidget(self._labels[choice])
-            line.addWidget(choice, share * 100)
+            line.addWidget(choice, 100)
             line.addSpacing(4)
         if dimensions == 2:
             line.addWidget(self.components)
@@ -113,3 +116,6 @@ class AxesBar(QWidget):
             for part in (choice, self._labels[choice]):
                 part.setVisible(entries > 1)  # With one there is nothing to choose.
         self.components.setChecked(selection.components)
+        for choice in self._labels:  # Each list's share of the row is what its entry needs.
+            need = self.fontMetrics().horizontalAdvance(choice.currentText())
+            self._line.setStretchFactor(choice, need + _ARROW_PIXELS)

@@ -68,7 +68,8 @@ def _seeds(known: list[Scorecard]) -> str:
     if not known:
         return "Both rules play the same episodes."
     seeds = known[0].rule.seeds
-    return f"Both rules play seeds {seeds[0]} to {seeds[-1]}. Agreement is on the agent's states."
+    whose = known[0].reference.possessive
+    return f"Both rules play seeds {seeds[0]} to {seeds[-1]}. Agreement is on {whose} states."
 
 
 def _gain(change: Change, decimals: int) -> tuple[str, str]:

@@ -91,7 +91,8 @@ class ImportancePanel(QWidget):
                 self._ask("agent used", used_by_agent, loaded.agent, output, states)
             if rule:
                 self._ask("rule used", used_by_rule, rule, output, states)
-                self._ask("reasons", compare_reasons, rule, explanation)
+                name = session.reference.name
+                self._ask("reasons", compare_reasons, rule, explanation, None, name)
         self._refresh()
 
     def _source(self, part: str) -> object:
@@ -139,7 +140,8 @@ class ImportancePanel(QWidget):
             parts.append(f"It also ignores {', '.join(more)}.")
         if indirect := [task.feature_names[i] for i in reasons.indirect]:
             parts.append(f"The rule knows of {', '.join(indirect)} only through other features.")
-        text = " ".join(parts) or "The rule reads every feature that the agent leans on."
+        other = self._session.reference.name
+        text = " ".join(parts) or f"The rule reads every feature that {other} leans on."
         self.remarks.say(text, "warning" if reasons.ignored else "muted")
         self.remarks.setToolTip(plain_tip("\n".join(reasons.remarks)))
 
@@ -169,7 +171,8 @@ class ImportancePanel(QWidget):
         for plot, pair in zip(plots, pairs, strict=True):
             plot.show_shares(task.feature_names, shown, *pair)
         agent_colour, rule_colour = policy_colours()
-        self._legend.set_keys([("■", agent_colour, "agent"), ("■", rule_colour, "rule")])
+        first = self._session.reference.label.lower()
+        self._legend.set_keys([("■", agent_colour, first), ("■", rule_colour, "rule")])
         count = len(task.features)
         cut = f"The top {len(shown)} of {count} features. Saving as CSV gives them all."
         self.note.say(self._problem or (cut if count > len(shown) else ""))

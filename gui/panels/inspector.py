@@ -56,9 +56,9 @@ class SidePages(QTabWidget):
 class _Section(QWidget):
     def __init__(self, title: str, tip: str, *parts: QWidget) -> None:
         super().__init__()
-        heading, self.remark = Label(title, "heading"), ElidedLabel()
-        heading.setToolTip(plain_tip(tip))
-        self.setLayout(column(row(heading, self.remark), *parts, gap=4))
+        self.heading, self.remark = Label(title, "heading"), ElidedLabel()
+        self.heading.setToolTip(plain_tip(tip))
+        self.setLayout(column(row(self.heading, self.remark), *parts, gap=4))
 
 
 class InspectorPanel(QWidget):
@@ -70,7 +70,6 @@ class InspectorPanel(QWidget):
         self.caption, self._hint = Label(role="heading", wrap=True), Label("", "muted", wrap=True)
         self.episode = Choice("Episode followed", 11)
         self.episode.setToolTip("Whose playing state is inspected while none is selected")
-        self.episode.offer([("Agent's episode", 0), ("Rule's episode", 1)], 0)
         self._release = link_button("Follow playback")
         self._release.setToolTip("Clear the selection, and inspect the state that is playing")
         self._all = link_button("Show all")
@@ -140,6 +139,10 @@ class InspectorPanel(QWidget):
 
     def _refresh(self) -> None:
         reading, task = self.model.reading, self._workspace.session.task
+        reference = self._workspace.session.reference
+        episodes = [(reference.reword("Agent's episode"), 0), ("Rule's episode", 1)]
+        self.episode.offer(episodes, self.episode.currentData() or 0)
+        self.agent.heading.setText(reference.label)
         self.episode.setVisible(self._following and self._workspace.player.recording is not None)
         self._release.setVisible(not self._following)
         caption = reading.focus.caption if reading else "No state yet"
@@ -236,12 +239,13 @@ class InspectorPanel(QWidget):
         if reading.explained is not None:
             agent, seen = task.decide(reading.explained), self._seen(reading, task)
             differ = disagree(task, agent, actions, seen)[:, reading.output]
+        other = self._workspace.session.reference.name
         if len(states) > 1:
             self.rule.remark.setText("")
-            self.branch.setText(escape(summary(output, values, differ)))
+            self.branch.setText(escape(summary(output, values, differ, other)))
             return
         remark = action_text(output, values[0])
-        self.rule.remark.setText(f"{remark} · unlike the agent" if differ[0] else remark)
+        self.rule.remark.setText(f"{remark} · unlike {other}" if differ[0] else remark)
         colours = theme().colours
         tints = {"yes": colours.good, "no": colours.bad}
         lines = "".join(

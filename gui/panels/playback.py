@@ -68,7 +68,8 @@ class ActionLine(Phrases):
         player, colours = self._workspace.player, theme().colours
         step, phrases = player.step, []
         if self._alone:
-            phrases.append((f"━ {_POLICIES[self._side]}  ", policy_colours()[self._side]))
+            name = _policy(self._workspace, self._side)
+            phrases.append((f"━ {name}  ", policy_colours()[self._side]))
             phrases.append((f"{_return_so_far(self._workspace, track)}   ", colours.muted))
         if step >= track.length:
             return [*phrases, ("ended", colours.muted)]
@@ -105,6 +106,7 @@ class Screen(Card):
 
     def _show_frame(self) -> None:
         session, player = self._workspace.session, self._workspace.player
+        self.title.setText(_policy(self._workspace, self._side))
         if self._side < len(player.frames):
             self.view.present(player.frames[self._side])
         elif self._side and not session.rule:
@@ -120,7 +122,7 @@ class Screen(Card):
         self.remark.setText(_return_so_far(self._workspace, track) if track else "")
         self.view.flag("")
         if track and task and player.differs(self._side):
-            other, action = _POLICIES[1 - self._side], self._objection(track, task)
+            other, action = _policy(self._workspace, 1 - self._side), self._objection(track, task)
             self.view.flag(f"The {other.lower()} would take {action}", f"{other}: {action}")
 
     def _objection(self, track: Track, task: Task) -> str:
@@ -253,6 +255,10 @@ class PlaybackPanel(QWidget):
     def _show_screens(self) -> None:
         for screen in self._screens:
             screen.setHidden(bool(self._player.recording and self._player.no_frames))
+
+
+def _policy(workspace: Workspace, side: int) -> str:
+    return "Rule" if side else workspace.session.reference.label
 
 
 def _return_so_far(workspace: Workspace, track: Track) -> str:

@@ -16,7 +16,7 @@ from ..theme import theme
 from ..widgets.labels import plain_tip
 from ..wording import number, significant
 
-_MOST_LINES = 3
+_MOST_LINES = 4
 _GAP, _SPACE = 10, 4  # Pixels: between two quantities, and between a name and its value.
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 

@@ -54,15 +54,15 @@ def _readings(rule: Rule, test: Test, row: list[float]) -> str:
     return ", ".join(f"{name if len(read) > 1 else 'it'} is {text}" for name, text in read.items())
 
 
-def summary(output: Output, values: Array, differ: Array) -> str:
-    """The rule's values (m,) of an output in many states, and where the agent's ``differ`` (m,)."""
+def summary(output: Output, values: Array, differ: Array, other: str) -> str:
+    """The rule's values (m,) of an output in many states, and where ``other``'s ``differ`` (m,)."""
     if isinstance(output, Amount):
         does = f"on average {action_text(output, values.mean())}"
     else:
         shares = np.bincount(values.astype(int)) / len(values)
         taken = [i for i in np.argsort(-shares) if shares[i]][:_MOST_LISTED]
         does = ", ".join(f"{output.actions[i]} in {percent(shares[i])}" for i in taken)
-    return f"It agrees with the agent in {percent(1 - differ.mean())} of them, and takes {does}."
+    return f"It agrees with {other} in {percent(1 - differ.mean())} of them, and takes {does}."
 
 
 def flip_text(

@@ -14,6 +14,9 @@ from ..widgets.lazy import Lazy
 from ..widgets.legend import Legend
 from ..wording import counted, number
 
+_PLOT_LINES = (6, 8)
+_SMALL_WINDOW_LINES = 56
+
 
 class ResultsPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
@@ -22,7 +25,7 @@ class ResultsPanel(QWidget):
         self.runs = Choice("Results")
         self.runs.setToolTip("The runs so far. Choose one to see its rule.")
         self.runs.activated.connect(session.choose)
-        self.returns, self.agreement = self._plot(False, lines=6), self._plot(True, lines=8)
+        self.returns, self.agreement = self._plot(False), self._plot(True)
         self.legend = Legend()
         self.hint = Label("Click a point to pick that rule.", "muted")
         self.reason = Label(wrap=True)
@@ -39,10 +42,17 @@ class ResultsPanel(QWidget):
             signal.connect(self._update.request)
         self._refresh()
 
-    def _plot(self, agreement: bool, lines: int) -> Lazy[TradeOffPlot]:
+    def grow_with(self, window_height: int) -> None:
+        """The plots take the lines that a tall window has to spare, up to twice their height."""
+        line = self.fontMetrics().height()
+        spare = max(window_height / line - _SMALL_WINDOW_LINES, 0)
+        scale = min(1 + spare / sum(_PLOT_LINES), 2)
+        for plot, lines in zip((self.returns, self.agreement), _PLOT_LINES, strict=True):
+            plot.setFixedHeight(int(lines * line * scale))
+
+    def _plot(self, agreement: bool) -> Lazy[TradeOffPlot]:
         def build() -> TradeOffPlot:
             plot = TradeOffPlot(agreement)
-            plot.setFixedHeight(lines * self.fontMetrics().height())
             plot.picked.connect(self._session.set_rule)
             return plot
 
@@ -66,7 +76,8 @@ class ResultsPanel(QWidget):
         if trade_off:
             self.returns.content.present(trade_off, session.rule)
             self.agreement.content.present(trade_off, session.rule)
-            self.legend.set_keys(self.returns.content.keys)
+            keys, reword = self.returns.content.keys, session.reference.reword
+            self.legend.set_keys([(glyph, colour, reword(text)) for glyph, colour, text in keys])
 
 
 def _reason(result: Result) -> str:

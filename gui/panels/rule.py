@@ -107,7 +107,8 @@ class RulePanel(QWidget):
         # A project may come from a method that is not installed here.
         source = METHODS.get(run.settings.method) if run else None
         departs = source and source.departs and (session.run or method.startswith(source.name))
-        self.caveat.say("A tuned controller: it may depart from the agent." if departs else "")
+        caveat = f"A tuned controller: it may depart from {session.reference.name}."
+        self.caveat.say(caveat if departs else "")
 
     def _annotate(self) -> None:
         self.text.annotate(*annotations(self._workspace))

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QGraphicsOpacityEffect, QGridLayout, QWidget
 
 from ...engine.methods.results import Form
 from ...engine.projects.project import Result
+from ...engine.rules.model import Rule
 from ...engine.tasks.outputs import Choice
 from ...engine.tasks.task import Task
 from ..commands import Commands
@@ -46,11 +47,11 @@ class ScorecardPanel(QWidget):
         self.verdict = Label(role="plain", wrap=True)
         self.details = Label(role="muted", wrap=True)
         self.by_output = Label(wrap=True)
-        self.by_output.setToolTip("Each output's agreement, on the states that the agent visits")
         self.remarks = Label(wrap=True)
-        self.offer = button("", "Run again with the same settings, in that form", self._extract)
-        self._other_form: Form | None = None
+        self.offer = button("", "", self._accept_offer)
+        self._offered: Rule | Form | None = None
         self._reference = Label("Agent", "heading")
+        self._headings = {name: Label(name, "muted") for name in _ROWS}
         self.cells = {name: (Label(), Label()) for name in _ROWS}
 
         self._worst = link_button(commands.watch_worst)
@@ -64,8 +65,7 @@ class ScorecardPanel(QWidget):
         for side, heading in enumerate((self._reference, Label("Rule", "heading")), 1):
             grid.addWidget(heading, 0, side, _RIGHT)
         for line, (name, cells) in enumerate(self.cells.items(), 1):
-            for side, label in enumerate((Label(name, "muted"), *cells)):
-                label.setToolTip(f"<p>{_ROWS[name]}</p>")
+            for side, label in enumerate((self._headings[name], *cells)):
                 grid.addWidget(label, line, side, _RIGHT if side else Qt.AlignmentFlag.AlignLeft)
         self.setLayout(
             column(
@@ -89,9 +89,15 @@ class ScorecardPanel(QWidget):
         # The run's remarks are about the rule that it found.
         found = result.extraction if result and not result.edited else None
         self.remarks.say(for_window("\n".join(found.remarks)) if found else "")
-        self._other_form = _other_form(result) if found and result and session.runnable else None
-        self.offer.setText(f"Extract in the {self._other_form} form")
-        self.offer.setVisible(self._other_form is not None)
+        self._offered = _way_out(result) if found and result else None
+        if isinstance(self._offered, Rule):
+            self.offer.setText("Show that plain rule")
+            self.offer.setToolTip("Pick it from this run, as a click in the size plot does")
+            self.offer.setVisible(self._offered != session.rule)
+        else:
+            self.offer.setText(f"Extract in the {self._offered} form")
+            self.offer.setToolTip("Run again with the same settings, in that form")
+            self.offer.setVisible(bool(self._offered and session.runnable))
         if scores:
             self._present(scores, scores.rule.task)
         notice = self._notice()
@@ -101,15 +107,17 @@ class ScorecardPanel(QWidget):
         elif scores:
             self.verdict.say(scores.card.verdict, _TONES[scores.card.standing])
 
-    def _extract(self) -> None:
-        if self._other_form:
-            self._workspace.extractor.extract_in(self._other_form)
+    def _accept_offer(self) -> None:
+        if isinstance(self._offered, Rule):
+            self._workspace.session.set_rule(self._offered)
+        elif self._offered:
+            self._workspace.extractor.extract_in(self._offered)
 
     def _notice(self) -> str:
         """Why there is no verdict on the rule on screen, if there is none."""
         session, scorer = self._workspace.session, self._workspace.scorer
         if session.result is None:
-            return "Agent and rule are scored on the same fresh episodes."
+            return f"{session.reference.label} and rule are scored on the same fresh episodes."
         if scorer.problem:
             return scorer.problem
         if scorer.scores is None:
@@ -124,6 +132,9 @@ class ScorecardPanel(QWidget):
         card = scores.card
         seeds = card.rule.seeds
         self._reference.setText(card.reference.label)
+        for name, meaning in _ROWS.items():
+            for label in (self._headings[name], *self.cells[name]):
+                label.setToolTip(f"<p>{card.reference.reword(meaning)}</p>")
         kind, why = (
             ("trial", "kept for edits, so that a rule is never tuned on the report's")
             if scores.trial
@@ -134,8 +145,8 @@ class ScorecardPanel(QWidget):
         decimals = decimals_for(card.agent.mean, card.agent.std)
         for side, (score, agreement, whose) in enumerate(
             (
-                (card.agent, card.agreement, "agent"),
-                (card.rule, card.agreement_on_rule_states, "rule"),
+                (card.agent, card.agreement, card.reference.name),
+                (card.rule, card.agreement_on_rule_states, "the rule"),
             )
         ):
             self.cells["Return"][side].setText(mean_and_spread(score))
@@ -143,7 +154,7 @@ class ScorecardPanel(QWidget):
             self.cells["Worst episode"][side].setToolTip(f"Seed {score.worst_seed}")
             self.cells["Switching"][side].setText(percent(score.switching))
             self.cells["Agreement"][side].setText(percent(agreement))
-            self.cells["Agreement"][side].setToolTip(f"On the states that the {whose} visits")
+            self.cells["Agreement"][side].setToolTip(f"On the states that {whose} visits")
 
         difference, low, high = (
             number(value, decimals, signed=True) for value in (card.difference, *card.interval)
@@ -154,12 +165,18 @@ class ScorecardPanel(QWidget):
         shares = zip(task.output_names, card.output_agreement, strict=False)
         each = ", ".join(f"{name}\N{NO-BREAK SPACE}{percent(share)}" for name, share in shares)
         self.by_output.say(f"By output: {each}" if len(task.outputs) > 1 else "")
+        self.by_output.setToolTip(f"Each output's agreement, on {card.reference.possessive} states")
 
 
-def _other_form(result: Result) -> Form | None:
-    """The one that a remark names as the way out, or scores if plain was asked for and fails."""
+def _way_out(result: Result) -> Rule | Form | None:
+    """The rule or the form that a remark names, or scores if plain was asked for and fails."""
     assert result.extraction
-    named = re.findall(r"--form (plain|scores)", " ".join(result.extraction.remarks))
+    remarks = " ".join(result.extraction.remarks)
+    for each in result.extraction.trade_off.candidates:
+        size = f"plain rule has {each.rule.terms} terms and {each.agreement:.0%} agreement"
+        if each.rule.form == "plain" and size in remarks:
+            return each.rule
+    named = re.findall(r"--form (plain|scores)", remarks)
     fails = result.scorecard and result.scorecard.standing == "far worse"
     if named:
         return "plain" if named[-1] == "plain" else "scores"

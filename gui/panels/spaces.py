@@ -94,7 +94,8 @@ class SpacesPanel(QWidget):
     def _refresh(self) -> None:
         session, selection = self._workspace.session, self._workspace.selection
         explanation, analysis = session.explanation, session.analysis
-        self.shading.offer(_SHADINGS, selection.shading)
+        shadings = [(session.reference.reword(text), shading) for text, shading in _SHADINGS]
+        self.shading.offer(shadings, selection.shading)
         self.shading.setEnabled(explanation is not None)
         holding = bool(analysis or (explanation and not session.run)) and bool(
             self.sliders.features
@@ -171,7 +172,8 @@ class SpacesPanel(QWidget):
             keys.append(("●", BOUNDARY, "boundary points"))
         if self._flat and selection.shading == "disagreement":
             keys.append((DISAGREES.glyph, DISAGREES.colour, "they disagree"))
-        keys += [("●", agent, "agent now"), ("◆", rule, "rule now")]
+        first = self._workspace.session.reference.label.lower()
+        keys += [("●", agent, f"{first} now"), ("◆", rule, "rule now")]
         if selection.shown:
             keys.append(("★", agent, selection.shown[1]))
         self.legend.set_keys(keys, scale)

@@ -106,7 +106,8 @@ class StressPanel(QWidget):
             episodes = counted(stress.sweep.episodes, "trial episode")
             self._card.remark.setText(f"means of {episodes}, with 95% intervals")
             (agent, rule), faint = policy_colours(), theme().colours.faint
-            keys = [("●", agent, "agent"), ("◆", rule, "rule"), ("╎", faint, "usual value")]
+            first = session.reference.label.lower()
+            keys = [("●", agent, first), ("◆", rule, "rule"), ("╎", faint, "usual value")]
             self.legend.set_keys(keys)
         else:
             self.plot.say(self._waiting())

@@ -18,6 +18,7 @@ class Transport(QWidget):
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
         self._player = player = workspace.player
+        self._session = workspace.session
         self.timeline = Timeline()
         self.timeline.setToolTip(
             "<p>Drag to move through both episodes. A mark is a step of that episode at which "
@@ -64,10 +65,11 @@ class Transport(QWidget):
         player = self._player
         tracks = player.recording.tracks if player.recording else ()
         lengths = [track.length for track in tracks]
+        self.timeline.names = (self._session.reference.label.lower(), "rule")
         self.timeline.set_lanes(list(zip(lengths, player.stretches, strict=True)))
         count = sum(int((each[:, 1] - each[:, 0]).sum()) for each in player.stretches)
         tally = f"Differ in {counted(count, 'step')}" if count else "No disagreement"
-        tip = f"Agent and rule differ in {count:,} of the {sum(lengths):,} steps of both episodes"
+        tip = f"The two differ in {count:,} of the {sum(lengths):,} steps of both episodes"
         self.disagreements.setText(*((tally, tip) if len(tracks) > 1 else ("",)))
         self._show_position()
 

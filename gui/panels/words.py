@@ -134,7 +134,8 @@ class WordsView(QTextEdit):
             self.name_field.dismiss()
             self.setHtml(markup)
             self.verticalScrollBar().setValue(scrolled)
-        self.setToolTip(plain_tip(meaning_of_shares(account)))
+        reference = self._workspace.session.reference
+        self.setToolTip(plain_tip(reference.reword(meaning_of_shares(account))))
 
     def _page(self, account: Account) -> str:
         muted = f'style="color: {theme().colours.muted}"'

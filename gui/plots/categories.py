@@ -1,12 +1,14 @@
 """Categories on an axis: a named tick for each value, and points spread over its band."""
 
 from collections.abc import Sequence
+from html import unescape
 from math import ceil, floor
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics
+from PySide6.QtWidgets import QGraphicsSceneResizeEvent
 
 from ...engine.core.arrays import Array
 from ...engine.insight.slices import levels
@@ -16,6 +18,7 @@ from ..wording import significant
 
 _JITTER = 0.32  # To either side, in a band that is 1 wide.
 _LONGEST_NAME, _GAP = 90, 8  # Pixels.
+_OVERHANG = 10  # Pixels by which a label may be longer than its axis: the plot's margins.
 
 
 class FeatureAxis(pg.AxisItem):
@@ -31,6 +34,19 @@ class FeatureAxis(pg.AxisItem):
         if feature != self.feature:
             self.feature, self.picture = feature, None
             self.update()
+
+    def resizeEvent(self, event: QGraphicsSceneResizeEvent | None = None) -> None:
+        """A label that is too long gets the ticks' small font, and then loses its middle."""
+        if self.label is not None and (text := unescape(self.labelText)):
+            length = self.size().width() if self.orientation == "bottom" else self.size().height()
+            room, font = int(length) + _OVERHANG, self.font()
+            if QFontMetrics(font).horizontalAdvance(text) > room:
+                font = self.style["tickFont"] or font
+            shown = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+            self.label.setFont(font)
+            self.label.setDefaultTextColor(self.textPen().color())
+            self.label.setPlainText(shown)
+        super().resizeEvent(event)
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         if not (codes := levels(self.feature)):

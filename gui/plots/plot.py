@@ -156,6 +156,7 @@ class Plot(pg.PlotWidget):
         for side in ("left", "bottom"):
             self.getAxis(side).setPen(colours.outline)
             self.getAxis(side).setTextPen(colours.muted)
+            self.getAxis(side).resizeEvent()  # A new pen brings back the label's whole text.
 
 
 def tinted(colour: str, opacity: float) -> QColor:

@@ -74,7 +74,7 @@ def contributions(
     values, labels, sums = explanation.values[:, :, selection.score], [], []
     for axis in axes:
         name, features = selection.columns[axis].name, selection.features_of(axis)
-        labels.append(Feature(f"φ {name}" if features == [axis] else f"φ of {name}'s features"))
+        labels.append(Feature(f"φ {name}" if features == [axis] else f"Σφ {name}"))
         sums.append(values[:, features].sum(axis=1))
     return labels, np.column_stack(sums)
 

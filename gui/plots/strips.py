@@ -140,7 +140,8 @@ class Cell:
             room.setWidth(room.width() - self._metrics.horizontalAdvance(text) - _GAP)
         painter.setPen(QColor(colours.text))
         if self._metrics.horizontalAdvance(label) > room.width():
-            label = fit(label, Qt.TextElideMode.ElideMiddle, int(room.width()))
+            # The unit goes first. The tooltip has it.
+            label = fit(self.strip.feature.name, Qt.TextElideMode.ElideMiddle, int(room.width()))
         painter.drawText(room, _LEFT, label)
 
     def readings(self, step: int) -> list[str]:
@@ -164,6 +165,7 @@ class Cell:
             painter.drawLine(QLineF(area.left(), y, area.right(), y))
             painter.setPen(QColor(colours.muted))
             text = self._metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, self._label)
+            y = max(y, area.top() + line / 4)  # Clear of the heading.
             painter.drawText(QRectF(self.box.left(), y - line / 2, self._label, line), _RIGHT, text)
             if self.strip.marks:
                 mark = self.strip.marks[int(value)]

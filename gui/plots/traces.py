@@ -25,6 +25,7 @@ from .strips import Cell, Strip
 
 _NARROWEST = 30  # Characters.
 _FEWEST_LINES, _MOST_LINES = 3, 8  # For the vertical axis.
+_STACKED_LINES = 8
 _GAPS = (16, 3)
 _POLICIES = ("agent", "rule")
 
@@ -114,7 +115,9 @@ class Traces(QWidget):
     def _arrange(self) -> None:
         metrics, strips, (across, down) = self.fontMetrics(), self._strips, _GAPS
         fit = max(1, (self.width() + across) // (_NARROWEST * metrics.horizontalAdvance("0")))
-        count = max(1, ceil(len(strips) / fit))
+        # Time needs width: plots stand side by side only if they have no room one above another.
+        stacked = (self.parentWidget() or self).height() // (_STACKED_LINES * metrics.height())
+        count = max(1, ceil(len(strips) / fit), min(len(strips), stacked))
         columns = max(1, ceil(len(strips) / count))
         rows = [strips[start : start + columns] for start in range(0, len(strips), columns)]
         lines = [min(max(_FEWEST_LINES, *(len(s.codes) for s in row)), _MOST_LINES) for row in rows]

@@ -5,7 +5,7 @@ from dataclasses import astuple
 import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 
 from ...engine.core.arrays import Array
@@ -22,6 +22,7 @@ _REACH_PIXELS = 24
 _RING_PIXELS = 16
 _MARGIN_PIXELS = _RING_PIXELS / 2 + 3
 _APART_PIXELS = 9  # Rules of one size that would hide each other stand this far apart.
+_SMALLEST_SCALE = 0.6  # Markers shrink in a crowd, but a circle stays round.
 _BELOW = 0.25  # Where a return that is off the scale is drawn, as a share of the scale.
 _MARKERS = {"plain": ("o", "●", 8), "scores": ("s", "■", 7), "paper's": ("t1", "▲", 11)}
 
@@ -44,6 +45,7 @@ class TradeOffPlot(Plot):
         self._points: Array = np.empty((0, 2))
         self._places = self._points
         self._off_scale: Array = np.empty(0, bool)
+        self._marker_scale = 1.0
         self._drawn: object = None
         self.label_axes("terms" if agreement else "", "agrees %" if agreement else "return")
         self.getAxis("left").setWidth(7 * self.fontMetrics().horizontalAdvance("0"))
@@ -135,7 +137,10 @@ class TradeOffPlot(Plot):
         room = np.ptp(self._extent, axis=1) * _MARGIN_PIXELS / inner
         across, up = (self._extent + np.outer(room, (-1, 1))).tolist()
         view.setRange(xRange=across, yRange=up, padding=0)
-        self._places = _side_by_side(self._points, np.ptp(self._extent, axis=1) / inner)
+        pixel = np.ptp(self._extent, axis=1) / inner
+        room_each = inner[0] / max(len(self._points), 1)
+        self._marker_scale = float(np.clip(room_each / _APART_PIXELS, _SMALLEST_SCALE, 1))
+        self._places = _side_by_side(self._points, pixel)
         self._draw_rules()
 
     def _draw_rules(self) -> None:
@@ -147,7 +152,7 @@ class TradeOffPlot(Plot):
             {
                 "pos": tuple(place),
                 "symbol": _MARKERS[family][0],
-                "size": _MARKERS[family][2],
+                "size": _MARKERS[family][2] * self._marker_scale,
                 "pen": pg.mkPen(_colour(family), width=1.3) if off else pg.mkPen(None),
                 "brush": pg.mkBrush(colours.surface if off else _colour(family)),
             }
@@ -155,15 +160,24 @@ class TradeOffPlot(Plot):
                 self._places, self._families, self._off_scale, strict=True
             )
         ]
-        self._markers.setData(spots)
+        self._markers.setData([spots[i] for i in self._lowest_first()])
         ringed = [i for i, each in enumerate(self._candidates) if each.rule == self._chosen]
         self._ring.setData(*self._places[ringed[:1]].T, pen=pg.mkPen(colours.text, width=1.5))
 
+    def _lowest_first(self) -> list[int]:
+        """The order of drawing, with plain rules on top."""
+        return sorted(range(len(self._families)), key=lambda i: self._families[i] == "plain")
+
     def _near(self, point: QPointF) -> Candidate | None:
-        distances = [(self.position(each) - point).manhattanLength() for each in self._candidates]
-        if self.message or min(distances, default=np.inf) > _REACH_PIXELS:
+        """The nearest of the form that is seen under the point, or else of all."""
+        gaps = np.array([QLineF(self.position(c), point).length() for c in self._candidates])
+        if self.message or gaps.min(initial=np.inf) > _REACH_PIXELS:
             return None
-        return self._candidates[int(np.argmin(distances))]
+        families = np.array(self._families)
+        radii = np.array([_MARKERS[each][2] for each in families]) * self._marker_scale / 2
+        if under := [i for i in self._lowest_first() if gaps[i] < radii[i]]:
+            gaps[families != families[under[-1]]] = np.inf
+        return self._candidates[int(gaps.argmin())]
 
     def _click(self, event: MouseClickEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (near := self._near(event.scenePos())):
@@ -189,11 +203,15 @@ def far_below(returns: Array, agent: float, noise: float) -> Array:
 
 
 def _side_by_side(points: Array, pixel: Array) -> Array:
-    """Points (c, 2), with those of one size that would touch moved apart along the size axis."""
+    """Points (c, 2), with those of one size that would touch moved apart along the size axis.
+
+    None moves as far as the next size, where it would hide another rule.
+    """
     offsets = np.abs(points[:, None] - points)
     touching = (offsets[..., 0] == 0) & (offsets[..., 1] < _APART_PIXELS * pixel[1])
     shifts = np.tril(touching, -1).sum(axis=1) - (touching.sum(axis=1) - 1) / 2
-    return np.asarray(points + np.outer(shifts, (_APART_PIXELS * pixel[0], 0)))
+    shifts *= np.minimum(_APART_PIXELS * pixel[0], 1 / touching.sum(axis=1))
+    return np.asarray(points + np.outer(shifts, (1, 0)))
 
 
 def _colour(family: str) -> str:

@@ -66,6 +66,7 @@ class Choice(QComboBox):
 
     def __init__(self, name: str = "", characters: int = 8) -> None:
         super().__init__(maxVisibleItems=18, minimumContentsLength=characters)
+        self.elide_mode = Qt.TextElideMode.ElideRight
         self.setAccessibleName(name)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -89,7 +90,7 @@ class Choice(QComboBox):
         box, field = QStyle.ComplexControl.CC_ComboBox, QStyle.SubControl.SC_ComboBoxEditField
         room = self.style().subControlRect(box, option, field, self).width()
         elide = self.fontMetrics().elidedText
-        option.currentText = elide(option.currentText, Qt.TextElideMode.ElideRight, room)
+        option.currentText = elide(option.currentText, self.elide_mode, room)
         painter = QStylePainter(self)
         with painter:
             painter.setPen(self.palette().text().color())

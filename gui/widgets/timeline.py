@@ -12,7 +12,6 @@ from ..theme import theme
 
 DISAGREEMENT = "#d55e00"
 
-_LANES = ("agent", "rule")
 _END_MARGIN = 6
 _SNAP_PIXELS = 3
 
@@ -23,6 +22,7 @@ class Timeline(QSlider):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self._lanes: list[tuple[int, Array]] = []
+        self.names = ("agent", "rule")
         small = self.font()
         small.setPointSizeF(small.pointSizeF() * 0.8)
         self.setFont(small)
@@ -36,7 +36,7 @@ class Timeline(QSlider):
         self.update()
 
     def x_of(self, step: float) -> float:
-        left = self.fontMetrics().horizontalAdvance(max(_LANES, key=len)) + 2 * _END_MARGIN
+        left = self.fontMetrics().horizontalAdvance(max(self.names, key=len)) + 2 * _END_MARGIN
         return left + (self.width() - left - _END_MARGIN) * step / max(self.maximum(), 1)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -58,10 +58,10 @@ class Timeline(QSlider):
         self.setSliderDown(False)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colours, height = theme().colours, self.height() / len(_LANES)
+        colours, height = theme().colours, self.height() / len(self.names)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for lane, name in enumerate(_LANES):
+            for lane, name in enumerate(self.names):
                 painter.setPen(QColor(colours.muted if lane < len(self._lanes) else colours.faint))
                 label = QRectF(0, lane * height, self.x_of(0), height)
                 painter.drawText(label, Qt.AlignmentFlag.AlignVCenter, name)

@@ -292,8 +292,11 @@ def test_the_form_is_chosen_and_each_remark_offers_the_other(launch, qtbot, monk
     assert "Plainness would cost" in scores.remarks.text() and "--" not in scores.remarks.text()
     assert user.find(ResultsPanel).reason.text() == f"Why this rule: {found.trade_off.reason}"
 
-    user.click("Extract in the plain form")
-    user.settle()
+    user.click("Show that plain rule")
+    assert user.session.rule.form == "plain" and user.session.extraction is found
+    assert scores.offer.isHidden()
+    qtbot.keyClick(panel.form, Key.Key_Down)
+    user.extract()
     assert user.session.rule.form == "plain" and "is any good" in scores.remarks.text()
     user.click("Extract in the scores form")
     user.settle()

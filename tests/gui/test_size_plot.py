@@ -57,3 +57,24 @@ def test_a_click_picks_either_form_even_at_one_size_and_return(qtbot, agreement)
 )
 def test_only_a_return_that_would_flatten_the_others_is_off_the_scale(returns, far):
     assert np.flatnonzero(far_below(np.array(returns, float), 260, 1.0)).tolist() == far
+
+
+def test_in_a_crowd_a_click_picks_the_form_that_is_seen(qtbot):
+    both = [(form, terms) for terms in range(1, 5) for form in ("plain", "scores")]
+    candidates = [candidate(form, terms, 250) for form, terms in both]
+    long = "highest of:\n" + "".join(f"  a{i}: s0 + s1 + s2 + s3\n" for i in range(9))
+    wide = Task.flat(4, [Choice("action", tuple(f"a{i}" for i in range(9)))])
+    candidates.append(Candidate(parse_rule(long, wide), Estimate(0, 1.0, 20), 0.9))
+    plot, picked = TradeOffPlot(agreement=True), []
+    qtbot.addWidget(plot)
+    plot.resize(280, 140)
+    plot.show()
+    plot.picked.connect(picked.append)
+    plot.present(TradeOff(tuple(candidates), 0, Estimate(260, 1.0, 20)), None)
+    qtbot.wait(10)
+    across = [plot.position(each).x() for each in candidates]
+    assert across == sorted(across)
+    for each in candidates[:8:2]:
+        at = plot.mapFromScene(plot.position(each))
+        qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=at)
+        assert picked[-1] == each.rule
