@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from ..core.errors import ShaplineError
-from ..tasks.outputs import Choice
+from ..tasks.outputs import Amount, Choice
 from .activations import ACTIVATIONS
 from .agent import LoadedAgent
 from .drafts import SQUASHES, Draft, Drafts
@@ -15,6 +15,9 @@ from .wrapping import quoted
 
 # The commonest first. Any other is used only if the file or the user names it.
 _TRIED = ("ReLU", "Tanh", "ELU", "LeakyReLU", "SiLU", "GELU")
+# Each is another squash again where the bounds are ±1.
+_SAME_ON_UNIT_BOUNDS = ("tanh-unscaled", "tanh-twice", "stretch")
+_NEED_BOUNDS = (*_SAME_ON_UNIT_BOUNDS, "sigmoid-unscaled")
 _TAKES_PARAMETER = {"leakyrelu": "PReLU", "elu": "AlphaELU"}
 _NOT_BY_NAME = ("PReLU", "AlphaELU", "ClippedTanh", "AtomSoftmax")
 _BY_NAME = {name.lower(): name for name in ACTIVATIONS if name not in _NOT_BY_NAME}
@@ -72,6 +75,8 @@ def candidates(drafts: Drafts, loaded: LoadedAgent, answer: Answer) -> list[Cand
         raise ShaplineError(
             f"{drafts.name} has no network {quoted(answer.network)}: only {listed}."
         )
+    first = loaded.task.outputs[0]
+    limit = first.high if isinstance(first, Amount) and first.is_bounded else 1.0
     found = []
     for draft in networks:
         squashes = _squashes(draft, loaded)
@@ -85,7 +90,7 @@ def candidates(drafts: Drafts, loaded: LoadedAgent, answer: Answer) -> list[Cand
         chosen = [answer.squash] if answer.squash else squashes
         for activations, squash in product(_activations(draft, answer, drafts.name), chosen):
             with reading(drafts.name):
-                agent = draft.agent(drafts.algorithm, activations, squash)
+                agent = draft.agent(drafts.algorithm, activations, squash, limit)
             agent = replace(agent, normalisations=stand_in.normalisations or agent.normalisations)
             if loaded.environment:
                 agent = agent.fitted(stand_in.task, loaded.environment.name)
@@ -102,15 +107,13 @@ def _squashes(draft: Draft, loaded: LoadedAgent) -> list[str]:
     if loaded.environment is None and draft.is_whole:
         return ["argmax" if draft.outputs == "choice" else draft.squashes[-1]]
     if loaded.environment is None:
-        own = [name for name in draft.squashes if name != "stretch" and "unscaled" not in name]
+        own = [name for name in draft.squashes if name not in _NEED_BOUNDS]
         return ["argmax"] * (draft.outputs != "amounts") + own * (draft.outputs != "choice")
     amounts = [output for output in outputs if not isinstance(output, Choice)]
     if not amounts:
         return ["argmax"]
     is_unit = all((a.low, a.high) == (-1, 1) or not a.is_bounded for a in amounts)
-    return [
-        name for name in draft.squashes if not (is_unit and name in ("tanh-unscaled", "stretch"))
-    ]
+    return [name for name in draft.squashes if not (is_unit and name in _SAME_ON_UNIT_BOUNDS)]
 
 
 def _activations(draft: Draft, answer: Answer, agent: str) -> list[tuple[Activation, ...]]:

@@ -17,6 +17,7 @@ SQUASHES: dict[str, tuple[tuple[Step, ...], bool]] = {
     "clip": ((), False),
     "tanh": ((Activation("Tanh"),), True),
     "tanh-unscaled": ((Activation("Tanh"),), False),
+    "tanh-twice": ((Activation("Tanh"),), True),  # `Draft.agent` adds the first stretch.
     "stretch": ((Activation("Hardtanh"),), True),
     "sigmoid": ((Scale(0.5), Activation("Tanh")), True),
     "sigmoid-unscaled": ((Activation("Sigmoid"),), False),
@@ -57,12 +58,19 @@ class Draft:
         widths = widths_of(self.steps)
         return widths[0], widths[-1], self.outputs
 
-    def agent(self, algorithm: str, activations: Sequence[Activation], squash: str) -> NetworkAgent:
-        """With one activation for each that is unknown, and with no environment yet."""
+    def agent(
+        self, algorithm: str, activations: Sequence[Activation], squash: str, limit: float = 1.0
+    ) -> NetworkAgent:
+        """With one activation for each that is unknown, and with no environment yet.
+
+        ``limit`` is the upper bound of the first action.
+        """
         n_inputs, n_outputs, _ = self.shape
         check_widths("The agent", n_inputs, n_outputs)
         given, (ending, rescale) = iter(activations), SQUASHES[squash]
         steps = [next(given) if step == Activation(None) else step for step in self.steps]
+        if squash == "tanh-twice":
+            ending += (Scale(limit), Activation("Hardtanh"))
         is_choice = squash == "argmax"
         outputs = (unnamed_choice(n_outputs),) if is_choice else unnamed_amounts(n_outputs)
         return NetworkAgent(

@@ -22,8 +22,10 @@ from .blocks import (
 from .chains import Chain, Roles, acting_chains, roles_of
 from .checkpoints import Checkpoint
 from .drafts import Draft, with_ending_apart
-from .sites import activation_of, wirings
-from .steps import Activation, Linear, Scale, Step, dueling, expectation, weighted_sums
+from .heads import over_atoms, over_quantiles
+from .libraries import gives_a_choice, with_usual
+from .sites import wirings
+from .steps import Activation, Linear, Scale, Step, dueling, selection
 from .stored_statistics import Statistics, find_statistics
 from .wrapping import quoted
 
@@ -37,15 +39,10 @@ _SUPPORTS = ("atoms", "support", "supports", "z")
 _QUANTILES = ("tau_hat", "taus", "quantiles")
 # They repeat the environment's bounds, to which a squashed output is stretched.
 _BOUNDS = ("max_action", "act_limit", "action_high", "action_low", "action_bound", "action_range")
-# A library, the name of its actor's first layer, that of another tensor, and its usual activation.
-_LIBRARIES = (
-    ("Tianshou", r"(model|preprocess)\.model\.model\.0$", "", "ReLU"),
-    ("rsl_rl", r"/actor\.0$", r"^model_state_dict/(log_)?std$", "ELU"),
-    ("CleanRL and PPO-PyTorch", r"^actor(_mean)?\.0$", r"^critic\.4\.weight$", "Tanh"),
-    ("CleanRL", r"(^|/)(network\.0|fc1)$", r"(network\.4\.weight|action_scale)$", "ReLU"),
-    ("Spinning Up", r"^pi\.(logits|mu)_net\.0$", "", "Tanh"),
-    ("Spinning Up", r"^pi\.(pi|net)\.0$", "", "ReLU"),
-)
+# CleanRL's names for what follows the tanh, and rsl_rl's, whose head has the deviations too.
+_SCALES = {"action_scale": "action_bias", "range_scale": "range_offset"}
+# Such a Gaussian's mean is most often clipped, to the bounds or to [−1, 1] before a stretch.
+_WITH_FIXED_DEVIATION = ("clip", "tanh", "tanh-unscaled", "stretch")
 
 
 def drafts_of(tensors: dict[str, Array]) -> tuple[Draft, ...]:
@@ -74,7 +71,7 @@ def read_layout(checkpoint: Checkpoint) -> tuple[tuple[Draft, ...], tuple[str, .
                 seen.append(outline)
                 name = "-".join([_name(chain, chains), *doubts])
                 draft = Draft(name, tuple(steps), normalisations=statistics.normalisations)
-                drafts += _with_head(_with_usual(draft, chain, checkpoint), chain, roles, loose)
+                drafts += _with_head(with_usual(draft, chain, checkpoint), chain, roles, loose)
         if len(drafts) > _MOST_DRAFTS:
             raise Unaccounted(f"holds more than {_MOST_DRAFTS} networks that could be the actor")
     return tuple(drafts), (statistics.remark,) * bool(statistics.remark)
@@ -121,10 +118,9 @@ def _loose(chain: Chain, others: list[Block], statistics: Statistics) -> dict[st
             words = words_of(name)
             # A tensor at the top of a state dict has the dict's own path.
             is_inside = block.path in scopes or block.path.rpartition("/")[0] in scopes
-            is_inside = is_inside and ("" in scopes or "." in block.path or block.path in scopes)
             if f"{block.path}:{name}" in statistics.names or not tensor.size:
                 continue
-            if name in ("action_scale", "action_bias", *_SUPPORTS, *_QUANTILES):
+            if name in (*_SCALES, *_SCALES.values(), *_SUPPORTS, *_QUANTILES):
                 if is_inside or name not in loose:
                     loose[name] = tensor.astype(float).ravel()
             elif (is_noise(name) or block.is_noise) and not words & {"obs", "state", "input"}:
@@ -138,25 +134,12 @@ def _loose(chain: Chain, others: list[Block], statistics: Statistics) -> dict[st
     return loose
 
 
-def _with_usual(draft: Draft, chain: Chain, checkpoint: Checkpoint) -> Draft:
-    """The activations that a pickled module keeps for its forward method, or its library's own."""
-    kept = filter(None, map(activation_of, checkpoint.modules.values()))
-    if hints := tuple(dict.fromkeys(each for each in kept if "Softm" not in str(each.name))):
-        return replace(draft, hints=hints)
-    for library, first, beside, name in _LIBRARIES:
-        if re.search(first, chain[0].path) and any(
-            re.search(beside, n) for n in checkpoint.tensors
-        ):
-            squashes = draft.squashes + ("stretch",) * (library == "Tianshou")
-            return replace(draft, hints=(Activation(name),), library=library, squashes=squashes)
-    return draft
-
-
 def _with_head(
     draft: Draft, chain: Chain, roles: Roles, loose: dict[str, Array]
 ) -> Iterator[Draft]:
     steps, width = list(draft.steps), chain[-1].outputs
     is_dueling = bool(roles.values and chain[-1].words & ADVANTAGE)
+    is_gaussian = "noise" in loose or bool(roles.noise)
     atoms = roles.values[-1].outputs if is_dueling else 1
     support = next((loose[name] for name in _SUPPORTS if name in loose), None)
     quantiles = next((loose[name] for name in _QUANTILES if name in loose), None)
@@ -165,32 +148,31 @@ def _with_head(
         if width % atoms:
             raise Unaccounted(f"holds a head of {width} outputs, which {atoms} atoms do not divide")
         if is_dueling:
-            steps = _with_value_stream(steps, roles.values)
-        n, draft = width // atoms, replace(draft, outputs="choice")
+            draft = replace(draft, steps=tuple(_with_value_stream(steps, roles.values)))
+        n = width // atoms
         if quantiles is None:
-            # Every evenly spaced support gives the same order of actions.
-            values = np.linspace(0, 1, atoms) if support is None else support
-            yield replace(draft, steps=(*steps, *expectation(n, values)))
+            yield over_atoms(draft, n, np.linspace(0, 1, atoms) if support is None else support)
         if support is None:
-            mean = weighted_sums(n, np.full(atoms, 1 / atoms))
-            yield replace(draft, name=f"{draft.name}-quantiles", steps=(*steps, mean))
-    elif "action_scale" in loose:  # CleanRL's SAC, TD3 and DDPG
+            is_by_action = is_dueling or draft.library == "Tianshou"
+            yield from over_quantiles(draft, n, atoms)[: 1 if is_by_action else 2]
+    elif scale := next((name for name in _SCALES if name in loose), None):
+        if scale == "range_scale":
+            steps.append(selection(width, slice(width // 2)))
         if steps[-1] != Activation("Tanh"):
             steps.append(Activation("Tanh"))
-        steps.append(Scale(loose["action_scale"], loose.get("action_bias", 0.0)))
+        steps.append(Scale(loose[scale], loose.get(_SCALES[scale], 0.0)))
         yield replace(draft, steps=tuple(steps), squashes=("clip",), outputs="amounts")
-    elif "action_bias" in loose:
-        raise Unaccounted("holds a tensor whose use is unknown (action_bias)")
-    elif is_dueling and "noise" not in loose and not roles.noise and not chain[-1].words & {"a"}:
+    elif shift := next((name for name in _SCALES.values() if name in loose), None):
+        raise Unaccounted(f"holds a tensor whose use is unknown ({shift})")
+    elif is_dueling and not is_gaussian and not chain[-1].words & {"a"}:
         yield replace(draft, outputs="choice")  # The value shifts every action's score alike.
-    elif re.search(r"(^|/)model\.model\.model\.0$", chain[0].path):  # Tianshou's DQN
-        yield replace(draft, outputs="choice")
     else:
-        is_gaussian = "noise" in loose or bool(roles.noise)
+        if "noise" in loose and draft.squashes == Draft.squashes:
+            draft = replace(draft, squashes=_WITH_FIXED_DEVIATION)
         yield with_ending_apart(
             replace(
                 draft,
-                outputs="amounts" if is_gaussian else None,
+                outputs="amounts" if is_gaussian else "choice" if gives_a_choice(chain) else None,
                 stochastic=roles.has_critic and not is_dueling,
                 may_be_linear="noise" in loose,
             )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from ..core.errors import ShaplineError
 from ..core.limits import MAX_AGENT_BYTES
 from ..core.user_code import split_reference
 from ..core.workers import WorkerPool
+from ..environments.catalogue import successor
 from ..environments.spec import EnvSpec
 from .agent import LoadedAgent
 from .binding import with_environment, with_feature_count, with_tried_environment
@@ -16,8 +18,9 @@ from .drafts import Drafts
 from .entries import DiskEntry, Entry
 from .examples import PREFIX, find_example
 from .function import FunctionAgent
+from .heads import with_heads_for
 from .inference import in_given_environment, in_inferred_environment
-from .inputs import with_time_apart
+from .inputs import flat_width, with_time_apart
 from .locating import locate, reader_of
 from .network import NetworkAgent
 from .pickles import reading
@@ -61,7 +64,13 @@ def open_agent(
     if isinstance(read, Drafts):
         if settle is None:
             raise ShaplineError(f"{entry.name} does not say how it acts. Open it with load.")
-        return settle(*_stand_in(read, entry, side, pool, env, normalize))
+        try:
+            stand_in = _stand_in(read, entry, side, pool, env, normalize)
+        except ShaplineError:
+            if not (env and (others := _with_other_heads(read, env, pool))):
+                raise
+            stand_in = _stand_in(others, entry, side, pool, env, normalize)
+        return settle(*stand_in)
     loaded = _normalised(read, normalize)
     if side.time_feature and isinstance(loaded.agent, NetworkAgent):
         timed = loaded.agent.fitted(with_time_apart(loaded.task), "its time feature")
@@ -103,6 +112,16 @@ def _stand_in(
     if not unbound:
         raise problems[0]
     return unbound[0], drafts
+
+
+def _with_other_heads(drafts: Drafts, env: EnvSpec, pool: WorkerPool) -> Drafts | None:
+    from ..environments.make import describe  # It imports Gymnasium.
+
+    with suppress(ShaplineError):  # The first error says it better.
+        task = describe(replace(env, name=successor(env.name) or env.name), pool).task
+        fitting = tuple(d for d in drafts.networks if d.shape[0] == flat_width(task))
+        return with_heads_for(replace(drafts, networks=fitting), task)
+    return None
 
 
 def _function(path: Path, name: str) -> LoadedAgent:

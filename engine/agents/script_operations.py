@@ -10,13 +10,15 @@ import numpy as np
 from ..core.limits import MAX_FEATURES
 from .activations import ACTIVATIONS
 from .blocks import Unaccounted, convolutional, recurrent
-from .steps import Activation, Linear, Scale, Step, batch_norm, layer_norm
+from .steps import Activation, Linear, Scale, Step, batch_norm, layer_norm, selection
 from .wrapping import quoted
 
 _MAX_STEPS = 1000
 _PLAIN = {name.lower(): name for name in ACTIVATIONS} | {"log_softmax": "LogSoftmax"}
 _UNCHANGED = {"detach", "clone", "contiguous", "flatten", "cpu", "type_as", "squeeze", "unsqueeze"}
 _FLOATS = (5, 6, 7)  # torch's numbers for half, float and double.
+_WHOLE_SLICE = ((None, 0), (None, 2**63 - 1), (1,))  # Its start, end and step.
+_MOST_PARTS = 8
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide},
     **{"sqrt": np.sqrt, "exp": np.exp, "neg": np.negative, "reciprocal": np.reciprocal},
@@ -37,6 +39,13 @@ class Unknown:
 @dataclass(frozen=True)
 class _Level(Unknown):
     """One number for each state. Adding it to every score leaves the best action as it was."""
+
+
+@dataclass(frozen=True)
+class _Rows(Unknown):
+    """Each state's entries, cut into rows. Only the choice of one row is understood."""
+
+    rows: tuple["Flow | Unknown", ...]
 
 
 @dataclass(eq=False)
@@ -109,6 +118,8 @@ def _result(name: str, values: list[Any], named: dict[str, Any]) -> Any:
             if is_plain and named in ({}, {"alpha": 1})
             else Unknown(name)
         )
+    if name == "select" and isinstance(first, _Rows) and values[1] in (1, -2):
+        return first.rows[values[2]]
     if name == "addmm" and isinstance(values[1], Flow) and set(named.values()) <= {1}:
         name, values, first = "linear", [values[1], np.transpose(values[2]), first], values[1]
     if isinstance(first, Flow):
@@ -183,6 +194,14 @@ def _applied(name: str, flow: Flow, rest: list[Any], named: dict[str, Any]) -> A
             return flow.then(Activation("GELU" if named["approximate"] == "none" else "TanhGELU"))
         case "softmax" | "log_softmax", [1 | -1] | [1 | -1, None]:
             return flow if flow.only_ranks else flow.then(Activation(_PLAIN[name]))
+        case "slice", _ if all(map(operator.contains, _WHOLE_SLICE, rest[1:])) and not named:
+            return flow
+        case "slice", [1 | -1, start, *ends] if flow.width and not named:
+            return flow.then(selection(flow.width, slice(start, *(ends or [None]))))
+        case "chunk", [int() as count, 1 | -1] if parts := _parts(flow, count):
+            return list(parts)
+        case "unflatten", [1 | -1, [int() as count, int()]] if parts := _parts(flow, count):
+            return _Rows(name, parts)
         case "argmax", [] | [1 | -1, *_]:
             return replace(flow, only_ranks=True)
         case "mean" | "logsumexp" | "amax", _:
@@ -190,6 +209,15 @@ def _applied(name: str, flow: Flow, rest: list[Any], named: dict[str, Any]) -> A
         case _, [] if name in _PLAIN and not named:
             return flow.then(Activation(_PLAIN[name]))
     return Unknown(name)
+
+
+def _parts(flow: Flow, count: int) -> tuple[Flow | Unknown, ...]:
+    """Of equal width, such as a Gaussian's means and its deviations."""
+    if not (flow.width and 0 < count <= _MOST_PARTS) or flow.width % count:
+        return ()
+    size = flow.width // count
+    spans = (slice(start, start + size) for start in range(0, flow.width, size))
+    return tuple(flow.then(selection(flow.width, span)) for span in spans)
 
 
 def _affine(gain: Any, shift: Any) -> tuple[Any, Any]:

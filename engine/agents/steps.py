@@ -67,6 +67,12 @@ def weighted_sums(n_actions: int, weights: Array) -> Linear:
     return Linear(np.kron(np.eye(n_actions), weights))
 
 
+def selection(width: int, kept: slice) -> Linear:
+    """Some of a row's entries."""
+    check_weights("The agent", width * width)
+    return Linear(np.eye(width)[kept])
+
+
 def dueling(value: Sequence[Step], advantage: Sequence[Step]) -> list[Step]:
     """V + A − mean(A), atom by atom, from two streams of the same kinds of step on one input.
 

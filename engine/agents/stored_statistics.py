@@ -29,9 +29,9 @@ def find_statistics(blocks: list[Block], settings: dict[str, float | str], n: in
     found: list[tuple[str, Normalisation, str]] = []
     names = set()
     for block in blocks:
-        for mean in (name for name in block.tensors if "mean" in words_of(name)):
-            kinds = (mean.replace("mean", kind) for kind in ("std", "var", "variance"))
-            spreads = [name for name in kinds if name in block.tensors]
+        for mean in (name for name in block.tensors if words_of(name) & {"mean", "avg"}):
+            kinds = (re.sub("mean|avg", kind, mean) for kind in ("std", "var", "variance"))
+            spreads = [name for name in kinds if name in block.tensors and name != mean]
             if not spreads:
                 continue
             names |= {f"{block.path}:{name}" for name in (mean, *spreads)}

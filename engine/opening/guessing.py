@@ -12,10 +12,13 @@ from ..agents.agent import LoadedAgent
 from ..agents.binding import with_environment
 from ..agents.candidates import Answer, Candidate, candidates
 from ..agents.drafts import Drafts
+from ..agents.libraries import PACKAGES
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
+from ..rollouts.episodes import run_policies
+from ..rollouts.seeds import trial_seeds
 from ..tasks.outputs import Amount
 from .playoff import Playoff, beats, blind_returns, playoff
 from .question import ASK, Option, Undecided
@@ -25,6 +28,8 @@ from .request import Request
 _ALIKE = 0.002
 # A good return is this far along from a blind policy's to the environment's reward threshold.
 _GOOD = 0.4
+# Of what the best gains over a blind policy. A wrong activation can play this much better.
+_SMALLEST_LEAD = 0.1
 # An output that reaches this many times its bounds is one that comes before a tanh.
 _FAR_OUTSIDE = 4
 
@@ -74,7 +79,7 @@ def _verdict(
         return contenders[0], "It plays clearly best."
     first = found[0]
     if plays_well and _is_as_usual(found, result):
-        return first, f"It is usual in {first.draft.library}, and plays best."
+        return first, f"It is usual in {first.draft.library}, and no other plays clearly better."
     only_squash_is_open = len({(id(each.draft), each.activations) for each in found}) == 1
     is_open = first in contenders or not plays_well
     if (
@@ -86,7 +91,7 @@ def _verdict(
         return first, "Without a tanh, its outputs would lie far outside the bounds."
     if not plays_well:
         return None, "No candidate plays well, so the returns cannot tell."
-    return None, "Several candidates play about as well, and act differently."
+    return None, "Several candidates play well, and act differently."
 
 
 def _is_as_usual(found: list[Candidate], result: Playoff) -> bool:
@@ -94,13 +99,18 @@ def _is_as_usual(found: list[Candidate], result: Playoff) -> bool:
     first, lead = found[0], result.returns[0].mean()
     if not first.draft.library or 0 not in result.contenders or not first.activations:
         return False
+
+    def yields(i: int) -> bool:
+        usual, name = first.activations[0].name, found[i].activations[0].name
+        if name in (usual, "ReLU", "Tanh"):
+            return False
+        # A leaky ReLU is so like a ReLU that either may be ahead by chance.
+        if first.draft.library in PACKAGES or (usual, name) == ("ReLU", "LeakyReLU"):
+            return not beats(result.returns[i], result.returns[0])
+        return bool(result.returns[i].mean() < lead)
+
     return first.activations[0] in first.draft.hints and all(
-        _act_alike([first, found[i]], result.states)
-        or (
-            found[i].activations != first.activations
-            and found[i].activations[0].name not in ("ReLU", "Tanh")
-            and result.returns[i].mean() < lead
-        )
+        _act_alike([first, found[i]], result.states) or yields(i)
         for i in result.contenders
         if found[i].activations
     )
@@ -115,8 +125,25 @@ def _played(found: list[Candidate], spec: EnvSpec, pool: WorkerPool) -> tuple[Pl
     gap = 0.0 if threshold is None else max(threshold - blind.mean(), 0.0)
     good = blind.mean() + _GOOD * gap
     result = playoff(agents, spec, pool, good if gap else -np.inf)
+    leader = found[result.contenders[0]]
     best = result.returns[result.contenders[0]]
-    return result, bool(best.mean() >= good) if gap else beats(best, blind)
+    if not gap and len(best) < len(blind) and not beats(best, blind):
+        best = run_policies(spec, [(leader.agent, trial_seeds(len(blind)))], pool)[0].returns
+    gain = best.mean() - blind.mean()
+
+    def stands(i: int) -> bool:
+        """Playing worse than the best is not enough to rule a candidate out."""
+        own = result.returns[i]
+        if (best[: len(own)] - own[: len(best)]).mean() < _SMALLEST_LEAD * gain:
+            return True
+        # More force than training allowed often plays better, so a squash must play poorly.
+        is_squash = (found[i].draft, found[i].activations) == (leader.draft, leader.activations)
+        is_usual = i == 0 and bool(found[0].draft.library)
+        return (is_squash or is_usual) and own.mean() >= blind.mean() + _GOOD * (gap or gain)
+
+    standing = dict.fromkeys([*result.contenders, *filter(stands, range(len(found)))])
+    plays_well = bool(best.mean() >= good) if gap else beats(best, blind)
+    return replace(result, contenders=list(standing)), plays_well
 
 
 def _act_alike(found: Sequence[Candidate], visited: Array) -> bool:

@@ -96,7 +96,8 @@ class _Blind(Policy):
             (o.low + o.high) / 2 if isinstance(o, Amount) and o.is_bounded else 0.0
             for o in self.task.outputs
         ]
-        return self.task.decide(self.task.scores_of(np.tile(middles, (len(states), 1))))
+        scores = self.task.scores_of(np.tile(middles, (len(states), 1)))
+        return self.task.decide(self.task.allowed_scores(scores, states))
 
     def fresh_memory(self, seed: int) -> Memory:
         return [float(seed), 0.0]
@@ -108,6 +109,7 @@ class _Blind(Policy):
         for memory in memories:
             memory[1] += 1
             draws.append(np.random.default_rng(list(map(int, memory))).random(self.task.n_scores))
-        columns = [output.from_uniform(own) for output, own in self.task.by_output(np.array(draws))]
+        allowed = self.task.allowed_scores(np.array(draws), np.array(states))
+        columns = [output.from_uniform(own) for output, own in self.task.by_output(allowed)]
         actions: list[list[float]] = np.column_stack(columns).tolist()
         return actions

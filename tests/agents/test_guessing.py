@@ -6,10 +6,12 @@ import torch
 
 from shapline.engine import load
 from shapline.engine.core.errors import ShaplineError
-from shapline.engine.opening.playoff import beats
+from shapline.engine.opening.playoff import _Blind, beats
 from shapline.engine.opening.question import Undecided
 from shapline.engine.studies.grid import _open
 from shapline.engine.studies.study_file import read_study
+from shapline.engine.tasks.naming import unnamed_choice
+from shapline.engine.tasks.task import Task
 
 LEAN = np.array([0.2, 0.5, 1.0, 1.0])
 STATES = np.random.default_rng(0).normal(0, 0.1, (200, 4))
@@ -48,7 +50,7 @@ def test_candidates_that_act_alike_need_no_question(tmp_path):
 
 
 def test_equal_returns_are_a_question(several):
-    with pytest.raises(Undecided, match=r"about as well.*activation=") as asked:
+    with pytest.raises(Undecided, match=r"Several candidates play well.*activation=") as asked:
         load(several, env="CartPole-v1")
     assert (asked.value.options[0].answer, asked.value.options[0].score) == ("relu", "500.0 ± 0.0")
     for option in asked.value.options:
@@ -60,6 +62,35 @@ def test_the_best_of_poor_returns_is_no_evidence(tmp_path):
     path = save(tmp_path / "a.pth", [angle, 0 * angle, 0 * angle], [0, -5, 5], [1, 1, 1])
     with pytest.raises(Undecided, match="No candidate plays well"):
         load(path, env="CartPole-v1")
+
+
+PUSH = """import gymnasium, numpy as np
+class Push(gymnasium.Env):
+    observation_space = gymnasium.spaces.Box(0, 1, (2,))
+    action_space = gymnasium.spaces.Box(-2, 2, (1,))
+    def reset(self, *, seed=None, options=None):
+        return np.ones(2, np.float32), {}
+    def step(self, action):
+        return np.ones(2, np.float32), float(np.cbrt(action[0])), True, False, {}
+"""
+
+
+def test_more_force_is_no_evidence_of_a_stretch(tmp_path):
+    """Its owner may have sent the tanh as it is, and got less."""
+    (tmp_path / "push.py").write_text(PUSH)
+    net = torch.nn.Sequential(torch.nn.Linear(2, 1), torch.nn.Tanh())
+    torch.nn.init.constant_(net[0].weight, 5)
+    torch.save(net, tmp_path / "a.pt")
+    with pytest.raises(Undecided, match=r"squash=tanh +1.260.*\n.*tanh-unscaled +1.000"):
+        load(tmp_path / "a.pt", env=f"{tmp_path / 'push.py'}:Push")
+
+
+@pytest.mark.parametrize("is_random", [True, False])
+def test_a_blind_policy_takes_only_allowed_actions(is_random):
+    blind = _Blind(Task.flat(1, (unnamed_choice(3),)).with_masks(), is_random)
+    memories = [blind.fresh_memory(seed) for seed in range(30)]
+    actions = {action for (action,) in blind.step([[0.5, 0, 1, 1]] * 30, memories)}
+    assert actions == ({1, 2} if is_random else {1})
 
 
 def test_with_no_environment_it_asks(only_tanh):

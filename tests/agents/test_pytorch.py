@@ -45,6 +45,13 @@ LAYOUTS = [
     (agents.spinning_up_sac, PENDULUM, "relu,tanh"),
     (agents.norm_first, POLE, "silu"),
     (agents.norm_last, POLE, "tanh,network=out-norm-last"),
+    (agents.rsl_rl_sac, PENDULUM, "elu"),
+    (agents.tianshou_ddpg, PENDULUM, "relu,tanh-twice"),
+    (agents.elegant_rl, PENDULUM, "relu,tanh"),
+    (agents.one_logit, POLE, "tanh,network=net-for-action-1"),
+    (agents.mean_and_deviation, PENDULUM, "relu,tanh"),
+    (agents.quantiles, POLE, "tanh,network=net-quantiles"),
+    (agents.quantiles_first, POLE, "tanh,network=net-quantiles-first"),
 ]
 
 
@@ -92,6 +99,33 @@ def test_the_content_tells_the_format(tmp_path, name):
     assert_acts_as(opened(tmp_path / name, POLE, "relu"), act)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "env", "activation"),
+    [
+        ("PPO", POLE, "tanh"),
+        ("PPO", PENDULUM, "tanh"),
+        ("DQN", POLE, "relu"),
+        ("SAC", PENDULUM, "relu"),
+        ("TD3", PENDULUM, "relu"),
+    ],
+)
+def test_the_names_of_sb3_s_tensors_say_how_it_ends(tmp_path, tiny, algorithm, env, activation):
+    model = tiny(algorithm, env)
+    torch.save(model.policy.state_dict(), tmp_path / "a.pth")
+    agent = opened(tmp_path / "a.pth", env, activation).agent
+    states = np.random.default_rng(0).normal(0, 2, (200, len(agent.task.features)))
+    wanted = model.predict(states, deterministic=True)[0].reshape(-1, 1)
+    np.testing.assert_allclose(agent.act(states), wanted, atol=2e-4)
+
+
+def test_a_head_of_another_width_is_a_guess_or_a_mismatch(tmp_path):
+    torch.save(agents.mean_and_deviation()[0], tmp_path / "a.pth")
+    assert "a Gaussian's means" in opened(tmp_path / "a.pth", PENDULUM, "relu,tanh").warnings[0]
+    torch.save(mlp([4, 8, 4], nn.ReLU).state_dict(), tmp_path / "a.pth")
+    with pytest.raises(ShaplineError, match="gives 4 numbers; CartPole-v1 needs 2"):
+        opened(tmp_path / "a.pth", POLE, "relu")
+
+
 def test_a_folder_gives_its_actor(tmp_path):
     (actor, critic), act = agents.udacity_ddpg()
     torch.save(actor, tmp_path / "checkpoint_actor.pth")
@@ -121,7 +155,12 @@ def test_a_module_of_its_own_class_is_a_guess(tmp_path):
 
 @pytest.mark.parametrize("how", ["script", "trace", "freeze"])
 @pytest.mark.parametrize(
-    ("kind", "env", "n"), [(agents.Scripted, PENDULUM, 3), (agents.ScriptedDueling, POLE, 4)]
+    ("kind", "env", "n"),
+    [
+        (agents.Scripted, PENDULUM, 3),
+        (agents.ScriptedDueling, POLE, 4),
+        (agents.ScriptedHalves, PENDULUM, 3),
+    ],
 )
 def test_torchscript_needs_no_guess(tmp_path, how, kind, env, n):
     net = shaken(kind())

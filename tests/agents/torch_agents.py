@@ -221,6 +221,48 @@ def rsl_rl():
     return saved, lambda x: net.actor((x - own["_mean"]) / (own["_std"] + 0.01)).clamp(-2, 2)
 
 
+def rsl_rl_sac():
+    ends = Net(range_scale=torch.tensor(1.5), range_offset=torch.tensor(0.25))
+    actor = shaken(Net(distribution=ends, mlp=mlp([3, 8, 2], nn.ELU)))
+    return {
+        "actor_state_dict": actor.state_dict()
+    }, lambda x: 1.5 * actor.mlp(x)[:, :1].tanh() + 0.25
+
+
+def tianshou_ddpg():
+    """With max_action=2 and action_scaling, it is scaled twice."""
+    trunk, last = Net(model=Net(model=mlp([3, 8], nn.ReLU, True))), Net(model=mlp([8, 1], nn.ReLU))
+
+    def act(m, x):
+        return 2 * (2 * last.model(trunk.model.model(x)).tanh()).clamp(-1, 1)
+
+    return whole(Net(act, actor=Net(preprocess=trunk, last=last)))
+
+
+def elegant_rl():
+    def act(m, x):
+        return 2 * m.net((x - m.state_avg) / m.state_std).tanh()
+
+    statistics = {"state_avg": torch.randn(3), "state_std": torch.rand(3) + 0.5}
+    return whole(Net(act, **statistics, net=mlp([3, 8, 1], nn.ReLU)))
+
+
+def one_logit():
+    return whole(Net(lambda m, x: F.pad(m.net(x), (1, 0)), net=mlp([4, 8, 1], nn.Tanh)))
+
+
+def mean_and_deviation():
+    return whole(Net(lambda m, x: 2 * m.net(x)[:, :1].tanh(), net=mlp([3, 8, 2], nn.ReLU)))
+
+
+def quantiles():
+    return whole(Net(lambda m, x: m.net(x).view(-1, 2, 6).mean(2), net=mlp([4, 8, 12], nn.Tanh)))
+
+
+def quantiles_first():
+    return whole(Net(lambda m, x: m.net(x).view(-1, 6, 2).mean(1), net=mlp([4, 8, 12], nn.Tanh)))
+
+
 def skrl():
     net = shaken(
         Net(
@@ -317,6 +359,17 @@ class ScriptedDueling(nn.Module):
     def forward(self, x):
         h = self.trunk(x).tanh()
         return self.v(h) + (self.a(h) - self.a(h).mean(1, keepdim=True))
+
+
+class ScriptedHalves(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net = nn.Sequential(nn.Linear(3, 8), nn.Tanh(), nn.Linear(8, 8))
+
+    def forward(self, x):
+        half = self.net(x).unflatten(-1, (2, 4))[..., 1, :]
+        mean, _ = half[:, 1:3].chunk(2, dim=-1)
+        return 1.5 * mean.tanh()
 
 
 class Residual(ScriptedDueling):

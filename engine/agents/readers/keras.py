@@ -16,6 +16,7 @@ from ..blocks import Unaccounted, Unsuited
 from ..drafts import Draft, Drafts, with_ending_apart
 from ..entries import unzip
 from ..hdf5 import SIGNATURE, Contents, read_hdf5, require_extra
+from ..heads import as_binary
 from ..keras_flows import SOFTMAX, Flow, concatenated
 from ..keras_graph import MODELS, Tracer
 from ..keras_layers import Unsupported, is_built_in
@@ -121,10 +122,7 @@ def _drafts(name: str, flow: Flow, alone: bool) -> Iterator[Draft]:
         draft = with_ending_apart(replace(draft, squashes=("clip",), is_whole=True))
     yield replace(draft, squashes=("tanh",)) if flow.stretched else draft
     if last == Activation("Sigmoid") and flow.width == 1:
-        # It may be the probability of either of two actions.
-        for action, logits in enumerate(np.eye(2)[:, :, None]):
-            steps = (*body, Linear(logits))
-            yield Draft(f"{name} for action {action}", steps, ("clip",), "choice", stochastic=True)
+        yield from as_binary(Draft(name, tuple(body)))
 
 
 def _order_warning(inputs: dict[str, int]) -> tuple[str, ...]:
