@@ -12,11 +12,12 @@ def escape(text: object) -> str:
 
 def amount(value: float, sign: str = "") -> str:
     """A return, or a difference of returns."""
-    return f"{value:{sign},.{3 if 0 < abs(value) < 1 else 1}f}".replace("-", "−")
+    decimals = 3 if 0 < abs(value) < 1 else 2 if 0 < abs(value) < 10 else 1
+    return f"{value:{sign},.{decimals}f}".replace("-", "−")
 
 
 def short(value: float) -> str:
-    return f"{value + 0.0:.4g}".replace("-", "−")
+    return f"{value + 0.0:{',.0f' if 1e4 <= abs(value) < 1e9 else '.4g'}}".replace("-", "−")
 
 
 def element(tag: str, text: object, kind: str = "") -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from ...boundaries.analysis import Analysis
 from ...checks.proofs import SCOPE, Verdict, format_statement, rerun_checks
@@ -34,7 +35,9 @@ _GIVEN_FILE = "start.txt"
 
 
 def export_html(rule: Rule, origin: Origin) -> str:
-    title = f"A rule for {rule.environment}" if rule.environment else "A rule"
+    name = rule.environment  # A file's folder is left to the last section.
+    name = PurePath(name).name if ".py:" in name else name
+    title = f"A rule for {name}" if name else "A rule"
     extraction = origin.extraction
     analysis = extraction.analysis if extraction else None
     reference = origin.reference

@@ -30,6 +30,7 @@ pre b { color: #4f56d6; }
 table { width: 100%; margin: .8rem 0; border-collapse: collapse; font-size: .9rem;
   font-variant-numeric: tabular-nums; break-inside: avoid; }
 th, td { padding: .28rem .6rem; text-align: left; border-bottom: 1px solid #eceef3; }
+table:not(.facts, .words) { overflow-wrap: break-word; }
 th { color: #606775; font-weight: 600; border-color: #ccd0d9; }
 .numbers :is(th, td):not(:first-child) { text-align: right; }
 .words :is(th, td):not(:first-child) { width: 15%; text-align: right; white-space: nowrap; }
