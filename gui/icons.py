@@ -21,6 +21,8 @@ _OUTLINED = {
     "previous": "M11 7l-5 5 5 5M18 7l-5 5 5 5",
     "next": "M6 7l5 5-5 5M13 7l5 5-5 5",
     "chevron-down": "M7 10l5 5 5-5",
+    "chevron-up": "M7 14l5-5 5 5",
+    "chevron-left": "M14 7l-5 5 5 5",
     "chevron-right": "M10 7l5 5-5 5",
     "undo": "M8 5l-4 4 4 4M4 9h11a5 5 0 0 1 0 10h-4",
     "redo": "M16 5l4 4-4 4M20 9h-11a5 5 0 0 0 0 10h4",

@@ -4,7 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
+
+from ..theme import theme
+
+# Where the desktop has no dialog, Qt's own has black arrows, even in a dark theme.
+_ARROWS = {
+    "backButton": "chevron-left",
+    "forwardButton": "chevron-right",
+    "toParentButton": "chevron-up",
+}
 
 
 def agent_filter(label: str, *others: str) -> str:
@@ -54,6 +63,9 @@ class FileDialogs:
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if filters:
             dialog.setNameFilters(filters)
+        for name, icon in _ARROWS.items():
+            if arrow := dialog.findChild(QToolButton, name):
+                arrow.setIcon(theme().icon(icon))
 
         def accept() -> None:
             path = Path(dialog.selectedFiles()[0])

@@ -70,7 +70,14 @@ class ShapleyPlot(LinkedPlot):
 def contributions(
     selection: Selection, explanation: Explanation, axes: list[int]
 ) -> tuple[list[Feature], Array]:
-    """The labels and Shapley values (m, d) of some columns. A quantity has its features' sum."""
+    """The labels and Shapley values (m, d) of some columns. A quantity has its features' sum.
+
+    Quantities of the same features would make a straight line, so features take their place.
+    """
+    made_of = {frozenset(selection.features_of(axis)) for axis in axes}
+    if len(made_of) < len(set(axes)) <= len(selection.ranking):
+        used = frozenset().union(*made_of)
+        axes = sorted(selection.ranking, key=lambda feature: feature not in used)[: len(axes)]
     values, labels, sums = explanation.values[:, :, selection.score], [], []
     for axis in axes:
         name, features = selection.columns[axis].name, selection.features_of(axis)

@@ -171,13 +171,22 @@ class CodeEdit(QTextEdit):
                 start, end = self._ends(document.findBlockByNumber(line - 1))
                 if line in self.lit:
                     light_up(painter, QRect(0, start.top(), width, end.bottom() - start.top() + 1))
-                room = QRect(end.topRight(), QPoint(width - _NOTE_GAP // 2, end.bottom()))
                 note = self.notes.get(line)
                 needed = painter.fontMetrics().horizontalAdvance(note.text) if note else 0
-                if note and needed + _NOTE_GAP <= room.width():
+                if note and (room := self._room_for_note(line, needed)):
                     painter.setPen(QColor(note.colour))
                     right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
                     painter.drawText(room, right, note.text)
+
+    def _room_for_note(self, line: int, needed: int) -> QRect | None:
+        """At the end of the line or, if that is full, of the test that leads to it."""
+        blocks = [self.document().findBlockByNumber(line - 1)]
+        if (above := blocks[0].previous()).text().endswith(":") and line - 1 not in self.notes:
+            blocks.append(above)
+        right = self.viewport().width() - _NOTE_GAP // 2
+        ends = (self._ends(block)[1] for block in blocks)
+        rooms = (QRect(end.topRight(), QPoint(right, end.bottom())) for end in ends)
+        return next((room for room in rooms if needed + _NOTE_GAP <= room.width()), None)
 
     def _ends(self, block: QTextBlock) -> tuple[QRect, QRect]:
         cursor = QTextCursor(block)

@@ -609,3 +609,16 @@ def test_importance_remarks_on_what_the_rule_ignores_until_it_is_edited(user, lo
     retype(user, "if s0 + 0.1*s1 > 0: a1 else: a0")
     assert panel.remarks.text() == "The rule reads every feature that the agent leans on."
     assert panel.informative.shares[1].argmax() == 0
+
+
+def test_long_names_fit_their_axes_and_like_quantities_show_their_features(user, load):
+    name = "a_name_" * 12
+    load(f"let {name} = s2 + s3\nlet gap = s2 - s3\nif {name} > 0 and gap > 0: a1 else: a0")
+    space, vectors = user.find(StatePlot), user.find(ShapleyPlot)
+    assert axis_names(user) == (name, "gap")
+    label = space.getAxis("bottom").label
+    assert "…" in label.toPlainText()
+    assert (
+        0 < label.sceneBoundingRect().left() < label.sceneBoundingRect().right() - 4 < space.width()
+    )
+    assert vectors.points == pytest.approx(user.session.explanation.values[:, 2:, 0])
