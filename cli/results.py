@@ -75,7 +75,7 @@ def _print_as_json(project: Project, extraction: Extraction, before: Before | No
         "rule": format_rule(rule),
         **rule_json(rule),
         "method": extraction.settings.method,
-        "description": find_method(extraction.settings.method).summary,
+        "description": reference.reword(find_method(extraction.settings.method).summary),
         "agent": project.loaded.name if reference == AGENT else None,
         "environment": rule.environment,
         "seed": extraction.settings.seed,
@@ -105,8 +105,7 @@ def _print_as_text(project: Project, extraction: Extraction, before: Before | No
     steps = sum(use.steps for use in uses) // len(rule.trees)
     print(f"In words, on {steps:,} of {reference.possessive} states:")
     print_sentences(rule, uses)
-    summary = find_method(extraction.settings.method).summary
-    summary = summary.replace(AGENT.name, reference.name) if log else summary
+    summary = reference.reword(find_method(extraction.settings.method).summary)
     print(f"\nMethod: {project.results[project.current].method} ({summary}).")
     cost = f"{len(log.log.states):,} rows" if log else f"{extraction.env_steps:,} environment steps"
     print(

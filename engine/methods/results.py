@@ -71,6 +71,7 @@ class Extraction:
     """A finished run. ``scorecard`` is that of `rule`, on the report seeds.
 
     A log has ``held_out`` in its place, and its ``analysis`` is over the rule's wide task.
+    ``given`` is the rule that a refit started from.
     """
 
     settings: Settings
@@ -80,6 +81,7 @@ class Extraction:
     env_steps: int
     remarks: tuple[str, ...] = ()
     held_out: LogScores | None = None
+    given: Rule | None = None
 
     @property
     def agent_scorecard(self) -> Scorecard:
