@@ -24,8 +24,10 @@ from .times import read_times
 _FEWEST_ROWS = 20
 
 
-def assemble(recordings: Sequence[Recording], given: Columns, like: Task | None = None) -> Log:
-    """With ``like``, the log has that task."""
+def assemble(
+    recordings: Sequence[Recording], given: Columns, like: Task | None = None, spend: bool = False
+) -> Log:
+    """With ``like``, the log has that task. To ``spend`` the recordings saves their memory."""
     first = recordings[0]
     columns = settle_columns(first, _by_names(first, given, like))
     for role, chosen in (("outputs", columns.outputs), ("inputs", columns.inputs)):
@@ -35,8 +37,8 @@ def assemble(recordings: Sequence[Recording], given: Columns, like: Task | None 
     check_widths("The log", len(columns.inputs), len(columns.outputs))
     rows = _Rows(recordings, columns)
     rows.notes += [] if given.inputs else unread_columns(first, columns)
-    inputs, states = rows.read(columns.inputs)
-    outputs, actions = rows.read(columns.outputs)
+    inputs, states = rows.read(columns.inputs, spend)
+    outputs, actions = rows.read(columns.outputs, spend)
     kept = rows.kept()
     states, actions = _compacted(states, kept), _compacted(actions, kept)
     starts, times, period = rows.runs(kept)
@@ -82,13 +84,16 @@ class _Rows:
                 first = f"row {misfits[0][0]} of {each.name}"
                 self.left_out.append(LeftOut(len(misfits), "too few or too many cells", first))
 
-    def read(self, titles: Sequence[str]) -> tuple[list[Signal], Array]:
-        signals, values = [], np.empty((len(self._usable), len(titles)))
+    def read(self, titles: Sequence[str], spend: bool) -> tuple[list[Signal], Array]:
+        signals, values = [], np.empty((len(titles), len(self._usable)))
         for column, title in enumerate(titles):
-            signal, values[:, column] = read_signal(self._recordings, title, self._marks)
+            signal, values[column] = read_signal(self._recordings, title, self._marks)
             signals.append(signal)
-            self._require(values[:, column], title)
-        return signals, values
+            self._require(values[column], title)
+            if spend and title not in (self._columns.time, self._columns.episode):
+                for each in self._recordings:
+                    each.table.release(each.find(title)[0])
+        return signals, np.ascontiguousarray(values.T)
 
     def kept(self) -> Array:
         """The rows that have every value, episode by episode."""
@@ -175,7 +180,9 @@ class _Rows:
         if count := int((lacking := lacking & self._usable).sum()):
             recording, index = self._locate(int(lacking.argmax()))
             cell = recording.table.columns[recording.find(title)[0]][index].as_py()
-            first = recording.place(index) + (f" ({str(cell)[:40]!r})" if cell else "")
+            first = recording.place(index) + (
+                f" ({cell[:40]!r})" if cell and isinstance(cell, str) else ""
+            )
             self.left_out.append(LeftOut(count, f"a blank or unreadable {title}", first))
             self._usable &= ~lacking
 

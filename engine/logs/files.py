@@ -19,7 +19,6 @@ from ..core.tables.layout import Expected
 from ..core.tables.numbers import is_number
 from ..core.tables.table import Column, Table, counts_rows
 from ..core.tables.text import read_table
-from .minari import read_minari
 from .recognition import minari_file
 from .recording import Recording, check_rows
 
@@ -50,7 +49,7 @@ def read_recordings(sources: Sequence[Any]) -> tuple[Recording, ...]:
 
 def from_text(text: str, name: str) -> Recording:
     with located(name):
-        table = read_table(text, Expected(titled=True))
+        table = read_table(text, Expected(is_log=True))
         if len(table.misfits) > len(table):  # Then it is the header that does not fit.
             table.check_fit()
     if len(table) > 1 and not table.titles:  # pandas titles an array's columns 0, 1, 2, …
@@ -63,6 +62,8 @@ def from_text(text: str, name: str) -> Recording:
 
 def _from_file(path: Path, name: str) -> Recording:
     if data := minari_file(path):
+        from .minari import read_minari  # It brings Gymnasium.
+
         return read_minari(data, name)
     try:
         if os.path.isfile(path):  # noqa: PTH113 - a pipe can be read only once
@@ -126,7 +127,7 @@ def _from_data(data: Any, name: str) -> Recording:
         own = dict(_columns(key, values[:count])) if lengths.get(key, -1) - count in (0, 1) else {}
         columns |= own
         others += [f"{key} ({lengths[key]:,} rows)" if key in lengths else key] * (not own)
-    table = Table(tuple(columns), tuple(columns.values()), np.arange(1, count + 1))
+    table = Table(tuple(columns), list(columns.values()), np.arange(1, count + 1))
     if others:
         reason = f"they are not {count:,} rows of numbers or words"
         note = f"These arrays are left out, since {reason}: {', '.join(others[:12])}."

@@ -20,4 +20,4 @@ def read_log(sources: Sequence[Any], columns: Columns = _GUESSED, like: Task | N
     from .assembly import assemble  # These import pyarrow, which takes a while.
     from .files import read_recordings
 
-    return assemble(read_recordings(sources), columns, like)
+    return assemble(read_recordings(sources), columns, like, spend=True)

@@ -39,7 +39,7 @@ def read_minari(path: Path, name: str) -> Recording:
     columns = (*rows, np.repeat(np.arange(len(lengths)), lengths))
     table = Table(
         (*task.feature_names, *task.output_names, "episode"),
-        tuple(pa.chunked_array([column]) for column in columns),
+        [pa.chunked_array([column]) for column in columns],
         np.arange(1, sum(lengths) + 1),
     )
     return replace(Recording.of(name, table), task=task, environment=environment)

@@ -100,6 +100,16 @@ def test_any_form_gives_the_clean_files_log(read, content):
     assert log.task.outputs == (Choice("pump", ("off", "on")),)
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_a_large_log_reads_as_a_small_one(read, monkeypatch, mark):
+    monkeypatch.setattr(table_text, "_BLOCK", 300)
+    monkeypatch.setattr(table_text, "_LARGE", 300)
+    doubtful = "1,234" if mark == "." else "1.234"
+    log = read(text(";", mark=mark).replace(f"{FLOW[40]}".replace(".", mark), doubtful))
+    assert log.states.tolist() == np.delete(STATES, 40, axis=0).tolist()
+    assert "unreadable flow, the first at row 42" in log.warnings[-1]
+
+
 def test_rows_keep_their_numbers_from_block_to_block(read, monkeypatch):
     monkeypatch.setattr(table_text, "_BLOCK", 300)
     log = read(with_line(40, lambda line: line.partition(",")[2]).replace("\n", "\r\n"))

@@ -28,13 +28,13 @@ class Expected:
 
     words: that stand for values, without their case.
     named: the share of the wanted columns that a row's cells name, from 0 to 1.
-    titled: whether it should have a header, so that one which does not fit is no mere title.
+    is_log: it should have a header, and a cell that is no number need not be quoted.
     one_number: whether a row is one number, so that 0,5 may be a half.
     """
 
     words: frozenset[str] = frozenset()
     named: Callable[[Sequence[str]], float] | None = None
-    titled: bool = False
+    is_log: bool = False
     one_number: bool = False
 
     def is_value(self, cell: str) -> bool:
@@ -156,7 +156,7 @@ def _header(
         # A spreadsheet pads a title with empty cells. A header lacks at most its index's title.
         titles = 1 + _filled(cells[1:])
         fits = width <= titles <= length or (width > 2 and titles == len(cells) == width - 1)
-        is_meant = share >= 0.5 or (expected.titled and delimiter != " " and not line.is_comment)
+        is_meant = share >= 0.5 or (expected.is_log and delimiter != " " and not line.is_comment)
         if fits or (is_meant and 2 * titles > width):
             is_units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells)
             is_second = bool(ranked) and ranked[-1][-1].number == line.number - 1
@@ -166,7 +166,7 @@ def _header(
     if not ranked:
         return None
     share, *_, header = max(ranked)
-    is_short = len(header.cells) < width and not (share or expected.titled)
+    is_short = len(header.cells) < width and not (share or expected.is_log)
     below = [line for line in lines if line.number > header.number and not line.is_comment]
     return None if is_short and not _has_row_names(header.cells, below) else header
 

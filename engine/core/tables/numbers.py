@@ -57,15 +57,20 @@ def as_numbers(table: Table, column: int, mark: str) -> Array:
     cells = table.columns[column]
     if not pa.types.is_string(cells.type):
         return cells.cast(pa.float64(), safe=False).to_numpy()
-    for other in {".", ","} - {mark}:
-        if _contains(cells, other):
-            doubts = pc.and_(_matches(cells, _TWO_READINGS), pc.match_substring(cells, other))
-            if (row := pc.index(doubts, True).as_py()) >= 0:
-                cell = cells[row].as_py()
-                whole = cell.replace(other, "")
-                reason = f"{cell} may be a decimal or {whole}. Write {whole}, or {cell}0."
-                raise table.error(row, column, reason)
+    for row in doubts(cells, mark)[:1]:
+        cell = cells[row].as_py()
+        whole = re.sub("[.,]", "", cell)
+        reason = f"{cell} may be a decimal or {whole}. Write {whole}, or {cell}0."
+        raise table.error(row, column, reason)
     return read_numbers(cells)
+
+
+def doubts(cells: Column, mark: str) -> Array:
+    """The rows of cells such as 1,234, whose mark is not known to be the decimal one."""
+    if not any(_contains(cells, other) for other in {".", ","} - {mark}):
+        return np.zeros(0, int)
+    pattern = _TWO_READINGS.replace("[.,]", "[.,]".replace(mark, ""))
+    return np.flatnonzero(_matches(cells, pattern).to_numpy())
 
 
 def read_numbers(cells: Column) -> Array:

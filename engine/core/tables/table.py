@@ -27,7 +27,7 @@ class Table:
     """
 
     titles: tuple[str, ...]
-    columns: tuple[Column, ...]
+    columns: list[Column]
     rows: Array
     header: int = 0
     units: tuple[str, ...] = ()
@@ -54,14 +54,18 @@ class Table:
         return replace(
             self,
             titles=tuple(self.row(0)),
-            columns=tuple(column[1:] for column in self.columns),
+            columns=[column[1:] for column in self.columns],
             rows=self.rows[1:],
             header=int(self.rows[0]),
         )
 
     def with_cells(self, column: int, cells: Sequence[str]) -> "Table":
         new = pa.chunked_array([cells], pa.string())
-        return replace(self, columns=(*self.columns[:column], new, *self.columns[column + 1 :]))
+        return replace(self, columns=[*self.columns[:column], new, *self.columns[column + 1 :]])
+
+    def release(self, column: int) -> None:
+        """Give back the memory of a column that will not be read again."""
+        self.columns[column] = None
 
     def error(self, index: int, column: int, reason: str) -> ShaplineError:
         return cell_error(self.rows[index], column, reason)

@@ -15,9 +15,11 @@ from ..errors import ShaplineError
 from ..limits import MAX_TABLE_COLUMNS
 from .layout import COMMENT, Expected, Layout, find_layout, split_line
 from .numbers import is_number
+from .packing import Packer
 from .table import Table
 
 _BLOCK = 2**20  # Characters at a time, so that the text is never copied whole.
+_LARGE = 2**24  # Below this every cell stays text, which a message can quote.
 _HEAD = 200  # The lines in which a header is looked for.
 _TIDY = str.maketrans(
     "−–‑\u00a0\u202f\u2009０１２３４５６７８９．－＋，（）",
@@ -34,19 +36,24 @@ def read_table(text: str, expected: Expected = _ANYTHING) -> Table:
     head = first.lstrip("\n").split("\n", _HEAD)[:_HEAD]
     layout = find_layout([""] * (len(first) - len(first.lstrip("\n"))) + head, expected)
     if not layout.body:
-        return Table((), (), np.zeros(0, int))
+        return Table((), [], np.zeros(0, int))
     reader, skipped = _Reader(layout), layout.body[0].number - 1
+    parts, packer = [], None
     for block in _blocks(text):
-        reader.read(block.split("\n", skipped)[-1])
-        skipped = 0
-    *columns, rows = pa.concat_tables(reader.parts).columns
+        part, skipped = reader.read(block.split("\n", skipped)[-1]), 0
+        if expected.is_log and len(text) > _LARGE and not parts:
+            packer = Packer(part, layout.delimiter, 1 + text.count("\n") + text.count("\r"))
+        parts.append(packer.without_decimals(part) if packer else part)
+    *columns, rows = pa.concat_tables(parts).columns
+    if packer:
+        packer.put_back(columns)
 
     def padded(cells: list[str]) -> tuple[str, ...]:
         return (*cells, *[""] * len(columns))[: len(columns)] if cells else ()
 
     return Table(
         padded(reader.titles),
-        tuple(columns),
+        columns,
         rows.to_numpy(),
         layout.header.number if layout.header else 0,
         padded(layout.units),
@@ -76,11 +83,10 @@ def _blocks(text: str) -> Iterator[str]:
 
 
 class _Reader:
-    """Gathers ``parts``: the cells of each block's rows, and then their numbers."""
+    """Reads one block of lines after another, and gathers the ``misfits`` among them."""
 
     def __init__(self, layout: Layout) -> None:
         self.titles = layout.header.cells if layout.header else []
-        self.parts: list[Any] = []
         self.misfits: list[tuple[int, int]] = []
         self._delimiter, self._next = layout.delimiter, layout.body[0].number
         rows = [line.cells for line in layout.body]
@@ -96,7 +102,8 @@ class _Reader:
         self._numeric = [any(is_number(row[i]) for row in whole) for i in range(self._used)]
         self._names = [str(i) for i in range(self._width)]
 
-    def read(self, block: str) -> None:
+    def read(self, block: str) -> Any:
+        """A pyarrow table of the cells, and then the rows' numbers."""
         if "#" in block:
             block = re.sub(f"(?m)^{COMMENT}.*", "", block)
         if self._delimiter == " ":
@@ -124,8 +131,8 @@ class _Reader:
         for unwanted in filter(None, ([""] * self._width, self.titles)):
             differs = reduce(pc.or_, map(pc.not_equal, table.columns[:-1], unwanted))
             table = table if pc.all(differs).as_py() else table.filter(differs)
-        self.parts.append(table)
         self._next += count
+        return table
 
     def _parse(self, block: str, uneven: dict[int, str]) -> Any:
         """The rows of the usual length. The text of each other is put in ``uneven``."""
