@@ -65,7 +65,7 @@ class Table:
 
     def release(self, column: int) -> None:
         """Give back the memory of a column that will not be read again."""
-        self.columns[column] = None
+        self.columns[column] = pa.chunked_array([pa.nulls(len(self))])
 
     def error(self, index: int, column: int, reason: str) -> ShaplineError:
         return cell_error(self.rows[index], column, reason)
