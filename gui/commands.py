@@ -12,6 +12,7 @@ from ..engine.rules.text import format_rule
 from .dialogs.files import FileDialogs
 from .dialogs.messages import tell
 from .dialogs.shortcuts import show_shortcuts
+from .log_wording import NEEDS_SIMULATOR
 from .model.workspace import Workspace
 from .opening import Opening
 from .plot_saving import PlotSaving
@@ -46,6 +47,7 @@ class Commands(QObject):
         )
         self.about = self.add("&About Shapline", "What this program is", self._show_about)
 
+        self._simulated = {a: a.toolTip() for a in (self.score, self.watch_worst, self.save_gif)}
         session, player = workspace.session, workspace.player
         for signal in (
             session.loaded_changed,
@@ -81,7 +83,12 @@ class Commands(QObject):
 
     def _add_file_commands(self) -> None:
         session, opening, saving = self._workspace.session, self.opening, self.saving
-        self.open = self.add("&Open…", "Open an agent or a project", opening.open_file, Key.Open)
+        self.open = self.add(
+            "&Open…", "Open an agent, a log or a project", opening.open_file, Key.Open
+        )
+        self.open_log = self.add(
+            "Open a &log…", "Find a rule in recorded columns", opening.logs.choose_files, "Ctrl+L"
+        )
         self.open_folder = self.add(
             "Open &folder…", "Open an RL Zoo or Hugging Face folder", opening.open_folder
         )
@@ -199,7 +206,7 @@ class Commands(QObject):
             "&Normalisation file…",
             "Give the VecNormalize file, or the mean and variance, that the agent was trained with",
             opening.choose_normalization,
-            when=lambda: opener.request and opener.request.file,
+            when=lambda: opener.request and opener.request.file and not session.log,
         )
         self.activation = self.add(
             "&Activation…",
@@ -212,6 +219,12 @@ class Commands(QObject):
             "Name the features, the outputs and their actions",
             opening.edit_names,
             when=lambda: session.editable,
+        )
+        self.log_columns = self.add(
+            "The log's &columns…",
+            "Choose its inputs, outputs, time and episode again",
+            opening.logs.revise,
+            when=lambda: session.log and opening.logs.paths,
         )
         self.allow_code = self.add(
             "A&llow the project's code…",
@@ -228,7 +241,7 @@ class Commands(QObject):
             "Find a small rule that acts like the agent",
             extractor.extract,
             "Ctrl+R",
-            lambda: session.runnable,
+            lambda: session.extractable,
         )
         self.score = self.add(
             "Sco&re on the report seeds",
@@ -294,13 +307,16 @@ class Commands(QObject):
             "Save playback as &GIF…",
             "Save both episodes, side by side, as an animated GIF",
             self.saving.save_gif,
-            when=lambda: player.recording and not player.no_frames,
+            when=lambda: player.recording and not (player.no_frames or session.log),
         )
         self.save_gif.setIconText("GIF…")
 
     def _refresh(self) -> None:
         for action, applies in self._conditions.items():
             action.setEnabled(bool(applies()))
+        self.refit_to_agent.setIconText("to log" if self._workspace.session.log else "to agent")
+        for action, tip in self._simulated.items():
+            action.setToolTip(NEEDS_SIMULATOR if self._workspace.session.log else tip)
         playing = self._workspace.player.playing
         self.play.setText("&Pause" if playing else "&Play")
         self.play.setIconText("Pause" if playing else "Play")

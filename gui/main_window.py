@@ -1,5 +1,7 @@
 """The window. It only arranges the panels."""
 
+from pathlib import Path
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
     QCloseEvent,
@@ -11,6 +13,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMainWindow, QTabWidget
 
+from ..engine.logs.recognition import LOG_SUFFIXES
 from .arrangement import Arrangement
 from .commands import Commands
 from .dialogs.messages import ask, show_error
@@ -20,6 +23,7 @@ from .panels.agent import AgentPanel
 from .panels.compare import CompareTab
 from .panels.explain import ExplainPanel
 from .panels.inspector import SidePages
+from .panels.log import LogPanel
 from .panels.method import MethodPanel
 from .panels.results import ResultsPanel
 from .panels.rule_side import RuleSide
@@ -28,6 +32,7 @@ from .panels.stress import StressPanel
 from .panels.train import TrainPanel
 from .theme import ASSETS, theme
 from .widgets.containers import Sidebar
+from .widgets.for_log import ForLog
 from .widgets.lazy import Lazy
 
 _WIDE_SCREEN = 1600
@@ -43,7 +48,7 @@ class MainWindow(QMainWindow):
 
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Views")
-        explain = ExplainPanel(workspace, commands)
+        explain = ExplainPanel(workspace.for_views, commands)
         self.tabs.setCornerWidget(explain.switch)
         compare = CompareTab(workspace, commands)
         for page, title, tip in (
@@ -60,7 +65,11 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.tabs)
         self._results = ResultsPanel(workspace)
         left = Sidebar(
-            AgentPanel(workspace, commands),
+            ForLog(
+                workspace.session,
+                AgentPanel(workspace, commands),
+                lambda: LogPanel(workspace, commands),
+            ),
             MethodPanel(workspace, commands),
             self._results,
             None,
@@ -68,7 +77,7 @@ class MainWindow(QMainWindow):
         )
         narrow = self.screen().availableSize().width() < _WIDE_SCREEN
         right = RuleSide(workspace, commands, width=43 if narrow else 56)
-        pages = SidePages(left, workspace)
+        pages = SidePages(left, workspace.for_views)
         self.arrangement = Arrangement(self, self.tabs, commands, workspace.preferences)
         self.arrangement.dock("Set-up", pages, Qt.DockWidgetArea.LeftDockWidgetArea)
         self.arrangement.dock("Rule", right, Qt.DockWidgetArea.RightDockWidgetArea)
@@ -100,13 +109,16 @@ class MainWindow(QMainWindow):
         self.commands.plot_saving.offer(widget, event.globalPos())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _dropped_file(event):
+        if _dropped_files(event):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if file := _dropped_file(event):
+        if files := _dropped_files(event):
             event.acceptProposedAction()
-            self.commands.opening.open(file)
+            if files[1:]:
+                self.commands.opening.logs.open([Path(file) for file in files])
+            else:
+                self.commands.opening.open(files[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
         training = self.workspace.trainer.running
@@ -142,6 +154,8 @@ class MainWindow(QMainWindow):
         self.tabs.setCurrentIndex(0)
 
 
-def _dropped_file(event: QDropEvent) -> str:
-    urls = event.mimeData().urls()
-    return urls[0].toLocalFile() if len(urls) == 1 else ""
+def _dropped_files(event: QDropEvent) -> list[str]:
+    """One file of any kind, or several that may be the runs of a log."""
+    files = [url.toLocalFile() for url in event.mimeData().urls()]
+    are_runs = all(file.lower().endswith(LOG_SUFFIXES) for file in files)
+    return files if all(files) and (len(files) == 1 or are_runs) else []

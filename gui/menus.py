@@ -19,7 +19,7 @@ class MenuBar(QMenuBar):
         self.recent = QMenu("Open &recent", self)
         self._add(
             "&File",
-            [commands.open, commands.open_folder, commands.open_function],
+            [commands.open, commands.open_log, commands.open_folder, commands.open_function],
             [self._examples().menuAction(), self.recent.menuAction()],
             [commands.save, commands.save_as],
             [commands.export, commands.plot_saving.menu.menuAction(), commands.save_gif],
@@ -38,6 +38,7 @@ class MenuBar(QMenuBar):
                 commands.environment,
                 commands.normalization,
                 commands.activation,
+                commands.log_columns,
                 commands.names,
                 commands.allow_code,
             ],

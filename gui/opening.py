@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from ..engine.environments.spec import EnvSpec
+from ..engine.logs.recognition import LOG_SUFFIXES
 from ..engine.opening.question import Undecided
 from ..engine.opening.request import Request
 from ..engine.projects.project import SUFFIX
@@ -19,6 +20,7 @@ from .dialogs.function import choose_function, choose_output
 from .dialogs.messages import ask
 from .dialogs.names import NamesDialog
 from .head_start import load_extraction
+from .log_opening import LogOpening
 from .model.setups import recall_setup, remember_setup
 from .model.workspace import Workspace
 from .saving import Saving
@@ -33,6 +35,7 @@ class Opening(QObject):
     def __init__(self, window: QWidget, workspace: Workspace, files: FileDialogs, saving: Saving):
         super().__init__(window)
         self._window, self._workspace, self._files, self._saving = window, workspace, files, saving
+        self.logs = LogOpening(window, workspace, files, saving)
         workspace.opener.output_needed.connect(self._ask_for_output)
         workspace.opener.undecided.connect(self._ask_how_it_acts)
         workspace.opener.opened.connect(self._ask_what_is_missing)
@@ -52,16 +55,15 @@ class Opening(QObject):
         if source.lower().endswith(".py"):
             choose_function(self._window, Path(source), self.open)
         else:
-            self._saving.guard(lambda: self._workspace.opener.open(Request(source, environment)))
+            self._open(Request(source, environment))
 
     def reopen(self, source: str) -> None:
         """Open a recent file with the environment, normalisation and choices that it last had."""
-        request = recall_setup(self._workspace.preferences, source)
-        self._saving.guard(lambda: self._workspace.opener.open(request))
+        self._open(recall_setup(self._workspace.preferences, source))
 
     def open_file(self) -> None:
-        kinds = agent_filter("Agents and projects", SUFFIX)
-        self._files.open_file("Open an agent or a project", kinds, self._open_path)
+        kinds = agent_filter("Agents, logs and projects", SUFFIX, *LOG_SUFFIXES)
+        self._files.open_file("Open an agent, a log or a project", kinds, self._open_path)
 
     def open_folder(self) -> None:
         self._files.open_folder("Open an RL Zoo or Hugging Face folder", self._open_path)
@@ -79,7 +81,9 @@ class Opening(QObject):
             introduction += " Several environments fit."
 
         def choose(environment: EnvSpec) -> None:
-            if environment != loaded.environment:
+            if self.logs.paths:  # Its columns are matched with the features afresh.
+                self.logs.revise(environment)
+            elif environment != loaded.environment:
                 self._saving.guard(lambda: opener.set_environment(environment))
 
         EnvironmentDialog(
@@ -118,6 +122,12 @@ class Opening(QObject):
             {"Run it": session.allow_code, "Don't run it": None},
             default="Don't run it",
         )
+
+    def _open(self, request: Request) -> None:
+        def open_agent() -> None:
+            self._saving.guard(lambda: self._workspace.opener.open(request))
+
+        self.logs.open([request.path], request.environment, otherwise=open_agent)
 
     def _remember_setup(self) -> None:
         if (request := self._workspace.opener.request) and request.file:
@@ -170,7 +180,7 @@ class Opening(QObject):
         session = self._workspace.session
         if session.unconfirmed_code:
             self.confirm_code()
-        elif session.loaded and session.loaded.environment is None:
+        elif session.loaded and session.loaded.environment is None and not session.log:
             request = self._workspace.opener.request
             if not (request and request.activation):  # Then the user has already been asked.
                 self.choose_environment()

@@ -126,11 +126,13 @@ class ExportDialog(QDialog):
 
     def _show_caveat(self) -> None:
         workspace, notes = self._workspace, []
-        unscored = self._origin.scorecard is None
+        unscored = self._origin.scorecard is None and self._origin.held_out is None
         if workspace.editor.fault:
             notes.append("The text has a mistake, so this is the last rule that could be read.")
         if unscored and workspace.scorer.reporting:
             notes.append("Scoring the rule…")
+        elif unscored and workspace.session.log:
+            notes.append("This export quotes no scores: no extraction has finished on this log.")
         elif unscored:
             notes.append("This export quotes no scores: the rule has none on the report seeds.")
         self.caveat.say(" ".join(notes))

@@ -33,6 +33,14 @@ class FileDialogs:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
         dialog.open()
 
+    def open_files(self, title: str, kinds: str, then: Callable[[list[Path]], None]) -> None:
+        def choose(first: Path) -> None:
+            then([Path(file) for file in dialog.selectedFiles()])
+
+        dialog = self._dialog(title, [kinds, "All files (*)"], choose)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        dialog.open()
+
     def open_folder(self, title: str, then: Callable[[Path], None]) -> None:
         dialog = self._dialog(title, [], then)
         dialog.setFileMode(QFileDialog.FileMode.Directory)

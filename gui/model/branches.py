@@ -43,8 +43,11 @@ class Branches(QObject):
     changed = Signal()
     live_changed = Signal()
 
-    def __init__(self, session: Session, player: Player, scorer: Scorer, tasks: Tasks) -> None:
+    def __init__(
+        self, session: Session, drawn: Session, player: Player, scorer: Scorer, tasks: Tasks
+    ) -> None:
         super().__init__()
+        self._drawn = drawn
         self.account: Account | None = None
         self.live: tuple[Place, ...] = ()
         self.values: tuple[float, ...] = ()
@@ -53,7 +56,7 @@ class Branches(QObject):
         self._rows: Array | None = None
         self._actions: tuple[Explanation, Array] | None = None
         session.agent_changed.connect(lambda: self._set_account(None))
-        for signal in (session.loaded_changed, session.rule_changed, session.analysis_changed):
+        for signal in (session.loaded_changed, session.rule_changed, drawn.analysis_changed):
             signal.connect(self._count)
         scorer.changed.connect(
             lambda: self._count() if session.rule and session.rule.cells else None
@@ -69,8 +72,10 @@ class Branches(QObject):
 
     def _count(self) -> None:
         session = self._session
-        rule, loaded, analysis = session.rule, session.loaded, session.analysis
-        explanation = session.explanation
+        rule, loaded, analysis = session.rule, session.loaded, self._drawn.analysis
+        explanation = self._drawn.explanation
+        if self._drawn.rule is None:  # The log is still being explained for this rule.
+            analysis = explanation = None
         if not (rule and loaded):
             self._tasks.cancel("branches")
             self._set_account(None)
@@ -106,7 +111,11 @@ class Branches(QObject):
     def _set_account(self, account: Account | None) -> None:
         self.account, track = account, self._player.track(1)
         self._played, self._rows = set(), None
-        if account and track and track.states.shape[1] == len(account.rule.task.features):
+        if (
+            account
+            and track
+            and (self._session.log or track.states.shape[1] == len(account.rule.task.features))
+        ):
             wide = account.rule.wide.rule
             self._rows = wide.columns(track.seen_by(account.rule)[: track.length])
             self._played = set(_reached(wide, self._rows))

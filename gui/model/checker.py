@@ -25,8 +25,9 @@ _PAUSE_MS = 250
 class Checker(QObject):
     changed = Signal()
 
-    def __init__(self, session: Session, tasks: Tasks) -> None:
+    def __init__(self, session: Session, drawn: Session, tasks: Tasks) -> None:
         super().__init__()
+        self._drawn = drawn
         self._session, self._tasks = session, tasks
         self._answers: Answers = {}
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
@@ -45,14 +46,15 @@ class Checker(QObject):
 
     def counterexample(self, check: Check) -> tuple[float, ...] | None:
         """The state that breaks a check, as features. A verdict has a Discrete one one-hot."""
-        answer, task = self.answer(check), self._session.task
+        answer, task = self.answer(check), self._drawn.task
         found = (
             None if answer is None or isinstance(answer, ShaplineError) else answer.counterexample
         )
         if not (task and found):
             return None
         if not (space := task.state_space):
-            return found[: len(task.features)]  # What the rule remembers comes after these.
+            # What the rule remembers comes last. Only a log's views have columns for it.
+            return (*found, *[0.0] * len(task.features))[: len(task.features)]
         count = space.counts[0]
         state = np.array([[space.low[0] + found[:count].index(1)]])
         return (*space.columns(state)[0].tolist(), *found[count:])[: len(task.features)]

@@ -57,15 +57,16 @@ class Extractor(QObject):
     def refit(self, method: str) -> None:
         """Fit the chosen rule's numbers. The outcome is a new result, so the old one stays."""
         session = self._session
+        has_environment = session.loaded and session.loaded.environment
         if session.unconfirmed_code:
             self.refit_refused.emit(
                 "A refit runs the project's code. Allow that first, in the Agent menu."
             )
-        elif not session.runnable:
+        elif not session.extractable or (METHODS[method].departs and not has_environment):
             self.refit_refused.emit(
                 "A refit needs an environment to run in. Give one under Agent ▸ Environment."
             )
-        elif not (METHODS[method].departs or session.reference == AGENT):
+        elif not (METHODS[method].departs or session.reference == AGENT or session.log):
             self.refit_refused.emit("This project has no agent to fit to. Refit to return instead.")
         else:
             settings = replace(self.settings, method=method, refit=True)
@@ -73,16 +74,17 @@ class Extractor(QObject):
 
     def _start(self, run: Run, then: Callable[[], None] | None = None) -> None:
         loaded = self._session.loaded
-        if loaded is None or not self._session.runnable:
+        if loaded is None or not self._session.extractable:
             return
 
         def work(job: Job) -> tuple[Extraction, Versions]:
             from ...engine.methods.extract import extract
             from ...engine.methods.refit import refit
 
-            given = (loaded.agent, loaded.required_environment(), run.settings, self._pool, job)
+            given = (loaded.agent, loaded.environment, run.settings, self._pool, job)
             extraction = refit(run.given, *given) if run.given else extract(*given)
-            ready_to_show(extraction.scorecard)
+            if extraction.scorecard:
+                ready_to_show(extraction.scorecard)
             return extraction, installed_versions()
 
         self._session.set_run(run)

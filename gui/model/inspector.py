@@ -14,6 +14,7 @@ from ...engine.rollouts.playback import Track
 from ...engine.rules.model import Rule
 from ...engine.shapley.estimate import on_manifold
 from ...engine.shapley.explanation import Explanation
+from ..log_wording import moment
 from .follower import Follower
 from .workspace import Workspace
 
@@ -116,7 +117,9 @@ class Inspector(QObject):
         size = _BLOCKS[track.states.shape[1] > _FEW_FEATURES]
         start = step - step % size
         block = track.states[start : start + size]
-        return Focus(f"Step {step:,}", block, np.array([step - start]), track, step)
+        log = workspace.session.log
+        caption = moment(log.log, workspace.player.row).capitalize() if log else f"Step {step:,}"
+        return Focus(caption, block, np.array([step - start]), track, step)
 
     def _values_for(self, block: Array) -> Explanation | None:
         explanation = self._workspace.session.explanation

@@ -63,7 +63,7 @@ class Opener(QObject):
         """``recovering``: the source is a recovery file, and no file of the user's."""
 
         def done(opened: Opened) -> None:
-            self._take(opened, recovering)
+            self.take(opened, recovering)
             if then:
                 then()
 
@@ -119,7 +119,8 @@ class Opener(QObject):
         environment = self._session.loaded.environment
         self.open(replace(self.request, environment=environment, activation=ASK))
 
-    def _take(self, opened: Opened, recovering: bool) -> None:
+    def take(self, opened: Opened, recovering: bool = False) -> None:
+        """Put what has been opened in place of the present agent."""
         assert opened.loaded
         request, replaced = opened.request, self._session.loaded
         self.request, self._inputs = (None, ()) if opened.project else (request, opened.inputs)

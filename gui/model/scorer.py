@@ -80,7 +80,7 @@ class Scorer(QObject):
     def change(self) -> Change | None:
         """On the report seeds if both rules have a right to them, and else on the trial ones."""
         before, after = self._session.before, self._session.result
-        if not (before and after):
+        if not (before and after) or self._session.log:
             return None
         rules = (before.rule, after.rule)
         if _share_a_report(before, after):

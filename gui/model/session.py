@@ -9,6 +9,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from ...engine.agents.agent import LoadedAgent
+from ...engine.agents.log_agent import LogAgent
 from ...engine.boundaries.analysis import Analysis
 from ...engine.methods.results import Extraction, Settings, TradeOff
 from ...engine.projects.project import Project, Result
@@ -89,9 +90,21 @@ class Session(QObject):
         return reference_of(self.loaded.agent) if self.loaded else AGENT
 
     @property
+    def log(self) -> LogAgent | None:
+        """The log that has the agent's place, if one does."""
+        agent = self.loaded.agent if self.loaded else None
+        return agent if isinstance(agent, LogAgent) else None
+
+    @property
+    def extractable(self) -> bool:
+        """Whether there is a log or an environment to fit in, and any code has been allowed."""
+        has_data = self.loaded and (self.loaded.environment or self.log)
+        return bool(has_data and not self.unconfirmed_code)
+
+    @property
     def runnable(self) -> bool:
-        """Whether episodes may run: there is an environment, and any code has been allowed."""
-        return bool(self.loaded and self.loaded.environment and not self.unconfirmed_code)
+        """Whether the agent's episodes may run. A log has no agent to play."""
+        return self.extractable and not self.log
 
     @property
     def project(self) -> Project | None:

@@ -1,6 +1,8 @@
 """The one model that the window shows, put together from its parts."""
 
+from copy import copy
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import QSettings
 
@@ -9,11 +11,13 @@ from .branches import Branches
 from .checker import Checker
 from .comparison import Comparison
 from .document import Document
+from .drawn import Drawn
 from .editor import Editor
 from .experiment import Experiment
 from .extractor import Extractor
+from .log_player import LogPlayer
 from .opener import Opener
-from .player import Player
+from .replay import Replay
 from .scorer import Scorer
 from .selection import Selection
 from .session import Session
@@ -34,19 +38,24 @@ class Workspace:
         self.session = Session()
         # The parts subscribe first, so they are up to date by the time a panel hears of a change.
         # The player leads: panels read its recording as soon as the selection changes.
-        self.player = Player(self.session, self.tasks, playback_pool or WorkerPool(1))
-        self.selection = Selection(self.session)
+        self.replay = Replay(self.session, self.tasks, self.pool)
+        drawn = cast(Session, Drawn(self.session, self.tasks))
+        self.player = LogPlayer(drawn, self.replay, self.tasks, playback_pool or WorkerPool(1))
+        self.selection = Selection(drawn)
         self.extractor = Extractor(self.session, self.tasks, self.pool)
         self.editor = Editor(self.session, self.tasks)
-        self.checker = Checker(self.session, self.tasks)
+        self.checker = Checker(self.session, drawn, self.tasks)
         self.scorer = Scorer(self.session, self.tasks, self.pool)
-        self.branches = Branches(self.session, self.player, self.scorer, self.tasks)
+        self.branches = Branches(self.session, drawn, self.player, self.scorer, self.tasks)
         self.document = Document(self.session, self.tasks, self.preferences, folder / "recovery")
         self.opener = Opener(self.session, self.document, self.tasks, self.pool)
         self.trainer = Trainer(self.tasks, self.pool, folder / "agents")
         self.comparison = Comparison(self.session, self.extractor, self.tasks, self.pool)
         self.experiment = Experiment(self.extractor, self.tasks, self.pool)
         self.stress = Stress(self.session, self.tasks, self.pool)
+        self.for_views = copy(self)
+        """The same, with the session as it is `Drawn`."""
+        self.for_views.session = drawn
 
     def close(self) -> None:
         """End every thread and process."""

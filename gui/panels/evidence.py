@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QTabBar, QWidget
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.containers import column
+from ..widgets.for_log import ForLog
 from ..widgets.lazy import Lazy
+from .held_out import HeldOutPanel
 from .scorecard import ScorecardPanel
 from .words import WordsView
 
@@ -32,7 +34,9 @@ class EvidencePanel(QWidget):
             return ChecksPanel(workspace, commands)
 
         self.words = WordsView(workspace)
-        self._pages = (ScorecardPanel(workspace, commands), Lazy(build_checks), self.words)
+        played = ScorecardPanel(workspace, commands)
+        scores = ForLog(workspace.session, played, lambda: HeldOutPanel(workspace, commands))
+        self._pages = (scores, Lazy(build_checks), self.words)
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         self.tabs.setObjectName("evidence")

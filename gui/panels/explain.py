@@ -10,8 +10,10 @@ from ...engine.insight.listing import can_be_listed
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.containers import MARGIN, column, row
+from ..widgets.for_log import ForLog
 from .axes import OutputChooser
 from .importance import ImportancePanel
+from .log_playback import LogPlayback
 from .playback import PlaybackPanel
 from .spaces import SpacesPanel
 from .states import StatesPanel
@@ -59,7 +61,10 @@ class ExplainPanel(QWidget):
         above = QWidget()
         above.setLayout(column(OutputChooser(workspace), self._stack, gap=6))
         splitter.addWidget(above)
-        splitter.addWidget(PlaybackPanel(workspace, commands))
+        episodes = PlaybackPanel(workspace, commands)
+        splitter.addWidget(
+            ForLog(workspace.session, episodes, lambda: LogPlayback(workspace, commands))
+        )
         splitter.setSizes([6000, 4000])
         self.setLayout(column(splitter, margin=MARGIN - 2))
 

@@ -12,6 +12,7 @@ from ...engine.insight.maps import disagree
 from ...engine.tasks.features import Feature
 from ...engine.tasks.outputs import Amount
 from ...engine.tasks.task import Task
+from ..log_wording import outside_note
 from ..model.inspector import Inspector, Reading
 from ..model.workspace import Workspace
 from ..plots.linked import HOW_TO_SELECT
@@ -68,6 +69,7 @@ class InspectorPanel(QWidget):
         self.model = Inspector(workspace)
         session, selection, player = workspace.session, workspace.selection, workspace.player
         self.caption, self._hint = Label(role="heading", wrap=True), Label("", "muted", wrap=True)
+        self.outside = Label(role="warning", wrap=True)
         self.episode = Choice("Episode followed", 11)
         self.episode.setToolTip("Whose playing state is inspected while none is selected")
         self._release = link_button("Follow playback")
@@ -98,7 +100,7 @@ class InspectorPanel(QWidget):
         header = row(self.caption, self.episode, self._release)
         header.setStretchFactor(self.caption, 1)
         self._sections = self.agent, self.values, self.rule, self.margin
-        self.setLayout(column(header, *self._sections, self._hint, gap=14))
+        self.setLayout(column(header, self.outside, *self._sections, self._hint, gap=14))
 
         self._update, self._keep_up = (
             Deferred(self, self._ask),
@@ -143,13 +145,16 @@ class InspectorPanel(QWidget):
         episodes = [(reference.reword("Agent's episode"), 0), ("Rule's episode", 1)]
         self.episode.offer(episodes, self.episode.currentData() or 0)
         self.agent.heading.setText(reference.label)
-        self.episode.setVisible(self._following and self._workspace.player.recording is not None)
+        has_episodes = self._workspace.player.recording and not self._workspace.session.log
+        self.episode.setVisible(bool(self._following and has_episodes))
         self._release.setVisible(not self._following)
         caption = reading.focus.caption if reading else "No state yet"
         caption += " · as a first step" * bool(reading and reading.forgets)
         if reading and task and len(task.outputs) > 1:
             caption += f" · {task.output_names[reading.output]}"
         self.caption.setText(caption)
+        log = self._workspace.session.log
+        self.outside.say(outside_note(log, reading.focus.states) if log and reading else "")
         explained = self._workspace.session.explanation is not None
         waiting = "" if reading else "Open an agent and extract a rule to inspect its states."
         self._hint.say((HOW_TO_SELECT if explained else waiting) if self._following else "")

@@ -26,6 +26,10 @@ _FORMS = (
     ("Plain form", "plain", "Short tests on a few named quantities, to be read aloud."),
     ("Scores form", "scores", "Sums of any length, and a choice by the highest score."),
 )
+_NO_RETURN = (
+    "This seeks return, which a log does not have. Extract with Faithful, add an environment, "
+    "and then refit to return."
+)
 _LISTED_FEATURES = 8
 
 
@@ -138,7 +142,10 @@ class MethodPanel(QWidget):
 
     def _apply(self) -> None:
         method, extractor = METHODS[self.method.currentData()], self._workspace.extractor
-        self.description.setText(method.description or sentence(method.summary))
+        session = self._workspace.session
+        about = method.description or sentence(method.summary)
+        about = about.replace(" agent", " controller") if session.log else about
+        self.description.setText(_NO_RETURN if session.log and method.departs else about)
         self.form.setVisible(method.has_forms)
         self.form.setToolTip(self.form.currentData(Qt.ItemDataRole.ToolTipRole))
         self.budget.setSpecialValueText(f"Default ({method.default_budget:,})")

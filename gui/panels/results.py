@@ -69,14 +69,17 @@ class ResultsPanel(QWidget):
         self.setVisible(bool(entries))
         for part in (self.returns, self.agreement, self.legend):
             part.setVisible(trade_off is not None)
+        self.returns.setVisible(trade_off is not None and not session.log)
         self.hint.setVisible(
             bool(trade_off and len(trade_off.candidates) + bool(trade_off.paper) > 1)
         )
         self.reason.say(_reason(session.result) if session.result else "")
         if trade_off:
             self.returns.content.present(trade_off, session.rule)
+            self.agreement.content.has_returns = not session.log
             self.agreement.content.present(trade_off, session.rule)
-            keys, reword = self.returns.content.keys, session.reference.reword
+            plot = self.agreement if session.log else self.returns
+            keys, reword = plot.content.keys, session.reference.reword
             self.legend.set_keys([(glyph, colour, reword(text)) for glyph, colour, text in keys])
 
 

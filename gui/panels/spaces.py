@@ -175,8 +175,11 @@ class SpacesPanel(QWidget):
             keys.append(("●", BOUNDARY, "boundary points"))
         if self._flat and selection.shading == "disagreement":
             keys.append((DISAGREES.glyph, DISAGREES.colour, "they disagree"))
-        first = self._workspace.session.reference.label.lower()
+        session = self._workspace.session
+        first = "log" if session.log else session.reference.label.lower()
         keys += [("●", agent, f"{first} now"), ("◆", rule, "rule now")]
+        if self._flat and session.log:
+            keys.append(("■", theme().colours.faint, "outside the recorded range"))
         if selection.shown:
             keys.append(("★", agent, selection.shown[1]))
         self.legend.set_keys(keys, scale)

@@ -7,9 +7,11 @@ from .marks import AGREES, BOUNDARY, DISAGREES, Mark, by_action, by_level, outpu
 
 
 def agent_actions(workspace: Workspace) -> Array:
-    """In the explained states, (m, o)."""
+    """In the explained states, (m, o). A log's are those that it recorded."""
     task, explanation = workspace.session.task, workspace.session.explanation
     assert task and explanation
+    if workspace.session.log and (analysis := workspace.session.analysis):
+        return analysis.actions
     return task.decide(explanation.output)
 
 

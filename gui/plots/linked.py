@@ -159,7 +159,8 @@ class LinkedPlot(Plot):
         raise NotImplementedError
 
     def _empty_message(self) -> str:
-        return "The agent's states and the rule's regions appear here."
+        whose = "The log's" if self._workspace.session.log else "The agent's"
+        return f"{whose} states and the rule's regions appear here."
 
     def _begin_gesture(self, position: Array) -> Gesture | None:
         """What a plain drag from here does, if it is not to pan."""

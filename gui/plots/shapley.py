@@ -26,9 +26,14 @@ class ShapleyPlot(LinkedPlot):
         self._draw_if_shown()
 
     def _empty_message(self) -> str:
+        if self._workspace.session.log and self._workspace.session.run:
+            return "This follows once the search has settled what the rule remembers."
+        if self._workspace.tasks.get("explain the log"):
+            return "Explaining the log…"
         if self._workspace.session.run or self._workspace.tasks.get("explain"):
             return "Running the agent…"
-        return "Extract a rule to see how much each feature sways the agent in each state."
+        subject = "the controller" if self._workspace.session.log else "the agent"
+        return f"Extract a rule to see how much each feature sways {subject} in each state."
 
     def _blank(self, message: str) -> None:
         self._projected = self._view = None

@@ -25,6 +25,7 @@ from .colouring import (
 from .gestures import Gesture
 from .linked import LinkedPlot
 from .overlays import LiveStates, Shape, ShapesItem
+from .unrecorded import unrecorded_shapes
 
 _MOST_BANDS = 40
 _DRAG_TIP = "Drag this boundary to move it, or any handle on it to turn it. That edits the rule."
@@ -48,11 +49,13 @@ class StatePlot(LinkedPlot):
         self.picture = shading.Layer(workspace, "regions", self._set_problem)
         self.veil = shading.Layer(workspace, "fading", self._set_problem)
         self._bands, self.borders = ShapesItem(), ShapesItem()
+        self.unrecorded = ShapesItem()
         self._highlight, self._handles = pg.PlotCurveItem(antialias=True), pg.ScatterPlotItem()
         for depth, item in (
             (-3, self.picture),
             (-2, self.veil),
             (-1, self._bands),
+            (-0.5, self.unrecorded),
             (3.5, self.borders),
             (7, self._highlight),
             (8, self._handles),
@@ -150,6 +153,7 @@ class StatePlot(LinkedPlot):
         self.borders.set_shapes(lines, canvas.rectangle)
 
         self._bands.set_shapes(_band_edges(self._features, low, high), canvas.rectangle)
+        self.unrecorded.set_shapes(unrecorded_shapes(self._workspace, low, high), canvas.rectangle)
 
         self._set_problem("")
         if picture := self._picture(canvas):

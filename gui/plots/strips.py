@@ -175,6 +175,10 @@ class Cell:
         painter.setPen(QColor(colours.outline))
         painter.drawLine(QLineF(area.bottomLeft(), area.bottomRight()))
         painter.setPen(QColor(colours.muted))
+        self._paint_steps(painter)
+
+    def _paint_steps(self, painter: QPainter) -> None:
+        area, line = self.area, self._metrics.height()
         below = QRectF(area.left(), area.bottom() + 1, area.width(), line)
         painter.drawText(below, _RIGHT, "step")
         end = area.right() - self._metrics.horizontalAdvance("step ")

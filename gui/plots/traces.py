@@ -8,6 +8,7 @@ from math import ceil
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
+    QFontMetrics,
     QHelpEvent,
     QMouseEvent,
     QPaintEngine,
@@ -23,17 +24,17 @@ from ..widgets.labels import plain_tip
 from .plot import Table
 from .strips import Cell, Strip
 
-_NARROWEST = 30  # Characters.
 _FEWEST_LINES, _MOST_LINES = 3, 8  # For the vertical axis.
 _STACKED_LINES = 8
 _GAPS = (16, 3)
-_POLICIES = ("agent", "rule")
 
 
 class Traces(QWidget):
     """It is as high as its rows need, so it goes in a scroll area. A click picks a step."""
 
     picked = Signal(int)
+    policies = ("agent", "rule")
+    narrowest = 30  # Characters.
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -60,7 +61,7 @@ class Traces(QWidget):
         header, columns = ["step"], []
         for strip in self._strips:
             feature = strip.feature
-            for policy, values in zip(_POLICIES, strip.series, strict=False):
+            for policy, values in zip(self.policies, strip.series, strict=False):
                 header.append(f"{policy}'s {feature.label}")
                 columns.append(map(feature.text, values) if feature.values else values.tolist())
         return header, [(step, *row) for step, row in enumerate(zip_longest(*columns))]
@@ -77,7 +78,7 @@ class Traces(QWidget):
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (cell := self._at(QPointF(event.pos()))):
-            pairs = zip(_POLICIES, cell.readings(self.step), strict=False)
+            pairs = zip(self.policies, cell.readings(self.step), strict=False)
             lines = [cell.strip.feature.label, *(f"{who}: {text}" for who, text in pairs if text)]
             QToolTip.showText(event.globalPos(), plain_tip("\n".join(lines)), self)
             return True
@@ -112,9 +113,12 @@ class Traces(QWidget):
     def _at(self, position: QPointF) -> Cell | None:
         return next((cell for cell in self.cells if cell.box.contains(position)), None)
 
+    def _cell(self, strip: Strip, box: QRectF, metrics: QFontMetrics) -> Cell:
+        return Cell(strip, box, self._length, metrics)
+
     def _arrange(self) -> None:
         metrics, strips, (across, down) = self.fontMetrics(), self._strips, _GAPS
-        fit = max(1, (self.width() + across) // (_NARROWEST * metrics.horizontalAdvance("0")))
+        fit = max(1, (self.width() + across) // (self.narrowest * metrics.horizontalAdvance("0")))
         # Time needs width: plots stand side by side only if they have no room one above another.
         stacked = (self.parentWidget() or self).height() // (_STACKED_LINES * metrics.height())
         count = max(1, ceil(len(strips) / fit), min(len(strips), stacked))
@@ -129,6 +133,6 @@ class Traces(QWidget):
             height = need * max(1, self.height() / sum(needs))
             for place, strip in enumerate(row):
                 box = QRectF(round(place * width), round(top), width - across, height - down)
-                self.cells.append(Cell(strip, box, self._length, metrics))
+                self.cells.append(self._cell(strip, box, metrics))
             top += height
         self.update()

@@ -37,7 +37,7 @@ class TradeOffPlot(Plot):
 
     def __init__(self, agreement: bool) -> None:
         super().__init__(f"{'Agreement' if agreement else 'Return'} by size", interactive=False)
-        self._agreement = agreement
+        self._agreement, self.has_returns = agreement, True
         self._candidates: list[Candidate] = []
         self._chosen: Rule | None = None
         self.keys: list[Key] = []
@@ -113,6 +113,8 @@ class TradeOffPlot(Plot):
             )
             for c, family in zip(self._candidates, self._families, strict=True)
         ]
+        if not self.has_returns:
+            return ("terms", *header[4:], "form"), [(row[0], *row[4:]) for row in rows]
         return (*header, "form"), rows
 
     def position(self, candidate: Candidate) -> QPointF:
@@ -187,7 +189,7 @@ class TradeOffPlot(Plot):
         near = self._near(point)
         shape = Qt.CursorShape.PointingHandCursor if near else Qt.CursorShape.ArrowCursor
         self.viewport().setCursor(shape)
-        self.setToolTip(plain_tip(_account(near)) if near else "")
+        self.setToolTip(plain_tip(_account(near, self.has_returns)) if near else "")
 
 
 def far_below(returns: Array, agent: float, noise: float) -> Array:
@@ -223,10 +225,12 @@ def _size(rule: Rule) -> int:
     return rule.terms
 
 
-def _account(candidate: Candidate) -> str:
+def _account(candidate: Candidate, has_returns: bool) -> str:
     validation = candidate.validation
+    earned = (
+        f"Return {number(validation.mean)} on {counted(validation.episodes, 'trial episode')}\n"
+    )
     return (
         f"{candidate.rule.form.capitalize()} form, {counted(candidate.rule.terms, 'term')}\n"
-        f"Return {number(validation.mean)} on {counted(validation.episodes, 'trial episode')}\n"
-        f"Agreement {percent(candidate.agreement)}"
+        f"{earned * has_returns}Agreement {percent(candidate.agreement)}"
     )
