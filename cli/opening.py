@@ -1,11 +1,16 @@
 """From AGENT, RULE or POLICY on the command line, and the shared options, to what they name."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from ..engine.agents.agent import LoadedAgent
 from ..engine.agents.opening import AmbiguousOutput, with_feature_count
+from ..engine.agents.stacked import trained
 from ..engine.core.arrays import Array
 from ..engine.core.errors import ShaplineError
 from ..engine.core.workers import WorkerPool
@@ -161,6 +166,18 @@ def open_states(path: Path, task: Task, or_more: bool = False) -> Array:
 def open_agent_states(
     path: Path, loaded: LoadedAgent, pool: WorkerPool
 ) -> tuple[LoadedAgent, Array]:
-    """The states, and the agent, which takes its width from them if it had none."""
+    """The states, and the agent, which takes its width from them if it had none.
+
+    For an agent on stacked frames, the rows are one episode's frames, or else whole stacks. For
+    those it is the agent behind the stack.
+    """
+    if (task := loaded.task).frames > 1:
+        try:
+            frames = open_states(path, task.with_frames(1))
+        except ShaplineError:
+            with suppress(ShaplineError):
+                return open_agent_states(path, replace(loaded, agent=trained(loaded.agent)), pool)
+            raise
+        return loaded, task.framed(frames, np.array([len(frames)]))
     states = open_states(path, loaded.task)
     return with_feature_count(loaded, states.shape[1], pool), states

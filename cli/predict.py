@@ -2,12 +2,16 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from .options import AsJson, Episode, PolicySource, Setup, Time, with_setup
-from .output import print_json
+from .output import print_json, warn
+
+if TYPE_CHECKING:
+    from ..engine.core.arrays import Array
+    from ..engine.opening.opened import Opened
 
 _BATCH = 4096
 
@@ -34,7 +38,7 @@ def predict(
     from ..engine.rules.memory import unstacked
     from ..engine.tasks.outputs import Choice
     from .opening import open_agent_states, open_source, open_states
-    from .sequences import acted_along, acted_on_frames
+    from .sequences import acted_along
 
     with WorkerPool(1) as pool:
         opened = open_source(policy, setup, pool, "either")
@@ -42,18 +46,19 @@ def predict(
         if opened.rule:
             rule = unstacked(opened.rule)
             task, rows = rule.task, open_states(states, rule.task, opened.or_more)
-            usual = opened.log.log.columns if opened.log else Columns()
+            usual = opened.log.columns if opened.log else Columns()
             actions = (
                 acted_along(rule, rows, states, columns, usual) if rule.cells else rule.act(rows)
             )
-        elif (task := opened.trusted_agent().task).frames > 1:
-            actions = acted_on_frames(opened.trusted_agent().agent, states, columns)
         else:
             loaded, rows = open_agent_states(states, opened.trusted_agent(), pool)
             task = loaded.task
             with closing(loaded.agent) as agent:
-                batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
-                actions = np.concatenate([agent.act(batch) for batch in batches])
+                if task.frames > 1:
+                    actions = acted_along(agent, rows, states, columns, Columns())
+                else:
+                    batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
+                    actions = np.concatenate([agent.act(batch) for batch in batches])
     actions = actions + task.first_actions  # It is 0 for amounts, and turns -0.0 into 0.0.
     whole = [isinstance(output, Choice) or output.whole for output in task.outputs]
     numbers = [
@@ -63,8 +68,27 @@ def predict(
         ]
         for row in actions.tolist()
     ]
+    outside = _outside(opened, rows) if opened.rule and opened.log else None
     if as_json:
         one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
-        print_json({"actions": [row[0] for row in numbers] if one_choice else numbers})
+        result = {"actions": [row[0] for row in numbers] if one_choice else numbers}
+        print_json(result if outside is None else result | {"outside": outside})
     else:
         print("\n".join(",".join(map(str, row)) for row in numbers))
+
+
+def _outside(opened: "Opened", states: "Array") -> list[bool]:
+    """Whether each state has an input that lies outside the log's range for it."""
+    from ..engine.rules.names import printable
+
+    log = opened.origin.log
+    assert log
+    marks = log.outside(states)
+    for i in marks.any(axis=0).nonzero()[0]:
+        rows, (low, high) = marks[:, i].nonzero()[0] + 1, log.ranges[:, i]
+        first = ", ".join(map(str, rows[:5])) + ", …" * (len(rows) > 5)
+        warn(
+            f"{printable(log.task.features[i].name)} is outside the log's range, {low:.6g} to "
+            f"{high:.6g}, in {len(rows):,} of {len(states):,} states ({first})."
+        )
+    return list(marks.any(axis=1).tolist())

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.opening import with_feature_count
+from ..agents.stacked import trained
 from ..checks.proofs import Verdict, check_rule
 from ..core.errors import ShaplineError
 from ..core.files import atomic_write, check_writable
@@ -37,7 +38,7 @@ from ..tasks.matching import check_fits
 from ..tasks.task import Task
 from .environments import Environment, pool_for
 from .loading import Titles, load, rule_beside
-from .observations import as_states
+from .observations import as_states, is_stack
 from .policies import Agent, Rule
 
 
@@ -53,7 +54,7 @@ def explain(
     """Shapley values of ``count`` states that the agent visits, or of the given raw ``states``.
 
     Given states are as ``predict`` takes them. They are both the background and the states
-    explained, in order.
+    explained, in order. For an agent on stacked frames they are one episode's, or whole stacks.
     """
     opened = _opened(agent)
     loaded = opened.trusted_agent()
@@ -64,7 +65,10 @@ def explain(
         else:
             if not loaded.task.features and np.ndim(states) == 2:
                 loaded = with_feature_count(loaded, np.shape(states)[1], pool)
-            states, _ = as_states(states, loaded.task)
+            if loaded.task.frames > 1 and is_stack(states, trained(loaded.agent).task):
+                loaded = replace(loaded, agent=trained(loaded.agent))
+            states, _ = as_states(states, loaded.task.with_frames(1))
+            states = loaded.task.framed(states, np.array([len(states)]))
             if not (len(states) and np.isfinite(states).all()):
                 raise ShaplineError("states must have at least one row, and only finite numbers.")
         with closing(loaded.agent), _job(progress) as job:
@@ -140,9 +144,9 @@ def refit(
 ) -> Rule:
     """Keep a rule's shape and names, and fit its numbers, but for those marked with ``!``.
 
-    agent: an agent or a log, by default the rule's own. With none, the new rule's scorecard compares
-    it with the rule before. method: "faithful" fits to the agent, and is the default if there is
-    one. "tuned" fits to return. The rest are as in `extract`.
+    agent: an agent or a log, by default the rule's own. With none, the new rule's scorecard
+    compares it with the rule before. method: "faithful" fits to the agent, and is the default if
+    there is one. "tuned" fits to return. The rest are as in `extract`.
     """
     settings = Settings(
         seed=_whole("seed", seed, 0),

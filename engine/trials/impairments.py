@@ -26,7 +26,8 @@ class Noisy(Policy):
     """
 
     def __init__(self, policy: Policy, sizes: Array) -> None:
-        self.task, self._policy, self._sizes = policy.task, policy, sizes
+        self.task, self._policy, present = policy.task, policy, policy.task.first_earlier
+        self._sizes = sizes = np.pad(sizes[:present], (0, len(self.task.features) - present))
         self._whole = [(i, f) for i, f in enumerate(self.task.features) if f.whole and sizes[i]]
 
     def act(self, states: Array) -> Array:

@@ -13,6 +13,7 @@ from shapline.engine.agents.storage import pack_agent, unpack_agent
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.rollouts.episodes import run_block
+from shapline.engine.trials.impairments import Noisy
 
 PLANT = """
 import gymnasium as gym, numpy as np
@@ -164,6 +165,13 @@ def test_a_file_with_no_spaces_needs_its_settings(home):
     stacks = np.hstack([np.vstack([np.zeros(4), frames[:-1]]), frames])
     wanted = network(torch.tensor(stacks).float()).argmax(axis=1).tolist()
     assert load(file, env="CartPole-v1", **options).replay(frames).tolist() == wanted
+
+
+def test_sensor_noise_is_in_each_frame_as_it_was_seen(opened, saved):
+    loaded, seen = opened(saved(model_in(wrapped(pendulum, "frames")))), []
+    loaded.agent.step = lambda states, memories: seen.extend(states) or [[0.0]]
+    run_block(loaded.environment, Noisy(loaded.agent, np.ones(9) / 2), [5], True, STEPS)
+    np.testing.assert_allclose(np.array(seen)[1:, 3:6], np.diff(seen, axis=0)[:, :3])
 
 
 def test_a_multiple_of_the_size_is_not_enough(opened, saved):

@@ -61,6 +61,10 @@ def test_a_stacked_agent_s_rule_and_its_exports_play_the_plain_environment(shapl
     Path("rows.csv").write_text("0,0,0.1,0\n0,0,0.05,0\n0,0,0.05,0")
     for policy in ("rule.shapline --trust", "agent.pt --env blind.py:make"):
         assert shapline(f"predict {policy} --states rows.csv").out.split() == ["1", "0", "1"]
+    Path("stacks.csv").write_text("0,0,0.1,0,0,0,0.05,0\n0,0,0,0,0,0,0.05,0")
+    assert shapline("predict agent.pt --env blind.py:make --states stacks.csv").out == "0\n1\n"
+    explained = shapline("explain agent.pt --env blind.py:make --states rows.csv").out
+    assert "rate(pole_angle)" in explained
 
 
 @pytest.mark.parametrize("method", ["faithful", "tuned"])
@@ -69,11 +73,13 @@ def test_a_refit_moves_the_numbers_of_a_rule_with_memory(shapline, blind, method
     Path("rule.txt").write_text(f"# blind.py:make\n#: period = 0.02\n{text}")
     agent = "--agent agent.pt --env blind.py:make" * (method == "faithful")
     line = f"refit rule.txt {agent} --method {method} --trust --budget 20000 --episodes 5 --json"
-    result = shapline(line).json
+    result = shapline(line, "-o", "new.shapline").json
     assert result["return_before"]["mean"] < 90 and result["rule_return"]["mean"] >= 95
     assert "#: period = 0.02" in result["rule"] and "smooth(rate(pole_angle), " in result["rule"]
     assert all(branch["share"] > 0.3 for branch in result["branches"])
     assert method == "tuned" or result["agreement"] > 0.95
+    assert shapline("export new.shapline --trust -o new.html").code == 0
+    assert "Share of steps" in Path("new.html").read_text("utf-8")
 
 
 def test_predict_starts_afresh_at_each_episode_and_each_gap(shapline):

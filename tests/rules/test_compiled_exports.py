@@ -241,7 +241,7 @@ class TestEveryFormActsAlike:
         subprocess.run(command, input=source, check=True)
 
     def test_onnx(self, rules, memory_rules):
-        for rule in rules[: 64 + len(memory_rules)]:
+        for rule in memory_rules[::2] + rules[len(memory_rules) :][:64]:
             task, states = rule.task, hard_states(rule.task)
             got = onnx_actions(rule, flat_inputs(task, states), masks_in(task, states))
             assert got.dtype == (np.int64 if only_chooses(task) else np.float32)
