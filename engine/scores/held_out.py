@@ -117,4 +117,4 @@ def usual_value(output: Output, values: Array) -> float:
 
 def percent(agreement: float) -> str:
     """With enough digits to tell nearly all from all."""
-    return f"{agreement:.{3 if 0.999 <= agreement < 1 else 1}%}"
+    return f"{agreement:z.{3 if 0.999 <= agreement < 1 else 1}%}"
