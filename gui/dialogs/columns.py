@@ -122,8 +122,8 @@ class ColumnsDialog(FormDialog):
         header.resizeSection(0, min(table.sizeHintForColumn(0) + 2 * digit, 30 * digit))
         header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         for index in (0, 1):
-            if item := table.horizontalHeaderItem(index):
-                item.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+            if head := table.horizontalHeaderItem(index):
+                head.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         lines = min(len(examples), _MOST_LINES + 0.5)
         table.setMinimumHeight(header.sizeHint().height() + int(lines * line) + 6)
         return table

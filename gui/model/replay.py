@@ -114,7 +114,7 @@ class Replay(QObject):
                 differs = agent.task.disagreements(agent.log.actions, actions)
                 anywhere = differs.any(axis=1)
                 starts = np.flatnonzero(anywhere & np.diff(anywhere, prepend=False))
-                now, then = (each and _scores(project, agent, each) for each in (result, before))
+                now, then = (_scores(project, agent, each) if each else None for each in (result, before))
                 return Replayed(rule, actions, differs, starts, now, then)
 
             self._tasks.start("replay", work, self._take)

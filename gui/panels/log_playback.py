@@ -75,7 +75,7 @@ class LogPlayback(QWidget):
         agent, latest = self._workspace.session.log, self._workspace.replay.latest
         if agent is None:
             return
-        differs = latest.differs.any(axis=1) if latest else np.zeros(len(agent.roles), bool)
+        differs = latest.differs.max(axis=1) if latest else np.zeros(len(agent.roles), bool)
         self.overview.present(agent.roles == HELD_OUT, differs)
         count = int(differs.sum())
         tally = f"Differ in {count:,} of {len(differs):,} rows" if count else "No disagreement"
