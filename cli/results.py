@@ -109,7 +109,8 @@ def _print_as_text(project: Project, extraction: Extraction, before: Before | No
     print(f"\nMethod: {project.results[project.current].method} ({summary}).")
     cost = f"{len(log.log.states):,} rows" if log else f"{extraction.env_steps:,} environment steps"
     print(
-        f"{rule.terms} term{'s' * (rule.terms != 1)}, {rule.form} form, width {rule.width}, {cost}.\n"
+        f"{rule.terms} term{'s' * (rule.terms != 1)}, {rule.form} form, width {rule.width}, "
+        f"{cost}.\n"
     )
     if before is None:
         if log:

@@ -58,12 +58,11 @@ def shares_json(task: Task, reasons: Sequence[Reasons]) -> list[dict[str, Any]]:
 
 
 def print_sentences(rule: Rule, uses: Sequence[BranchUse]) -> None:
-    """The ``uses`` may be those of its wide rule, which has the same leaves."""
-    summaries = {(use.sentence.root, use.sentence.leaf): use.summary for use in uses}
+    summaries = {use.sentence: use.summary for use in uses}
     for sentence in sentences(rule):
         print(_wrapped(sentence.text))
-        if summary := summaries.get((sentence.root, sentence.leaf)):
-            print(f"      [{summary}]")
+        if sentence in summaries:
+            print(f"      [{summaries[sentence]}]")
 
 
 def _wrapped(text: str) -> str:

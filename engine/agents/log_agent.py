@@ -66,7 +66,7 @@ class LogAgent(Agent):
         return (states < self.ranges[0]) | (states > self.ranges[1])
 
     def replayed(self, policy: Policy) -> Array:
-        """A policy's actions (t, o) along the log. It remembers its own, and not the logged ones."""
+        """A policy's actions (t, o) along the log. It remembers its own, not the logged ones."""
         return policy.act_along(self.log.states, self.log.lengths)
 
     def shortened(self) -> "LogAgent":

@@ -16,7 +16,7 @@ _STRETCHES = 4
 
 
 def roles_of(lengths: Array) -> Array:
-    """Each row's role (t,), for runs of these lengths. A fifth is held out, and a fifth validates."""
+    """Each row's role (t,), for runs of these lengths. A fifth each validates and scores."""
     if (count := int(lengths.sum())) < FEWEST_ROWS:
         raise ShaplineError(
             f"The log has {count} usable rows, which are too few to hold any out. "

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..boundaries.analysis import Analysis
 from ..core.arrays import Array
+from ..rules.model import Rule
 from ..tasks.outputs import Amount, Choice
 from ..tasks.task import Task
 
@@ -16,7 +17,8 @@ class Dataset:
     """states (t, n) and actions (t, o) of episodes of these ``lengths``, one after another.
 
     ``allowed`` (n,) marks the features that a rule may read. If it ``is_log``, these actions are
-    the truth, and the oracle is only a model of them.
+    the truth, and the oracle is only a model of them. The plain search starts from
+    the ``drafts`` too.
     """
 
     task: Task
@@ -26,6 +28,7 @@ class Dataset:
     allowed: Array
     analysis: Analysis
     is_log: bool = False
+    drafts: tuple[Rule, ...] = ()
 
     @property
     def first_states(self) -> Array:

@@ -43,7 +43,7 @@ def extract(
 ) -> Extraction:
     """Run a method, then score the rule that `select` picks on the report seeds.
 
-    ``method`` stands in for the registered one that the settings name. Only a log needs no ``spec``.
+    ``method`` stands in for the registered one that the settings name. A log needs no ``spec``.
     The job gets a growing `Explanation`, then the `Analysis`, then each new `TradeOff`.
     """
     method = method or find_method(settings.method)

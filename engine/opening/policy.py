@@ -78,7 +78,7 @@ def open_requested_agent(request: Request, pool: WorkerPool) -> LoadedAgent:
 
 
 def beside_agent(request: Request, agent: Opened) -> Request:
-    """The request for a rule. A text that names no environment is read in the agent's, or on a log's columns."""
+    """The request for a rule. A text that names no environment is read on the agent's task."""
     path = request.path
     if not (agent.environment or agent.log) or is_project(path) or not is_rule_file(str(path)):
         return request

@@ -36,7 +36,7 @@ def log_scores(
         yield element(
             "p",
             f"Played for {len(played.seeds):,} episodes, it returns {amount(played.mean)} ± "
-            f"{amount(played.std)}. The worst is {amount(played.worst)} (seed {played.worst_seed}).",
+            f"{amount(played.std)}. Worst: {amount(played.worst)} (seed {played.worst_seed}).",
         )
     else:
         yield element("p", "It has not been played, so its return is unknown.", "note")

@@ -20,11 +20,8 @@ def in_words(rule: Rule, moments: Moments | None, reference: Reference) -> Itera
         yield table((), [(sentence.text,) for sentence in said], "words")
         return
     states = moments.states
-    uses = {
-        (use.sentence.root, use.sentence.leaf): use
-        for use in branch_uses(rule, states, moments.actions)
-    }
-    rows = [(each.text, *_figures(uses.get((each.root, each.leaf)))) for each in said]
+    uses = {use.sentence: use for use in branch_uses(rule, states, moments.actions)}
+    rows = [(sentence.text, *_figures(uses.get(sentence))) for sentence in said]
     yield table(("", "Share of steps", "Agreement"), rows, "words")
     note = f"The figures are for {len(states):,} of {reference.possessive} states."
     if any(isinstance(output, Amount) for output in rule.task.outputs):

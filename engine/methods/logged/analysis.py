@@ -17,7 +17,7 @@ from ..results import Extraction
 def analysed(
     model: FlexibleModel, states: Array, actions: Array, count: int, seed: int, job: Job
 ) -> Analysis:
-    """Of ``count`` of the rows. The values explain the model, and the actions are the logged ones."""
+    """Of ``count`` of the rows. The values explain the model. The actions are the logged ones."""
     task, rows = model.task, some_rows(np.arange(len(states)), count, np.random.default_rng(seed))
     explanation = on_manifold(
         model.explained, states[rows], states, seed, job, categories=task.unordered

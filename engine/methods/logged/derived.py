@@ -44,7 +44,17 @@ class Derived:
 
     @cached_property
     def wide(self) -> Task:
-        return wide_task(self._with_differences, self._named_cells)
+        """An earlier choice of two gets a third value that never occurs. As a flag it would be
+        weighed in sums, and hysteresis reads far better as a test of it."""
+        task = wide_task(self._with_differences, self._named_cells)
+        first = len(task.features) - len(self.cells)
+        unordered = (
+            replace(f, high=2.0, values=(*f.values, ""))
+            if f.is_flag and c.output is not None
+            else f
+            for f, c in zip(task.features[first:], self.cells, strict=True)
+        )
+        return replace(task, features=(*task.features[:first], *unordered))
 
     def states(self, log: Log, rows: Array) -> Array:
         """Those of the `wide` task. What is remembered of an output is what the log has."""
@@ -109,7 +119,8 @@ def column(part: Sum | Recall, log: Log, rows: Array) -> Array:
 def comparable(log: Log, rows: Array, features: list[int]) -> list[Sum]:
     """Differences between features that may be a set point and its measurement, likeliest first.
 
-    Their units do not differ, and the mean of one lies within the range of the other.
+    Their units do not differ, and the mean of one lies within the range of the other. One is
+    named as a target or seldom changes, or they move together, or they have the same unit.
     """
     found, states, all_features = [], log.states[rows], log.task.features
     low, mean, high = states.min(axis=0), states.mean(axis=0), states.max(axis=0)
@@ -123,8 +134,12 @@ def comparable(log: Log, rows: Array, features: list[int]) -> list[Sum]:
         units = {all_features[i].unit for i in pair} - {""}
         overlap = any(low[i] <= mean[j] <= high[i] for i, j in (pair, pair[::-1]))
         is_idle = not states[:, target].any() or low[measured] == high[measured]
-        if len(units) < 2 and not is_idle and (overlap or steadiness(target)[0]):
-            gap = (states[:, target] - states[:, measured]).std()
-            rank = gap / states[:, pair].std(axis=0).max() - steadiness(target)[0]
-            found += [(rank, Sum.of([(target, 1), (measured, -1)]))] * bool(gap)
+        (is_named, moving), gap = (
+            steadiness(target),
+            (states[:, target] - states[:, measured]).std(),
+        )
+        if len(units) < 2 and gap and not is_idle and (overlap or is_named):
+            apart = gap / states[:, pair].std(axis=0).max()
+            if is_named or -moving < 0.2 or apart < 0.8 or all(all_features[i].unit for i in pair):
+                found.append((apart - is_named, Sum.of([(target, 1), (measured, -1)])))
     return [form for _, form in sorted(found, key=lambda pair: pair[0])[:_MOST_DIFFERENCES]]

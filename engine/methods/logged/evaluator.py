@@ -19,18 +19,17 @@ from ..evaluator import Evaluator, OutOfSteps
 from ..imitation.training_set import TOLERATED_ERROR
 from ..results import Settings
 from ..selection import Standard, Trial
-from .judging import Sample, past_warm_up
+from .judging import STRETCHES, Sample, by_stretch, past_warm_up
 
-# The validation rows are cut into this many stretches, whose spread gives the standard error.
-_STRETCHES = 8
 # Searches size their effort by the budget. This gives about three batches in a round.
 _EFFORT = 60_000
-# What a term must take off the logarithm of the mistakes, and more where few rows can tell.
-_TERM_PRICE, _CHANCE = 0.03, 0.5
+# What a term must take off the loss: 3% of an amount's error, or 0.15% of a constant's mistakes.
+_TERM_PRICE = 0.03
 # So many terms is it worth that a rule is plain.
 _PLAINNESS = 3
-# Rounds in a row that may find nothing better.
-_PATIENCE = 2
+# Rounds in a row that may gain less than this share of the loss, or than two terms' worth.
+_PATIENCE, _PROGRESS = 2, 0.03
+_SHORT = 10
 
 
 class LogEvaluator(Evaluator):
@@ -43,14 +42,15 @@ class LogEvaluator(Evaluator):
         assert settings.max_terms is not None
         self.settings, self.pool, self.job, self.max_terms = settings, pool, job, settings.max_terms
         self.budget = self.limit = _EFFORT
-        self.steps, self.longest, self.episode_steps = 0, 1, 1.0
+        # With episodes this dear, no method persists with rounds that only DAgger could justify.
+        self.steps, self.longest, self.episode_steps = 0, 1, float(_EFFORT)
         self.random = np.random.default_rng(settings.seed)
         self.candidates, self.retired, self.paper = [], [], None
-        self.standard = Standard(np.zeros(_STRETCHES), _STRETCHES, settings.form, worth=self.worth)
+        self.standard = Standard(np.zeros(STRETCHES), STRETCHES, settings.form, worth=self.worth)
         self.narrowed: Callable[[Rule], Rule] = lambda rule: rule
         self.sample = Sample(agent.log, past_warm_up(agent.log, agent.rows(VALIDATION)))
         self.is_exact = False
-        self._losses: dict[object, float] = {}
+        self._losses: dict[object, tuple[float, float]] = {}
         self._best, self._stale = -np.inf, 0
 
     def compare_with(self, actions: Array) -> None:
@@ -59,14 +59,12 @@ class LogEvaluator(Evaluator):
         self.standard.agent_returns = _agreements(errors)
 
     def worth(self, trial: Trial) -> float:
-        price = _TERM_PRICE + _CHANCE / np.sqrt(len(self.sample.rows))
-        factors = {cell.factor for cell in trial.rule.cells}
-        length = trial.length + _PLAINNESS * (not trial.is_plain and self.settings.form is None)
-        length += 0.1 * sum(len(repr(f).lstrip("0.")) for f in factors)
-        return float(-self.loss(trial) - price * length)
-
-    def loss(self, trial: Trial) -> float:
-        return self._losses[trial.rule.shape]
+        """Of many rules, some do well here by chance, and longer ones have more chances."""
+        digits = sum(len(repr(f).lstrip("0.")) for f in {cell.factor for cell in trial.rule.cells})
+        length = trial.length + 0.1 * digits
+        length += _PLAINNESS * (not trial.is_plain and self.settings.form is None)
+        loss, chance = self._losses[trial.rule.shape]
+        return float(-loss - _TERM_PRICE * length - chance * np.sqrt(length))
 
     def begin(self, stage: str) -> None:
         self.job.progress(stage)
@@ -77,9 +75,9 @@ class LogEvaluator(Evaluator):
     def check_stop(self) -> None:
         """Methods ask after each round. A stage ends once its rounds find nothing better."""
         best = max(map(self.worth, self.candidates), default=-np.inf)
-        self._stale = 0 if best > self._best + _TERM_PRICE else self._stale + 1
+        self._stale = 0 if best > self._best + _PROGRESS * max(2, -best) else self._stale + 1
         self._best = best
-        if self.job.stopping or self._stale >= _PATIENCE - self.is_exact:
+        if self.job.stopping or self._stale >= _PATIENCE - self._is_done():
             self._stale = 0
             raise OutOfSteps
 
@@ -106,7 +104,7 @@ class LogEvaluator(Evaluator):
         if known := next((t for t in self.candidates if t.rule.shape == rule.shape), None):
             return known
         errors = self.sample.errors(rule)
-        self._losses[rule.shape] = self.sample.loss(errors)
+        self._losses[rule.shape] = self.sample.loss(errors), self.sample.chance(errors)
         if self._admits(rule):
             self.is_exact |= self.sample.is_exact(errors)
             finest = np.clip(4 * np.sqrt(errors.mean()), 0.03, TOLERATED_ERROR)
@@ -117,11 +115,14 @@ class LogEvaluator(Evaluator):
     def extend(self, trial: Trial, episodes: int, record: bool = False) -> list[Episodes]:
         return []
 
+    def _is_done(self) -> bool:
+        """Whether an exact rule is so short that little could be saved."""
+        return self.is_exact and max(self.candidates, key=self.worth).rule.terms <= _SHORT
+
     def _admits(self, rule: Rule) -> bool:
         is_fit = rule.form == "plain" or self.settings.form is not None
         return is_fit and rule.terms <= self.max_terms
 
 
 def _agreements(errors: Array) -> Array:
-    stretches = np.array_split(errors, min(_STRETCHES, len(errors)))
-    return np.resize([1 - stretch.mean() for stretch in stretches], _STRETCHES)
+    return np.asarray(1 - by_stretch(errors).mean(axis=1))

@@ -23,8 +23,10 @@ from ...scores.scoring import score_policy
 from ...tasks.outputs import Choice
 from ..dataset import Dataset
 from ..evaluator import OutOfSteps
+from ..imitation.training_set import from_actions
 from ..paper import paper_rule
 from ..plain.presentation import Draft
+from ..plain.shapes import without_unused
 from ..registry import Method
 from ..results import Extraction, Settings
 from ..selection import best_by_size
@@ -32,12 +34,15 @@ from .analysis import analysed, analysed_for
 from .derived import Derived
 from .evaluator import LogEvaluator
 from .judging import Sample, past_warm_up
-from .polishing import polished
+from .polishing import polished, without_products
 from .proposing import Proposal, around_switches, proposals
 from .remarks import remarks_on_log
+from .schedules import scheduled
+from .sufficiency import sufficient
 
 # Enough to rank the features, where the analysis that is shown comes later.
 _GUIDING_STATES = 600
+_SCHEDULING_ROWS = 2500
 _POLISHED = 3
 _POLISHING_ROWS = 8000
 
@@ -135,9 +140,13 @@ def _search(
             analysis := analysed(model, states, actions, settings.states, settings.seed, job)
         )
     readable = np.append(allowed, np.ones(len(derived.parts), bool))
-    dataset = Dataset(
-        derived.wide, states, actions, np.array([len(rows)]), readable, analysis, True
-    )
+    readable = sufficient(agent, derived, model, readable, states, actions, evaluator.sample)
+    few = evenly(np.arange(len(rows)), _SCHEDULING_ROWS)
+    outputs = range(len(log.task.outputs))
+    sets = (from_actions(derived.wide, (i,), states[few], actions[few], readable) for i in outputs)
+    drafts = tuple(draft for training in sets for draft in scheduled(training))
+    lengths = np.array([len(rows)])
+    dataset = Dataset(derived.wide, states, actions, lengths, readable, analysis, True, drafts)
     evaluator.narrowed = derived.narrowed
     if is_first:
         evaluator.compare_with(model.act(derived.states(log, evaluator.sample.rows)))
@@ -185,7 +194,9 @@ def _polish(agent: LogAgent, evaluator: LogEvaluator) -> None:
     sample = polishing_sample(agent)
     for trial in sorted(best, key=evaluator.worth, reverse=True)[:_POLISHED]:
         if not evaluator.job.stopping:
-            evaluator.validate([evaluator.judged(polished(trial.rule, sample))], 0)
+            rule = polished(trial.rule, sample)
+            simpler = map(without_unused, without_products(rule))
+            evaluator.validate([evaluator.judged(each) for each in (rule, *simpler)], 0)
 
 
 class _Unshown(Job):

@@ -10,13 +10,17 @@ from ...logs.holding_out import evenly
 from ...logs.log import Log
 from ...rules.formulas import columns_in
 from ...rules.model import Rule
-from ...tasks.outputs import Amount, Choice
+from ...tasks.outputs import Choice
 
-# Fewer mistakes than these count as none: a share of the variance, and a share of the rows.
-_EXACT_AMOUNT, _EXACT_CHOICE = 2e-5, 1e-3
+# Fewer mistakes than these count as none: a share of the variance, and of a constant's mistakes.
+_EXACT_AMOUNT, _EXACT_CHOICE = 2e-5, 4e-3
+# The loss of a constant choice. It is high since a log has no return to show which mistakes
+# matter. Rules for a PPO LunarLander agent crashed at 79% agreement, and landed from 80%.
+_CONSTANT = 20.0
 # A rule that reads its own output is stepped row by row, and so through this many at most.
 _MOST_STEPPED, _WINDOWS = 40_000, 10
 _CACHED = 8
+STRETCHES = 8
 # A recording may begin while the controller's filters hold what the log does not show.
 _WARM_UP = 0.03
 
@@ -25,6 +29,12 @@ def past_warm_up(log: Log, rows: Array) -> Array:
     """Without the first few of each run."""
     runs = np.searchsorted(log.starts, rows, "right") - 1
     return rows[rows - log.starts[runs] >= np.floor(_WARM_UP * log.lengths[runs])]
+
+
+def by_stretch(errors: Array) -> Array:
+    """The means (`STRETCHES`, o) of errors (m, o)."""
+    parts = np.array_split(errors, min(STRETCHES, len(errors)))
+    return np.resize([part.mean(axis=0) for part in parts], (STRETCHES, errors.shape[1]))
 
 
 def reads_own_output(rule: Rule) -> bool:
@@ -69,20 +79,45 @@ class Sample:
         return np.where(is_choice, actions != wanted, squares)
 
     def loss(self, errors: Array) -> float:
-        """The logarithm of the mistakes, summed over the outputs, so that halving them is worth
-        the same at any level. For half of an amount's, the worst rows in twenty are left out:
-        a few glitches must not hide how well the rest is matched."""
+        """Summed over the outputs, on one scale with the price of a term.
+
+        A choice's mistakes count beside a constant's. An amount's count by their logarithm, since
+        a gain that matters may move a thousandth of the variance. For half of that, the worst rows
+        in twenty are left out: a few glitches must not hide how well the rest is matched.
+        """
         loss = 0.0
-        for output, own in zip(self.log.task.outputs, errors.T, strict=True):
-            if isinstance(output, Amount):
+        for weight, own in zip(self._weights, errors.T, strict=True):
+            if weight:
+                loss += weight * own.mean()
+            else:
                 usual = np.sort(own)[: len(own) - len(own) // 20]
                 loss += np.log(np.array([own.mean(), usual.mean()]) + _EXACT_AMOUNT).mean()
-            else:
-                loss += np.log(own.mean() + _EXACT_CHOICE + 1 / len(own))
         return float(loss)
 
+    def chance(self, errors: Array) -> float:
+        """About the standard error of the `loss`. An amount's errors drift, so its comes from how
+        stretches differ."""
+        means, parts = errors.mean(axis=0), by_stretch(errors)
+        of_amounts = parts.std(axis=0) / (means + _EXACT_AMOUNT) / np.sqrt(len(parts))
+        of_choices = self._weights * np.sqrt(means / len(errors))
+        return float(np.linalg.norm(np.where(self._weights, of_choices, of_amounts.clip(max=0.3))))
+
     def is_exact(self, errors: Array) -> bool:
-        return self.loss(errors) < self.loss(np.zeros_like(errors)) + 0.3
+        means = errors.mean(axis=0)
+        is_choice_exact = means * self._weights <= _EXACT_CHOICE * _CONSTANT
+        return bool(np.where(self._weights, is_choice_exact, means <= _EXACT_AMOUNT).all())
+
+    @cached_property
+    def _weights(self) -> Array:
+        """What a choice's share of mistakes is multiplied by, and 0 for an amount, (o,)."""
+        return np.array(
+            [
+                _CONSTANT / max(1 - np.bincount(values.astype(int)).max() / len(values), 1e-3)
+                if isinstance(output, Choice)
+                else 0.0
+                for output, values in zip(self.log.task.outputs, self.log.actions.T, strict=True)
+            ]
+        )
 
     @cached_property
     def _stepped(self) -> tuple[Log, Array]:

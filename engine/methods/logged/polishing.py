@@ -4,15 +4,17 @@ The search fits a smooth version of a rule, to a sample, with the factors as the
 This fits the rule itself, as it would run.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...core.job import current_job
-from ...rules.formulas import Part, Recall
+from ...rules.formulas import Call, Part, Recall
 from ...rules.model import Rule
-from ...rules.rewriting import sum_with_parts, with_parts
+from ...rules.rewriting import scaled, sum_with_parts, sums_of, with_parts, with_sum
 from ...tasks.outputs import Amount
 from ..digits import shorter_numbers
 from ..numbers import Numbers
@@ -58,6 +60,15 @@ def polished(rule: Rule, sample: Sample, thresholds: bool = False) -> Rule:
     return numbers.at(_rounded(numbers, point, sample))
 
 
+def without_products(rule: Rule) -> Iterator[Rule]:
+    """With one factor in a product's place. Beside 0, a factor of one sign decides nothing."""
+    for place, (form, role) in enumerate(sums_of(rule)):
+        match form.parts:
+            case ((Call("product", factors), weight),) if role == "test" and not form.constant:
+                for factor, sign in product(factors, (weight, -weight)):
+                    yield with_sum(rule, place, scaled(factor, float(np.sign(sign))))
+
+
 def _loss(numbers: Settable, point: Array, sample: Sample) -> float:
     current_job().check()
     return sample.loss(sample.errors(numbers.at(point)))
@@ -98,7 +109,7 @@ def _least_squares(numbers: Settable, sample: Sample) -> tuple[Array, Array]:
 
 
 def _pattern_search(numbers: Settable, point: Array, entries: Array, sample: Sample) -> Array:
-    """Each number goes up or down while that mends mistakes, in steps that halve when it does not."""
+    """Each number goes up or down while that mends mistakes. Its step halves when it does not."""
     least, steps = _loss(numbers, point, sample), 0.08 * np.where(point == 0, 1.0, np.abs(point))
     for entry in np.tile(entries, _SWEEPS).tolist():
         for sign in (1, -1):

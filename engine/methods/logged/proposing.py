@@ -8,6 +8,7 @@ the last action does.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,10 @@ _MOST_FEATURES = 12
 _FACTORS = (0.5, 0.2, 0.07, 0.02, 0.005)
 # Memory pays if it leaves at most this share of a flexible model's loss.
 _PAYS = 0.7
-_SHORTLIST = 5
+_SHORTLIST = 4
+_STRETCHES = 12
+# Losses this small count as none: a share of the variance, and a log loss.
+_NO_ERROR, _NO_DOUBT = 1e-5, 0.02
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ class _Screen:
         self._last = Recall.of_output(output, _initial(log, output))
         parts = [past_warm_up(log, agent.rows(role)) for role in (FIT, VALIDATION)]
         if isinstance(self._kind, Amount):
-            fit, other = (evenly(rows, _ROWS) for rows in parts)
+            fit, other = (_in_pairs(rows) for rows in parts)
         else:
             fit, other = (around_switches(log, rows, _ROWS, [output]) for rows in parts)
         rows, self._split = np.concatenate([fit, other]), len(fit)
@@ -119,41 +123,58 @@ class _Screen:
         # At a bound, the log does not say what the formula gave.
         is_free = (wanted > self._kind.low) & (wanted < self._kind.high)
         rows = np.flatnonzero(is_free | (is_free.sum() < 30))
+        followed = np.flatnonzero(np.diff(self._rows[rows]) == 1)
         bends = list(self._bends())
 
-        def fitted(pool: list[Column], forced: list[Column]) -> Option:
+        runs = np.searchsorted(self._log.starts, self._rows[rows], "right")
+        parts = np.arange(len(rows)) * min(_STRETCHES, 1 + len(rows) // 100) // len(rows)
+        starts = np.flatnonzero(np.diff(parts + runs * (runs[-1] <= 4 * _STRETCHES), prepend=-1))
+
+        def fitted(pool: Sequence[Column], forced: list[Column]) -> tuple[Option, bool]:
             subsets = Subsets(
-                [*pool, *bends], lambda c: self._values(c)[rows], wanted[rows], forced
+                [*pool, *bends], lambda c: self._values(c)[rows], wanted[rows], starts, forced
             )
-            chosen = [c for c in subsets.best() if c not in bends]
-            weights = subsets.fit(chosen)[0].tolist()
-            return chosen, tuple(zip([*chosen, Sum()], weights, strict=True))
+            found = subsets.best(followed)
+            chosen = [c for c in found if c not in bends]
+            weights = tuple(zip([*chosen, Sum()], subsets.weights(chosen), strict=True))
+            return (chosen, weights), subsets.is_complete and chosen == found
 
         pool: list[Column] = [*self._signals, *self._cells()]
-        options = [fitted(pool, []), fitted(pool, [self._last])]
+        first, is_complete = fitted(pool, [])
+        if is_complete and not any(_shows_motion(c) for c in first[0]):
+            return [first]
+        options = [first, fitted(pool, [self._last])[0]]
         own, with_last = (self._loss(*_derived(columns)) for columns, _ in options)
         bare, only_last = self._loss(), self._loss(self._last)
-        tells_more = min(own, with_last) < _PAYS * only_last or own < 1.1 * only_last
+        tells_more = min(own, with_last) < max(_PAYS * only_last, 10 * _NO_ERROR)
         if not (own < _PAYS * bare and tells_more):
-            options[0] = fitted(list(self._signals), [])
-        return options[: 1 + (with_last < _PAYS * min(own, bare))]
+            options[0], is_complete = fitted(self._signals, [])
+        if not tells_more:
+            options[1] = fitted(self._signals, [self._last])[0]
+        return options[: 1 + (with_last < _PAYS * min(own, bare) and not is_complete)]
 
     def _for_choice(self) -> list[Option]:
         kept: list[Column] = []
-        pool = self._by_use([*self._signals, *self._cells()], [self._last])
+        last, pool = self._last, self._by_use([*self._signals, *self._cells()], [self._last])
         for cell in [c for c in pool if isinstance(c, Recall)][:_SHORTLIST]:
             cell = self._with_best_factor(cell, kept)
-            if self._loss(self._last, *kept, cell) < _PAYS * self._loss(self._last, *kept):
+            if self._loss(last, *kept, cell) < _PAYS * self._loss(last, *kept):
                 kept.append(cell)
         for cell in kept[:-1]:
             others = [c for c in kept if c != cell]
-            if self._loss(self._last, *kept) > _PAYS * self._loss(self._last, *others):
+            if self._loss(last, *kept) > _PAYS * self._loss(last, *others):
                 kept = others
-        is_sticky = self._loss(self._last, *kept) < 1.1 * _PAYS * self._loss(*kept)
-        options: list[Option] = []
-        for given in (kept, [*kept, self._last])[: 1 + is_sticky]:
-            options.append(([*_derived(self._by_use(self._signals, given))[:2], *given], ()))
-        return options
+        # A filter that only quiets a sensor pays a little, and then hides hysteresis.
+        if (
+            self._loss(last, *kept) > _PAYS**2 * self._loss(last)
+            and self._loss(last) < _PAYS * self._loss()
+        ):
+            kept = []
+        is_sticky = self._loss(last, *kept) < 1.1 * _PAYS * self._loss(*kept)
+        return [
+            ([*_derived(self._by_use(self._signals, given))[:2], *given], ())
+            for given in (kept, [*kept, last])[: 1 + is_sticky]
+        ]
 
     def _leading(self) -> list[int]:
         """The numbers that move most with the output, or whose changes do."""
@@ -189,12 +210,12 @@ class _Screen:
                 yield from (Sum.of([(Indicator(t), 1)]) for t in category_tests(feature, i)[:24])
 
     def _by_use(self, pool: Sequence[Column], given: Sequence[Column]) -> list[Column]:
-        """Those that a small tree leans on, most first. Where it cannot tell, the cheaper."""
-        uses = self._tree([*pool, *given]).feature_importances_[: len(pool)]
+        """Those that a small tree leans on, most for their cost first."""
+        uses = self._tree([*pool, *given]).feature_importances_[len(self._allowed) :][: len(pool)]
         used = [i for i in np.argsort(-uses).tolist() if uses[i] > 0.01]
         return sorted((pool[i] for i in used), key=lambda c: cost(c) / uses[pool.index(c)])
 
-    def _tree(self, columns: Sequence[Column]):  # type: ignore[no-untyped-def]
+    def _tree(self, columns: Sequence[Column]) -> Any:
         from sklearn.tree import DecisionTreeClassifier
 
         tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=12, random_state=0)
@@ -223,12 +244,23 @@ class _Screen:
         model = FlexibleModel(task, table[:split], self._wanted[:split, None], trees=25)
         scores = model.scores(table[split:])
         if isinstance(self._kind, Amount):
-            return float(((scores[:, 0] - wanted) ** 2).mean() / self._wanted.var() + 1e-5)
-        return float(0.02 - scores[np.arange(len(wanted)), wanted.astype(int)].mean())
+            return float(((scores[:, 0] - wanted) ** 2).mean() / self._wanted.var() + _NO_ERROR)
+        return float(_NO_DOUBT - scores[np.arange(len(wanted)), wanted.astype(int)].mean())
+
+
+def _in_pairs(rows: Array) -> Array:
+    """A sample in which each row has a neighbour."""
+    firsts = evenly(np.arange(0, len(rows) - 1, 2), _ROWS // 2)
+    return rows[np.column_stack([firsts, firsts + 1]).ravel()]
 
 
 def _derived(columns: Sequence[Column]) -> list[Column]:
     return [c for c in columns if isinstance(c, Recall) or len(c.parts) > 1]
+
+
+def _shows_motion(column: Column) -> bool:
+    """Whether it can tell how a signal is moving, and so what the plant was last told."""
+    return isinstance(column, Recall) and column.function != "total"
 
 
 def _only_part(column: Column) -> int:

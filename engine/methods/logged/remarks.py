@@ -46,7 +46,7 @@ def _on_twins(rule: Rule, log: Log, rows: Array, columns: list[int]) -> Iterator
         if twins := [names[j] for j in others if _told(states[:, i], states[:, j]) > _TWINS]:
             yield (
                 f"{listed([names[i], *twins])} could stand in for each other: they move together "
-                f"in this log. The rule reads {names[i]}, which may not be what the controller does."
+                f"in this log. The rule reads {names[i]}, and the controller may not."
             )
 
 

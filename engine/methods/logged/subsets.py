@@ -19,45 +19,89 @@ Column = Sum | Recall
 
 # Each unit of cost must take this much off the logarithm of the squared error.
 _PRICE = 0.05
+# Noise is white if neighbouring rows correlate less than this, and little below this share.
+_WHITE, _LITTLE = 0.15, 0.1
 _EXACT = 1e-6
-_MOST_COLUMNS = 9
-_MOST_MOVES = 16
+_SIZES = (2, 3, 4, 6, 9)
+_MOST_MOVES = 8
 # A column of which less is new, beside those that are in, would be fitted to rounding errors.
 _LEAST_NEW = 1e-9
 
 
 class Subsets:
-    """``values`` gives a column in the rows of ``wanted`` (m,). The ``forced`` ones always stay."""
+    """``values`` gives a column in the rows of ``wanted`` (m,). The ``forced`` ones always stay.
+
+    Each stretch, from one of the ``starts`` to the next, has a constant of its own. A running sum
+    is then found even if it began before the log, was held at a limit, or drifts with noise.
+    """
 
     def __init__(
         self,
         pool: Sequence[Column],
         values: Callable[[Column], Array],
         wanted: Array,
+        starts: Array,
         forced: Sequence[Column] = (),
     ) -> None:
+        self._starts, self._sizes = starts, np.diff(starts, append=len(wanted))
         self._values, self._wanted, self._forced = values, wanted, list(forced)
         self._pool = list(dict.fromkeys([*forced, *pool]))
         self._table = np.array([values(column) for column in self._pool])
         self._root = np.ones(len(wanted))
+        self.is_complete = False
+        """Whether the `best` columns leave only noise."""
 
-    def best(self) -> list[Column]:
-        """Found, and then twice more with less weight on the rows that it does not fit, so that
-        glitches or a second regime do not blur the factors."""
+    def best(self, followed: Array) -> list[Column]:
+        """Ever more columns, until only noise is left. ``followed`` are the rows that the next one
+        directly follows in the log.
+
+        The search then runs twice more, with less weight on the rows that it does not fit, so that
+        glitches or a second regime do not blur the factors.
+        """
         chosen = self._forced
-        for _ in range(3):
-            chosen = self._searched(chosen)
-            errors = self._wanted - self.fit(chosen)[1]
+        for most in _SIZES:
+            chosen = self._searched(chosen, most)
+            self.is_complete = self._leaves_noise(chosen, followed)
+            if self.is_complete:
+                break
+        for _ in range(2):
+            errors = self._fit(chosen)[1]
             scale = 4 * np.median(np.abs(errors)) + 1e-3 * self._wanted.std() + 1e-300
             self._root = 1 / np.sqrt(1 + (errors / scale) ** 2)
+            chosen = self._searched(chosen, most)
         return chosen
 
-    def fit(self, chosen: Sequence[Column]) -> tuple[Array, Array]:
-        """The weights and then a constant, and what they give (m,)."""
-        inputs = np.array([*map(self._column, chosen), np.ones(len(self._wanted))])
+    def _leaves_noise(self, chosen: list[Column], followed: Array) -> bool:
+        """Whether a little of a smooth output is left, and that is white. More columns could then
+        only filter a sensor, or work the plant backwards."""
+
+        def link(values: Array) -> float:
+            now, then = values[followed], values[followed + 1]
+            return float(2 * now @ then / (now @ now + then @ then + 1e-300))
+
+        whole, left = self._fit([])[1], self._fit(chosen)[1]
+        is_white = abs(link(left)) < _WHITE and link(whole) > 0.5
+        return is_white and bool(left @ left < _LITTLE * whole @ whole)
+
+    def weights(self, chosen: Sequence[Column]) -> list[float]:
+        """Of each, and then one constant for all the rows."""
+        weights = self._fit(chosen)[0]
+        rest = self._wanted - sum(w * self._column(c) for c, w in zip(chosen, weights, strict=True))
+        return [*weights.tolist(), float(np.median(rest))]
+
+    def _fit(self, chosen: Sequence[Column]) -> tuple[Array, Array]:
+        """The weights, and the errors (m,)."""
+        rows = self._centred(np.array([self._wanted, *map(self._column, chosen)]))
+        wanted, inputs = rows[0], rows[1:]
         sizes = np.abs(inputs).max(axis=1) + 1e-300
-        weights = np.linalg.lstsq((inputs * self._root).T / sizes, self._wanted * self._root)[0]
-        return weights / sizes, (weights / sizes) @ inputs
+        weights = np.linalg.lstsq((inputs * self._root).T / sizes, wanted * self._root)[0] / sizes
+        return weights, wanted - weights @ inputs
+
+    def _centred(self, rows: Array) -> Array:
+        weights = self._root**2
+        totals = np.add.reduceat(rows * weights, self._starts, axis=1)
+        means = totals / np.add.reduceat(weights, self._starts)
+        return np.asarray(rows - np.repeat(means, self._sizes, axis=1))
 
     def _column(self, column: Column) -> Array:
         return (
@@ -66,11 +110,13 @@ class Subsets:
 
     def _unit(self, rows: Array) -> Array:
         """Weighted, centred and of length 1."""
-        weights = self._root**2
-        centred = (rows - (rows @ weights / weights.sum())[..., None]) * self._root
-        return np.asarray(centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-300))
+        centred = self._centred(rows) * self._root
+        # Of a column that is constant in each stretch, only rounding errors are left.
+        least = 1e-9 * np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300
+        lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+        return np.asarray(centred / np.where(lengths > least, lengths, np.inf))
 
-    def _searched(self, chosen: list[Column]) -> list[Column]:
+    def _searched(self, chosen: list[Column], most: int) -> list[Column]:
         units = self._unit(np.vstack([self._wanted, self._table]))
         gram, least = units @ units.T, np.inf
         for _ in range(_MOST_MOVES):
@@ -86,7 +132,9 @@ class Subsets:
             costs = _PRICE * np.array([0, *map(cost, self._pool)])
             free = inside[len(self._forced) :]
             outs = [(), *combinations(free, 1), *combinations(free, 2)]
-            moves = (_extended(gram, costs, [i for i in inside if i not in out]) for out in outs)
+            moves = (
+                _extended(gram, costs, most, [i for i in inside if i not in out]) for out in outs
+            )
             loss, inside = min(moves, key=lambda move: move[0])
             chosen = [self._pool[i - 1] for i in inside]
             if loss > least - 1e-3:
@@ -109,7 +157,7 @@ class Subsets:
             ]
 
         def errors(point: Array) -> Array:
-            return np.asarray((self._wanted - self.fit(at(point))[1]) * self._root)
+            return np.asarray(self._fit(at(point))[1] * self._root)
 
         start = np.array([_number(chosen[i]) for i in moving])
         fit = least_squares(errors, start, x_scale="jac", ftol=1e-3, gtol=None, max_nfev=8)
@@ -129,7 +177,7 @@ def cost(column: Column) -> float:
     return 1 + 0.2 * (len(column.parts) > 1) + 0.5 * bool(column.constant) + is_bent
 
 
-def _extended(gram: Array, costs: Array, inside: list[int]) -> tuple[float, list[int]]:
+def _extended(gram: Array, costs: Array, most: int, inside: list[int]) -> tuple[float, list[int]]:
     """The best of these columns with none, one or two more, and its loss. Row 0 is the target's."""
     known = np.linalg.lstsq(gram[np.ix_(inside, inside)], gram[inside], rcond=1e-12)[0]
     rest = gram - gram[inside].T @ known
@@ -140,7 +188,7 @@ def _extended(gram: Array, costs: Array, inside: list[int]) -> tuple[float, list
     def loss(gains: Array | float) -> Array:
         return np.asarray(np.log(np.maximum(error - gains, 0) + _EXACT) + costs[inside].sum())
 
-    options, room = [(float(loss(0.0)), inside)], _MOST_COLUMNS - len(inside)
+    options, room = [(float(loss(0.0)), inside)], most - len(inside)
     if room > 0 and is_new.any():
         singles = np.where(is_new, loss(pulls**2 / sizes) + costs, np.inf)
         options.append((float(singles.min()), [*inside, int(singles.argmin())]))

@@ -32,7 +32,9 @@ class PlainImitation:
         self._dataset, self._evaluator = dataset, evaluator
         self._aggregate = Aggregate(dataset, oracle, evaluator)
         self._groups = [(output,) for output in range(len(dataset.task.outputs))]
-        self._drafts: list[list[Rule]] = [[] for _ in self._groups]
+        self._drafts: list[list[Rule]] = [
+            [d for d in dataset.drafts if d.trees[0].outputs == group] for group in self._groups
+        ]
         self._round_steps = evaluator.left / 18
         self._batches = _BATCHES * min(1.0, evaluator.budget / _FULL_BUDGET) ** 0.7
         self._gain = 1.0

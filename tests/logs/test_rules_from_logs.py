@@ -1,0 +1,224 @@
+"""Logs of controllers that are known, since the tests write them."""
+
+import json
+
+import numpy as np
+import pytest
+
+import shapline.engine as shapline
+from shapline.cli.app import run
+from shapline.engine.agents import log_agent
+from shapline.engine.agents.log_agent import LogAgent
+from shapline.engine.core.errors import ShaplineError
+from shapline.engine.logs.holding_out import FIT, HELD_OUT, VALIDATION, roles_of
+from shapline.engine.logs.loading import read_log
+from shapline.engine.logs.log import Columns
+from shapline.engine.methods.logged.proposing import proposals
+from shapline.engine.methods.logged.remarks import remarks_on_log
+from shapline.engine.projects.archive import load_project
+from shapline.engine.rules.parse import parse_rule
+from shapline.engine.scores.held_out import score_on_log
+
+QUICK = {"workers": 0, "progress": False}
+PERIOD = 0.1
+
+
+def heated(controller, rows=1000, gain=1.0, noise=0.05):
+    """A room with a noisy sensor, a draught, and a set point that steps."""
+    random, memory, recorded = np.random.default_rng(0), {}, []
+    targets, temp, draught = np.repeat(random.uniform(18, 26, rows // 100).round(1), 100), 20, 0
+    for row, target in enumerate(targets):
+        sensed = round(temp + noise * random.normal(), 4)
+        power = controller(target - sensed, memory, random)
+        recorded.append((row * PERIOD, target, sensed, power))
+        draught += 0.1 * random.normal() - 0.01 * draught
+        temp += PERIOD / 6 * (10 + draught - temp + gain * power)
+    return dict(zip(("t", "setpoint", "temp", "power"), np.array(recorded).T, strict=True))
+
+
+def pid(error, memory, _):
+    rate = (error - memory.get("error", error)) / PERIOD
+    memory["rate"] = memory.get("rate", 0) + 0.13 * (rate - memory.get("rate", 0))
+    memory["error"], memory["sum"] = error, memory.get("sum", 0) + error * PERIOD
+    return min(max(3 * error + 0.4 * memory["sum"] + 1.5 * memory["rate"], -5), 24)
+
+
+def on_off(error, memory, _):
+    memory["on"] = 1 if error > 0.5 else 0 if error < -0.5 else memory.get("on", 0)
+    return memory["on"]
+
+
+def agent_of(columns):
+    return LogAgent(read_log([columns], Columns(outputs=("power",))))
+
+
+def scored(text, agent):
+    rule = parse_rule(text, agent.task)
+    return rule, score_on_log(rule, agent, (0.0,))
+
+
+@pytest.fixture
+def command(capsys):
+    def shapline_command(*arguments):
+        code = run(list(map(str, arguments)))
+        return code, *capsys.readouterr()
+
+    return shapline_command
+
+
+def write(path, columns):
+    rows = np.column_stack(list(columns.values()))
+    np.savetxt(path, rows, delimiter=",", header=",".join(columns), comments="", fmt="%.10g")
+    return path
+
+
+@pytest.fixture(scope="module")
+def pid_project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pid")
+    rule = shapline.extract(write(folder / "log.csv", heated(pid)), max_terms=8, **QUICK)
+    shapline.export(rule, folder / "pid.shapline")
+    return folder / "pid.shapline"
+
+
+@pytest.mark.parametrize("lengths", [[1000], [500, 500], [300] * 3, [40] * 25, [5, 5, 990], [50]])
+def test_rows_are_set_aside_by_runs_or_in_a_few_stretches(lengths):
+    roles, starts = roles_of(np.array(lengths)), np.cumsum([0, *lengths[:-1]])
+    for role in (VALIDATION, HELD_OUT):
+        assert 0.1 <= (roles == role).mean() <= 0.4
+    assert (roles == FIT).mean() >= 0.3
+    changes = np.flatnonzero(np.diff(roles == HELD_OUT)) + 1
+    is_by_runs = len(lengths) > 2 and len(set(lengths)) == 1
+    assert np.isin(changes, starts).all() if is_by_runs else len(changes) <= 8
+
+
+def test_too_few_rows_and_a_method_that_needs_return_are_refused():
+    columns = heated(pid, 100)
+    with pytest.raises(ShaplineError, match="30 usable rows, which are too few to hold any out"):
+        shapline.extract({name: values[:30] for name, values in columns.items()}, **QUICK)
+    with pytest.raises(ShaplineError, match="seeks return, which a log does not have"):
+        shapline.extract(columns, method="tuned", **QUICK)
+
+
+def test_a_pid_controller_comes_back_with_its_gains_filter_and_limits(pid_project):
+    rule = shapline.load(pid_project)
+    for part in ("3*temp_error", "0.4*total(temp_error)", "1.5*smooth(rate(temp_error), 0.13)"):
+        assert part in str(rule)
+    assert rule.held_out.agreement > 0.9999
+    assert (rule.scorecard, rule.held_out.played) == (None, None)
+
+
+def test_a_project_keeps_the_log_and_every_export_takes_it(pid_project):
+    columns, log = heated(pid), load_project(pid_project).log.log
+    assert np.allclose(log.actions[:, 0], columns["power"])
+    assert np.allclose(log.times, columns["t"])
+    for kind in ("text", "python", "c", "json", "onnx", "latex"):
+        assert shapline.export(pid_project, format=kind)
+    assert "The log has temp only from" in shapline.export(pid_project, format="c")
+    page = shapline.export(pid_project, format="html")
+    assert "Repeating the last action" in page
+    assert "return is unknown" in page
+
+
+def test_a_long_log_is_kept_in_part_with_the_ranges_of_the_whole(monkeypatch):
+    monkeypatch.setattr(log_agent, "MOST_KEPT_NUMBERS", 2000)
+    agent = agent_of(heated(pid))
+    kept = agent.shortened()
+    assert (len(kept.log.states), kept.log.lengths.sum()) == (500, 500)
+    assert (kept.ranges == agent.log.ranges).all()
+
+
+def test_predict_marks_states_outside_the_log(pid_project, command, tmp_path):
+    states = write(tmp_path / "states.csv", {"setpoint": [22, 22], "temp": [21, 90]})
+    code, out, err = command("predict", pid_project, "--states", states, "--json")
+    assert (code, json.loads(out)["outside"]) == (0, [False, True])
+    assert "temp is outside the log's range" in err
+    assert shapline.load(pid_project).outside([[22, 21], [22, 90]]).tolist() == [False, True]
+
+
+def test_a_refit_fits_gains_and_factors_but_not_those_that_are_marked(
+    pid_project, command, tmp_path
+):
+    shape = tmp_path / "shape.txt"
+    shape.write_text(
+        "let e = setpoint - temp\npower = 2*e + 0.4!*total(e) + 2*smooth(rate(e), 0.3)"
+    )
+    log = pid_project.with_name("log.csv")
+    code, out, err = command("refit", shape, "--log", log, "--workers", 1, "--json")
+    assert code == 0, err
+    result = json.loads(out)
+    assert "3*e + 0.4!*total(e) + 1.5*smooth(rate(e), 0.13)" in result["rule"]
+    assert result["agreement_before"] < 0.99 < result["agreement"]
+    assert not {"rule_return", "agent_return"} & set(result)
+
+
+def test_hysteresis_comes_back_and_holds_on_another_log():
+    rule = shapline.extract(heated(on_off, gain=25), outputs="power", max_terms=9, **QUICK)
+    other = heated(on_off, gain=30, noise=0.2)
+    ours = rule.replay(np.column_stack([other["setpoint"], other["temp"]]))
+    assert "previous(power)" in str(rule)
+    assert (ours == other["power"]).mean() > 0.99
+
+
+def test_repeating_the_last_action_earns_a_rule_nothing():
+    agent = agent_of(heated(on_off, gain=25))
+    _, scores = scored("if previous(power) == a1: a1 else: a0", agent)
+    wanted = agent.log.actions[agent.roles == HELD_OUT, 0]
+    assert scores.repeat[0] > 0.8
+    assert scores.agreement == (wanted == 0).mean()
+
+
+def test_a_rate_that_only_shows_the_last_action_is_not_proposed():
+    def held_at_random(_, memory, random):
+        if not memory or random.random() < 0.05:
+            memory["power"] = random.uniform(0, 20)
+        return memory["power"]
+
+    agent = agent_of(heated(held_at_random, noise=0.002))
+    found = proposals(agent, np.ones(2, bool))
+    assert all(cell.output == 0 for each in found for cell in each.derived.cells)
+
+
+def test_random_actions_are_not_explained():
+    random = np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="not explained"):
+        rule = shapline.extract(
+            (random.normal(size=(500, 2)), random.integers(3, size=500)), max_terms=3, **QUICK
+        )
+    assert (rule.terms, rule.held_out.standing) == (0, "not explained")
+
+
+def test_remarks_name_twins_and_effects_and_not_a_true_cause():
+    columns, random = heated(pid), np.random.default_rng(1)
+    columns["spare"] = columns["temp"] * 1.8 + 32 + 0.05 * random.normal(size=1000)
+    columns["current"] = 0.2 * np.roll(columns["power"], 1) + 0.02 * random.normal(size=1000)
+    agent = agent_of(columns)
+    rule, scores = scored("power = 3*setpoint - 3*temp", agent)
+    effect, twins = remarks_on_log(rule, agent, scores, np.ones(4, bool))
+    assert effect.startswith("current looks like an effect of power")
+    assert twins.startswith("temp and spare could stand in for each other")
+
+
+def test_with_an_environment_the_rule_is_played(command, tmp_path):
+    states = np.random.default_rng(0).normal(size=(400, 4)) * 0.1
+    columns = dict(zip("abcd", states.T, strict=True)) | {"action": states[:, 2:].sum(axis=1) > 0}
+    log, project = write(tmp_path / "log.csv", columns), tmp_path / "pole.shapline"
+    options = [
+        "--env",
+        "CartPole-v1",
+        "--episodes",
+        "2",
+        "--max-terms",
+        "2",
+        "--count",
+        "200",
+        "--workers",
+        "1",
+        "--json",
+    ]
+    code, out, err = command("extract", log, "--outputs", "action", "-o", project, *options)
+    assert code == 0, err
+    result = json.loads(out)
+    assert (
+        result["rule_return"]["mean"] == shapline.evaluate(project, episodes=2, **QUICK).mean > 150
+    )
+    assert result["agreement"] > 0.95 > result["baselines"]["constant"]
