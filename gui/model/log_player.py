@@ -47,6 +47,7 @@ class LogPlayer(Player):
         self._replay, self.row = replay, 0
         self._log_times: Array | None = None
         self._shown: object = None
+        self._is_announced = False
         replay.changed.connect(self._request)
 
     @property
@@ -101,6 +102,14 @@ class LogPlayer(Player):
         self.page_size, self._shown = rows, None
         self.go_to(self.row)
 
+    def _clear(self) -> None:
+        self._is_announced = False  # Until then, the views still have the last one's features.
+        super()._clear()
+
+    def _record_again(self) -> None:
+        self._is_announced = True
+        super()._record_again()
+
     def _tick(self) -> None:
         super()._tick()
         if (log := self._session.log) and self.ended and self.page.stop < len(log.log.states):
@@ -116,7 +125,9 @@ class LogPlayer(Player):
         if not (agent := self._session.log):
             self._log_times = None
             super()._request()
-        elif self._shown != (agent, self._replay.latest, self.page) or self.recording is None:
+        elif self._is_announced and (
+            self._shown != (agent, self._replay.latest, self.page) or self.recording is None
+        ):
             # Other names or remembered values are the same log, and keep their place in it.
             is_same, self._log_times = agent.log.times is self._log_times, agent.log.times
             self.go_to(self.row * is_same)

@@ -52,7 +52,7 @@ class Replay(QObject):
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._start)
         session.agent_changed.connect(self._forget)
-        for signal in (session.results_changed, session.rule_changed):
+        for signal in (session.loaded_changed, session.results_changed, session.rule_changed):
             signal.connect(self._follow)
 
     @property
@@ -85,7 +85,6 @@ class Replay(QObject):
     def _forget(self) -> None:
         self._tasks.cancel("replay", "play the rule")
         self.latest, self._asked, self._played = None, None, {}
-        self._follow()
 
     def _follow(self) -> None:
         if self._session.log:
@@ -114,7 +113,9 @@ class Replay(QObject):
                 differs = agent.task.disagreements(agent.log.actions, actions)
                 anywhere = differs.any(axis=1)
                 starts = np.flatnonzero(anywhere & np.diff(anywhere, prepend=False))
-                now, then = (_scores(project, agent, each) if each else None for each in (result, before))
+                now, then = (
+                    _scores(project, agent, each) if each else None for each in (result, before)
+                )
                 return Replayed(rule, actions, differs, starts, now, then)
 
             self._tasks.start("replay", work, self._take)

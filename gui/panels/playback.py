@@ -174,6 +174,7 @@ class _TracesCard(Card):
 
     def _prepare(self) -> None:
         task, recording = self._workspace.session.task, self._workspace.player.recording
+        recording = None if self._workspace.session.log else recording
         strips = self._strips(task, recording) if task and recording else []
         self.setVisible(bool(strips))
         self.traces.present(strips, recording.length if recording else 0)

@@ -106,3 +106,8 @@ def test_what_a_rule_remembers_is_a_feature_of_the_views(user, runs):
     views.edit_rule(replace(moved.wide.rule, environment=""))  # As a drag does.
     assert user.session.rule == moved
     scored(user)
+    user.workspace.player.go_to(77)
+    user.session.edit_rule(parse_rule("on", user.session.task))
+    user.wait(lambda: len(selection.columns) == 2)
+    assert user.workspace.player.row == 77
+    user.settle()
