@@ -130,10 +130,10 @@ class _Latex(Spelling):
             yield 0, rf"\textit{{{PASSED_OVER}.}}"
         if rule.period != 1:
             yield 0, rf"\textit{{A step takes ${self.number(rule.period)}$ s.}}"
-        for output, value in sorted(Timing.of(rule).initial.items()):
-            is_choice = isinstance(self._task.outputs[output], Choice)
-            first = self._actions(output)[int(value)] if is_choice else self.number(value)
-            yield 0, rf"\textit{{Before the first step,}} ${self._outputs[output]} = {first}$."
+        for index, value in sorted(Timing.of(rule).initial.items()):
+            is_choice = isinstance(self._task.outputs[index], Choice)
+            before = self._actions(index)[int(value)] if is_choice else self.number(value)
+            yield 0, rf"\textit{{Before the first step,}} ${self._outputs[index]} = {before}$."
         for column, quantity in enumerate(rule.quantities, len(self._task.features)):
             if isinstance(quantity.root, Formulas):
                 yield (

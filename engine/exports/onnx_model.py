@@ -147,7 +147,7 @@ def _step(graph: Graph, rule: Rule) -> tuple[str, list[str]]:
     for i, cell in enumerate(wide.cells, 1):
         if cell.output is not None:
             memory[i] = graph.add("Sub", columns[cell.output], task.first_actions[cell.output])
-    kept = [graph.add("Expand", value, column_shape) for value in memory and (1.0, *memory[1:])]
+    kept = [graph.add("Expand", x if i else 1.0, column_shape) for i, x in enumerate(memory)]
     return graph.add("Concat", *columns, axis=1), kept
 
 

@@ -51,9 +51,17 @@ def most_read(rule: Rule, output: int, sizes: Array) -> list[int]:
     # Against a quantity that is made of it alone, a feature would put every state on one curve.
     restated = {made_of[i][0] for i in tests + formulas if i >= n and len(made_of[i]) == 1}
 
+    # A plot shows first steps, where a quantity that is made of rates is the same in every state.
+    idle: set[int] = set()
+    if rule.cells:
+        trials = np.random.default_rng(0).normal(size=(64, n)) * np.logspace(-3, 3, 64)[:, None]
+        is_flat = np.ptp(drawable(rule, trials), axis=0) == 0
+        idle = set(np.flatnonzero(is_flat).tolist())
+
     def order(i: int) -> tuple[object, ...]:
         inner = i >= n and not tests[i] + formulas[i]
         return (
+            i in idle,
             -tests[i],
             -formulas[i],
             i in restated,

@@ -19,6 +19,7 @@ from .importance import overlap
 from .pieces import features_read
 
 STATES = 500
+FIRST_STEP_SHARES = "The rule's shares are those of a first step, when it remembers nothing yet."
 # The agent leans on a feature that has this share. Irrelevant ones get a few percent from noise.
 LEANS_ON = 0.1
 # Information reaches the rule if its share for the feature is this much of the agent's.
@@ -93,5 +94,5 @@ def _reasons(rule: Rule, output: int, agents: Array, rules: Array, reference: st
 
     remarks = tuple(map(remark, (*ignored, *indirect)))
     if rule.cells:
-        remarks += ("The rule's shares are those of a first step, when it remembers nothing yet.",)
+        remarks += (FIRST_STEP_SHARES,)
     return Reasons(agents, rules, tuple(read), ignored, indirect, remarks)

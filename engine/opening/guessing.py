@@ -165,10 +165,10 @@ def _is_squashed(candidate: Candidate, states: Array) -> bool:
     bounds = [max(-o.low, o.high) if isinstance(o, Amount) else np.inf for o in task.outputs]
     if set(bounds) != {1.0}:  # Whether it is then stretched would still be open.
         return False
-    bare = in_place_of(candidate.acting, replace(candidate.agent, bounds=None, rescale=False))
+    bare = replace(candidate.agent, bounds=None, rescale=False)
     *hidden, last = bare.layers
     bare = replace(bare, layers=(*hidden, replace(last, activation="Identity")))
-    return bool(np.abs(bare.scores(states)).max() > _FAR_OUTSIDE)
+    return bool(np.abs(in_place_of(candidate.acting, bare).scores(states)).max() > _FAR_OUTSIDE)
 
 
 def _unsaid(found: Sequence[Candidate]) -> str:

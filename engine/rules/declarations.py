@@ -27,6 +27,7 @@ from .tokens import LINE_BREAK, RuleSyntaxError
 Declarations = dict[str, Any]
 
 _LINE = re.compile(r"\s*#:\s*(\w+)\s*=\s*(.*)")
+_AFTER_SECONDS = re.compile(r"\s*(s|sec|seconds?)?\s*((#|//).*)?")
 
 _Names = Annotated[list[str], Meta(min_length=1, max_length=MAX_FEATURES)]
 _Start = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
@@ -109,7 +110,9 @@ def declarations_in(text: str, *only: str) -> Iterator[tuple[str, Any, tuple[int
             raise RuleSyntaxError(reason, number, match.start(1) + 1)
         wanted, schema = _KEYS[key]
         try:
-            value = json.JSONDecoder().raw_decode(match[2])[0]  # A comment may follow it.
+            value, end = json.JSONDecoder().raw_decode(match[2])  # A comment may follow it.
+            if key == "period" and not _AFTER_SECONDS.fullmatch(match[2], end):
+                raise ValueError("another unit, or a decimal comma")
             msgspec.convert(value, schema)
         except (msgspec.ValidationError, ValueError, RecursionError) as error:
             raise RuleSyntaxError(f"{key} takes {wanted}.", number, match.start(2) + 1) from error

@@ -54,9 +54,9 @@ def _timing(rule: Rule, wording: Wording) -> Iterator[str]:
             said = measure(value, output.unit)
         else:
             said = action_spellings(rule.task, index)[int(value)]
-        starts.append(f"{wording.scope.output_spelling(index)} is {said}")
+        starts.append(f"{wording.scope.output_spelling(index)} was {said}")
     if starts:
-        yield f"Before the first step, {listed(starts)}."
+        yield f"Take it that {listed(starts)} before the first step."
 
 
 def _cases(node: Node, held: tuple[Test, ...] = ()) -> Iterator[tuple[tuple[Test, ...], Leaf]]:

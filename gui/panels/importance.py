@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from ...engine.core.arrays import Array
 from ...engine.insight.importance import overlap, used_by_agent, used_by_rule
-from ...engine.insight.reasons import Reasons, compare_reasons
+from ...engine.insight.reasons import FIRST_STEP_SHARES, Reasons, compare_reasons
 from ..model.follower import Follower
 from ..model.workspace import Workspace
 from ..plots.importance import ImportancePlot
@@ -142,6 +142,7 @@ class ImportancePanel(QWidget):
             parts.append(f"The rule knows of {', '.join(indirect)} only through other features.")
         other = self._session.reference.name
         text = " ".join(parts) or f"The rule reads every feature that {other} leans on."
+        text += f" {FIRST_STEP_SHARES}" * (FIRST_STEP_SHARES in reasons.remarks)
         self.remarks.say(text, "warning" if reasons.ignored else "muted")
         self.remarks.setToolTip(plain_tip("\n".join(reasons.remarks)))
 

@@ -35,6 +35,7 @@ def test_a_typed_rule_with_memory_on_an_agent_with_stacked_frames(user, tmp_path
     uses = workspace.branches.account.uses.values()
     assert [use.agreement > 0.95 and use.share > 0.3 for use in uses] == [True, True]
     assert user.find(SpacesPanel).held.text() == "The rule on a first step"
+    assert "turning" not in [workspace.selection.columns[i].name for i in workspace.selection.axes]
 
     track = workspace.player.track(1)
     workspace.player.seek(7)

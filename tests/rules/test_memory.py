@@ -94,7 +94,8 @@ def test_counts_and_sentences_with_units():
         "Let d, in m/s, be the smoothed value (factor 0.1) of the change per second in e.",
         "If the time integral of e is above 2 m·s and the previous u is below 3 V, "
         "set u, in V, to e plus 2 times d.",
-        "Otherwise, set u to 0 V. A step takes 0.002 s. Before the first step, u is 0 V.",
+        "Otherwise, set u to 0 V. A step takes 0.002 s. "
+        "Take it that u was 0 V before the first step.",
     ]
 
 
@@ -116,6 +117,8 @@ def test_the_new_words_are_still_good_names():
         ("if rate(burner) > 0: on else: off", r"can read previous\(burner\)"),
         ("if previous(burner) == hot: on else: off", "no action 'hot'"),
         ("if previous(temp): on else: off", r"previous\(temp\) is not a flag"),
+        ("#: period = 1,5\non", "period takes the seconds"),
+        ("#: period = 2 ms\non", "period takes the seconds"),
         ("#: period = 0\non", "Line 1, column 13: period takes the seconds"),
         ('\n#: initial = {"burner": "hot"}\non', "Line 2, column 14: There is no action 'hot'"),
         ('#: initial = {"fan": 0}\non', "no output 'fan'"),
@@ -139,7 +142,9 @@ def test_mistakes_are_named(text, words):
     ],
 )
 def test_damaged_json_is_named(old, new, words):
-    rule = parse_rule("#: period = 2\nu = smooth(rate(x), 0.5) + previous(u)", LEVEL)
+    rule = parse_rule(
+        "#: Period=2 s  # The logger's.\r\nu = smooth(rate(x), 0.5) + previous(u)", LEVEL
+    )
     text = json.dumps(to_document(rule, None))
     with pytest.raises(ShaplineError, match=words):
         read_document(text.replace(old, new), "rule.json")
