@@ -178,6 +178,19 @@ def test_a_rate_that_only_shows_the_last_action_is_not_proposed():
     assert all(cell.output == 0 for each in found for cell in each.derived.cells)
 
 
+def test_an_integrator_that_stops_at_saturation_is_proposed_exactly():
+    def held_at_limits(error, memory, _):
+        total = memory.get("sum", 0) + error * PERIOD
+        if 0 < (power := 4 * error + 0.8 * total) < 14:
+            memory["sum"] = total
+        return min(max(power, 0), 14)
+
+    agent = agent_of(heated(held_at_limits))
+    last = proposals(agent, np.ones(2, bool))[-1]
+    replayed = agent.replayed(last.derived.narrowed(last.rule))
+    assert agent.task.agreement(agent.log.actions, replayed) > 0.9999
+
+
 def test_random_actions_are_not_explained():
     random = np.random.default_rng(0)
     with pytest.warns(UserWarning, match="not explained"):

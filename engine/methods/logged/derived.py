@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...logs.log import Log
-from ...rules.formulas import Part, Recall, Sum
+from ...rules.formulas import Call, Part, Recall, Sum
 from ...rules.memory import narrowed, remembered, wide_task
 from ...rules.model import Formulas, Quantity, Rule
 from ...rules.rewriting import sum_with_parts
@@ -86,9 +86,10 @@ class Derived:
         columns = {s.parts: i for i, s in enumerate(self.differences, len(self.task.features))}
 
         def named(part: Part) -> Part | None:
-            if isinstance(part, Recall) and part.output is None and part.argument.parts in columns:
-                argument = Sum.column(columns[part.argument.parts], part.argument.constant)
-                return replace(part, arguments=(argument,))
+            if isinstance(part, Call) and part.arguments and part.arguments[0].parts in columns:
+                first, *rest = part.arguments
+                argument = Sum.column(columns[first.parts], first.constant)
+                return replace(part, arguments=(argument, *rest))
             return None
 
         changed = (sum_with_parts(Sum.of([(cell, 1)]), named).parts[0][0] for cell in self.cells)
@@ -100,6 +101,8 @@ def signal_of(part: Sum | Recall) -> Sum:
     if isinstance(part, Recall):
         return Sum() if part.output is not None else signal_of(part.argument)
     inner = part.parts[0][0] if part.parts else None
+    if isinstance(inner, Call) and inner.function == "product":
+        return signal_of(inner.arguments[0])
     return signal_of(inner) if isinstance(inner, Recall) else part
 
 

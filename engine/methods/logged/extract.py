@@ -67,8 +67,8 @@ def extract_from_log(
     first, *later = proposals(agent, allowed)
     flexible, analysis = _search(first, method, agent, allowed, evaluator)
     if method.name != "paper":
-        for proposal in later:
-            if _is_promising(proposal, agent, evaluator):
+        for proposal in sorted(later, key=lambda each: -_promise(each, evaluator)):
+            if _is_promising(proposal, evaluator):
                 _search(proposal, method, agent, allowed, evaluator)
         _polish(agent, evaluator)
     own = analysis if not first.derived.parts else None
@@ -176,15 +176,17 @@ def _plainest(proposal: Proposal, states: Array, actions: Array) -> Iterator[Rul
         yield Draft(rule, states, actions, 0)(1e-6)
 
 
-def _is_promising(proposal: Proposal, agent: LogAgent, evaluator: LogEvaluator) -> bool:
+def _promise(proposal: Proposal, evaluator: LogEvaluator) -> float:
     """The logged last action tells much of the next. A weighted sum shows at little cost whether
     that holds when a rule has only its own."""
+    rule = proposal.rule
+    return evaluator.judged(proposal.derived.narrowed(rule)).agreement if rule else np.inf
+
+
+def _is_promising(proposal: Proposal, evaluator: LogEvaluator) -> bool:
     if evaluator.is_exact or evaluator.job.stopping:
         return False
-    if (rule := proposal.rule) is None:
-        return True
-    trial = evaluator.judged(proposal.derived.narrowed(rule))
-    return evaluator.worth(trial) > max(map(evaluator.worth, evaluator.candidates))
+    return _promise(proposal, evaluator) > max(evaluator.candidates, key=evaluator.worth).agreement
 
 
 def _polish(agent: LogAgent, evaluator: LogEvaluator) -> None:

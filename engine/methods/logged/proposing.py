@@ -17,7 +17,7 @@ from ...agents.log_agent import LogAgent
 from ...core.arrays import Array
 from ...logs.holding_out import FIT, VALIDATION, evenly
 from ...logs.log import Log
-from ...rules.formulas import Call, Indicator, Recall, Sum
+from ...rules.formulas import Call, Indicator, Inequality, Recall, Relation, Sum, all_of
 from ...rules.model import Formulas, Rule, Tree
 from ...scores.held_out import usual_value
 from ...tasks.outputs import Amount
@@ -65,13 +65,14 @@ class Proposal:
 
 
 def proposals(agent: LogAgent, allowed: Array) -> list[Proposal]:
-    """One in which no output is remembered, and then one in which some are, if that may pay."""
+    """One in which no output is remembered, and then any in which some are, that may pay."""
     found = [_Screen(agent, allowed, output).best() for output in range(len(agent.task.outputs))]
     results = []
-    for options in ([each[0] for each in found], [each[-1] for each in found]):
+    for number in range(max(map(len, found))):
+        options = [each[min(number, len(each) - 1)] for each in found]
         derived = Derived.of(agent.task, [c for columns, _ in options for c in columns])
         results.append(Proposal(derived, {i: sums for i, (_, sums) in enumerate(options) if sums}))
-    return results[: max(map(len, found))]
+    return results
 
 
 def around_switches(log: Log, rows: Array, most: int, outputs: Sequence[int]) -> Array:
@@ -126,11 +127,9 @@ class _Screen:
         followed = np.flatnonzero(np.diff(self._rows[rows]) == 1)
         bends = list(self._bends())
 
-        runs = np.searchsorted(self._log.starts, self._rows[rows], "right")
-        parts = np.arange(len(rows)) * min(_STRETCHES, 1 + len(rows) // 100) // len(rows)
-        starts = np.flatnonzero(np.diff(parts + runs * (runs[-1] <= 4 * _STRETCHES), prepend=-1))
-
         def fitted(pool: Sequence[Column], forced: list[Column]) -> tuple[Option, bool]:
+            # With the last output known, nothing else needs to be carried along.
+            starts = np.zeros(1, int) if forced else self._stretches(self._rows[rows])
             subsets = Subsets(
                 [*pool, *bends], lambda c: self._values(c)[rows], wanted[rows], starts, forced
             )
@@ -141,17 +140,51 @@ class _Screen:
 
         pool: list[Column] = [*self._signals, *self._cells()]
         first, is_complete = fitted(pool, [])
-        if is_complete and not any(_shows_motion(c) for c in first[0]):
+        held = [] if is_free.all() else self._held_at_limits(first[0], rows)
+        if is_complete and not held and not any(map(_shows_motion, first[0])):
             return [first]
-        options = [first, fitted(pool, [self._last])[0]]
-        own, with_last = (self._loss(*_derived(columns)) for columns, _ in options)
+        second = fitted([*self._signals, *filter(_shows_motion, pool)], [self._last])[0]
+        own, with_last = (self._loss(*_derived(columns)) for columns, _ in (first, second))
         bare, only_last = self._loss(), self._loss(self._last)
         tells_more = min(own, with_last) < max(_PAYS * only_last, 10 * _NO_ERROR)
         if not (own < _PAYS * bare and tells_more):
-            options[0], is_complete = fitted(self._signals, [])
+            first, is_complete = fitted(self._signals, [])
         if not tells_more:
-            options[1] = fitted(self._signals, [self._last])[0]
-        return options[: 1 + (with_last < _PAYS * min(own, bare) and not is_complete)]
+            second = fitted(self._signals, [self._last])[0]
+        is_sticky = with_last < _PAYS * min(own, bare) and (bool(held) or not is_complete)
+        return [first, *[second] * is_sticky, *held]
+
+    def _stretches(self, rows: Array) -> Array:
+        """Where among these rows a running sum may jump: at each run and after each saturation,
+        unless those are very many, and at a few places between."""
+        assert isinstance(self._kind, Amount)
+        values, count = self._log.actions[:, self._output], len(rows)
+        saturated = np.cumsum((values <= self._kind.low) | (values >= self._kind.high))[rows]
+        marks = np.arange(count) * min(_STRETCHES, 1 + count // 100) // count
+        for more in (np.searchsorted(self._log.starts, rows, "right"), saturated):
+            marks = marks + more * (len(np.unique(more)) <= count // 20)
+        return np.flatnonzero(np.diff(marks, prepend=-1))
+
+    def _held_at_limits(self, chosen: list[Column], rows: Array) -> list[Option]:
+        """The same, with totals that leave out the steps at which the output was saturated
+        (anti-windup). A rule knows that only a step later."""
+        assert isinstance(self._kind, Amount)
+        limits: list[tuple[float, Relation]] = [(self._kind.low, ">"), (self._kind.high, "<")]
+        tests = (Inequality(Sum.of([(self._last, 1)], -x), r) for x, r in limits if np.isfinite(x))
+        gate = Sum.of([(Indicator(all_of(tests)), 1)])
+
+        def held(c: Column) -> Column:
+            if not (isinstance(c, Recall) and c.function == "total"):
+                return c
+            before = Sum.of([(Recall.previous(c.argument), 1)])
+            return Recall.total(Call("product", (before, gate)), c.period)
+
+        if (columns := list(map(held, chosen))) == chosen:
+            return []
+        fit = Subsets(
+            columns, lambda c: self._values(c)[rows], self._wanted[rows], np.zeros(1, int)
+        )
+        return [(columns, tuple(zip([*columns, Sum()], fit.weights(columns), strict=True)))]
 
     def _for_choice(self) -> list[Option]:
         kept: list[Column] = []

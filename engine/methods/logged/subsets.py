@@ -80,7 +80,8 @@ class Subsets:
             return float(2 * now @ then / (now @ now + then @ then + 1e-300))
 
         whole, left = self._fit([])[1], self._fit(chosen)[1]
-        is_white = abs(link(left)) < _WHITE and link(whole) > 0.5
+        usual = 4 * np.median(np.abs(left))  # A few spikes would make anything look white.
+        is_white = abs(link(left.clip(-usual, usual))) < _WHITE and link(whole) > 0.5
         return is_white and bool(left @ left < _LITTLE * whole @ whole)
 
     def weights(self, chosen: Sequence[Column]) -> list[float]:
