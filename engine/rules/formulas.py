@@ -164,14 +164,11 @@ class Recall(Call):
         return x if self.arguments and self.function != "total" else self.initial
 
     def value(self, x: Any, kept: Any) -> Any:
-        match self.function:
-            case "rate":
-                return (x - kept) / self.period
-            case "smooth":
-                return kept + self.factor * (x - kept)
-            case "total":
-                return kept + x * self.period
-        return kept
+        if self.function == "rate":
+            return (x - kept) / self.period
+        if self.function == "smooth":
+            return kept + self.factor * (x - kept)
+        return kept + x * self.period if self.function == "total" else kept
 
     def at(self, row: Row) -> float:
         x = self.argument.at(row)
@@ -240,9 +237,9 @@ class Sum:
 
 
 def _as_sum(x: Sum | Part) -> Sum:
-    return (
-        x if isinstance(x, Sum) else Sum(((x if isinstance(x, Call | Indicator) else int(x), 1.0),))
-    )
+    if isinstance(x, Call | Indicator):
+        return Sum(((x, 1.0),))
+    return x if isinstance(x, Sum) else Sum.column(int(x))
 
 
 def _rank(part: Part) -> tuple[int, int]:
