@@ -82,7 +82,7 @@ class QuantityReadout(QWidget):
                 left = sum(self._column_widths(self._across)[:column])
                 box = QRect(left, line * metrics.height(), self.width() - left, metrics.height())
                 spare = box.width() - metrics.horizontalAdvance(value) - _SPACE
-                name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, spare)
+                name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, spare)
                 painter.setPen(QColor(colours.muted))
                 painter.drawText(box, _MIDDLE, name)
                 painter.setPen(QColor(colours.text))

@@ -172,7 +172,7 @@ class SpacesPanel(QWidget):
             keys.append(("●", BOUNDARY, "boundary points"))
         if self._flat and selection.shading == "disagreement":
             keys.append((DISAGREES.glyph, DISAGREES.colour, "they disagree"))
-        first = self._workspace.session.reference.label.lower()
+        first = self._workspace.session.reference.reword("agent's").removesuffix("'s")
         keys += [("●", agent, f"{first} now"), ("◆", rule, "rule now")]
         if selection.shown:
             keys.append(("★", agent, selection.shown[1]))

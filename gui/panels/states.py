@@ -116,7 +116,8 @@ class StatesPanel(QWidget):
         for box, wanted in ((self.differing, differ), (self.visited, visits > 0)):
             keep &= wanted if box.isChecked() and box.isEnabled() else True
         place = self.view.verticalScrollBar().value()
-        self.view.rows.present(listing, output, visits, np.flatnonzero(keep))
+        agent = self._session.reference.label.lower()
+        self.view.rows.present(listing, output, visits, np.flatnonzero(keep), agent)
         self.view.verticalScrollBar().setValue(place)
         remark = counted(len(visits), "state")
         if compared:

@@ -72,18 +72,28 @@ def contributions(
 ) -> tuple[list[Feature], Array]:
     """The labels and Shapley values (m, d) of some columns. A quantity has its features' sum.
 
-    Quantities of the same features would make a straight line, so features take their place.
+    Sums that share a feature would lie near a line, so then features take the quantities' place.
     """
-    made_of = {frozenset(selection.features_of(axis)) for axis in axes}
-    if len(made_of) < len(set(axes)) <= len(selection.ranking):
-        used = frozenset().union(*made_of)
-        axes = sorted(selection.ranking, key=lambda feature: feature not in used)[: len(axes)]
+    made_of = [feature for axis in set(axes) for feature in selection.features_of(axis)]
+    if len(set(made_of)) < len(made_of) and len(axes) <= len(selection.ranking):
+        axes = _as_features(selection, axes)
     values, labels, sums = explanation.values[:, :, selection.score], [], []
     for axis in axes:
         name, features = selection.columns[axis].name, selection.features_of(axis)
         labels.append(Feature(f"φ {name}" if features == [axis] else f"Σφ {name}"))
         sums.append(values[:, features].sum(axis=1))
     return labels, np.column_stack(sums)
+
+
+def _as_features(selection: Selection, axes: list[int]) -> list[int]:
+    """Each quantity gives way to its most important feature that is on no other axis."""
+    shown, count = list(axes), len(selection.ranking)
+    for place, axis in enumerate(axes):
+        if axis >= count:
+            own = selection.features_of(axis)
+            free = [feature for feature in selection.ranking if feature not in shown]
+            shown[place] = next((feature for feature in free if feature in own), free[0])
+    return shown
 
 
 def principal_components(values: Array) -> tuple[Array, Array]:

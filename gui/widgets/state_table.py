@@ -29,8 +29,10 @@ class StateRows(QAbstractTableModel):
         self._marks: dict[int, list[Mark]] = {}
         self._icons: dict[Mark, QPixmap] = {}
 
-    def present(self, listing: Listing, output: int, visits: Array, shown: Array) -> None:
-        """``visits`` (s,) counts each state among those that were explained."""
+    def present(
+        self, listing: Listing, output: int, visits: Array, shown: Array, agent: str
+    ) -> None:
+        """``visits`` (s,) counts each among the explained states. ``agent`` heads a column."""
         self.beginResetModel()
         task, kind = listing.task, listing.task.outputs[output]
         features = task.features[: task.observation.width]
@@ -42,7 +44,7 @@ class StateRows(QAbstractTableModel):
         if [texts for _, texts in columns] != [numbers]:
             columns.insert(0, ("no.", numbers))
         self._marks, first = {}, task.score_spans[output].start
-        for name, actions in (("agent", listing.agent), ("rule", listing.rule)):
+        for name, actions in ((agent, listing.agent), ("rule", listing.rule)):
             if actions is not None:
                 values = actions[:, output]
                 if not isinstance(kind, Amount):
