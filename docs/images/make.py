@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QAbstractButton
 
 from shapline.engine.opening.request import Request
 from shapline.gui.app import launch
+from shapline.gui.panels.method import MethodPanel
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.theme import theme
 
@@ -32,7 +33,7 @@ class Tour:
         self.frames: list[tuple[Image.Image, int]] = []
 
     def wait(self, condition: Callable[[], object]) -> None:
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + 1800
         while True:
             loop = QEventLoop()
             QTimer.singleShot(30, loop.quit)
@@ -76,12 +77,18 @@ class Tour:
             HERE / "shapline.gif", save_all=True, append_images=rest, duration=durations, loop=0
         )
 
+    def extract(self, budget: int, max_terms: int) -> None:
+        panel = self.window.findChild(MethodPanel)
+        panel.form.setCurrentText("Plain form")
+        panel.max_terms.setValue(max_terms)
+        self.workspace.extractor.extract(budget=budget)
+
     def extract_and_play(self) -> None:
         session, player = self.workspace.session, self.workspace.player
         self.wait(lambda: player.frames)
         self.settle()
         self.film(900)
-        self.workspace.extractor.extract(budget=180_000)
+        self.extract(budget=180_000, max_terms=8)
         for stage in (lambda: session.analysis, lambda: session.rule):
             self.wait(stage)
             self.wait(lambda: True)
@@ -104,6 +111,7 @@ class Tour:
         self.settle()
         spot = QPoint(*plot.to_pixels(plot.points)[0].astype(int).tolist())
         QTest.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+        self.window.commands.words.trigger()
         self.picture("inspector.png")
 
     def three_features(self) -> None:
@@ -111,7 +119,7 @@ class Tour:
         self.workspace.selection.select(())
         self.workspace.opener.open(Request("example:sac-Pendulum-v1"))
         self.settle()
-        self.workspace.extractor.extract(budget=40_000)
+        self.extract(budget=100_000, max_terms=12)
         self.settle()
         self.workspace.player.seek(40)
         self.click("3D")
