@@ -14,6 +14,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QLineEdit, QMenu
 
+from shapline.engine.core.workers import WorkerPool
 from shapline.engine.environments.spec import EnvSpec
 from shapline.gui.main_window import MainWindow
 from shapline.gui.model.workspace import Workspace
@@ -26,8 +27,8 @@ PLANT = Path(__file__).with_name("plant.py")
 class User:
     """Drives a window by its controls."""
 
-    def __init__(self, qtbot, folder):
-        self.qtbot, self.workspace = qtbot, Workspace(folder)
+    def __init__(self, qtbot, folder, pools):
+        self.qtbot, self.workspace = qtbot, Workspace(folder, *pools)
         self.session, self.errors = self.workspace.session, []
         self.workspace.tasks.failed.connect(self.errors.append)
         extractor = self.workspace.extractor
@@ -105,15 +106,31 @@ class User:
         return int((np.abs(rgb - QColor(colour).getRgb()[:3]).max(axis=1) < 30).sum())
 
 
+class LentPool(WorkerPool):
+    """Its workers outlast a window. Starting them costs more than most tests do."""
+
+    def close(self):
+        pass
+
+
+@pytest.fixture(scope="session")
+def lent_pools():
+    pools = LentPool(2), LentPool(1)
+    yield pools
+    for pool in pools:
+        WorkerPool.close(pool)
+
+
 @pytest.fixture
-def launch(qtbot, tmp_path, monkeypatch):
+def launch(qtbot, tmp_path, monkeypatch, lent_pools):
     """Opens windows on one settings folder. Fails if closing them leaves a thread or process."""
     monkeypatch.setenv("SHAPLINE_LOG_DIR", str(tmp_path / "log"))
+    monkeypatch.setattr("shapline.gui.model.extractor.BASELINE_EPISODES", 5)
     threads, children = set(threading.enumerate()), set(psutil.Process().children())
     users = []
 
-    def start():
-        users.append(User(qtbot, tmp_path / "settings"))
+    def start(own_workers=False):
+        users.append(User(qtbot, tmp_path / "settings", () if own_workers else lent_pools))
         return users[-1]
 
     gc.disable()  # As in the application: Qt objects are collected on the GUI thread only.
@@ -124,8 +141,10 @@ def launch(qtbot, tmp_path, monkeypatch):
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     gc.enable()
-    assert set(threading.enumerate()) <= threads
-    assert set(psutil.Process().children()) <= children
+    idle = [worker for pool in lent_pools for worker in pool._idle]
+    assert set(threading.enumerate()) - threads <= {worker._reader for worker in idle}
+    left = {child.pid for child in set(psutil.Process().children()) - children}
+    assert left <= {worker._process.pid for worker in idle}
     assert [error for user in users for error in user.errors] == []
 
 

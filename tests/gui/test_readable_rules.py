@@ -1,12 +1,13 @@
 """The rule in words, its quantities' names, refits, and before and after."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from shapline.engine.agents.opening import open_agent
 from shapline.engine.agents.rule_agent import RuleAgent
@@ -55,7 +56,7 @@ LEAN = "let lean = s2 + 0.5*s3  # lean on\nif lean > 0:\n    a1\nelse:\n    a0"
 
 @pytest.fixture(scope="module")
 def loaded():
-    with WorkerPool(1) as pool:
+    with WorkerPool(0) as pool:
         return open_agent("example:ppo-CartPole-v1", pool)
 
 
@@ -252,6 +253,14 @@ def test_a_refit_that_cannot_run_says_why_beside_the_text(user, loaded):
     write(user, LEAN)
     user.click("to agent")
     assert "no agent to fit to" in panel.refusal.text()
+    calm(user)
+    shown = [each.text() for each in user.window.findChildren(QLabel) if each.isVisible()]
+    assert "Rule before" in shown
+    # The chooser's heading and the refusal are about the agent that is missing.
+    assert {text for text in shown if re.search(r"(?i)\bagent\b", text)} == {
+        "Agent",
+        panel.refusal.text(),
+    }
 
 
 def test_going_back_passes_over_half_typed_text(loaded):

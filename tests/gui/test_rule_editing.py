@@ -10,6 +10,7 @@ from shapline.cli.app import run
 from shapline.engine.agents.opening import open_agent
 from shapline.engine.checks.renaming import renamed_check
 from shapline.engine.core.workers import WorkerPool
+from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.exports.formats import FORMATS
 from shapline.engine.projects.archive import load_project
 from shapline.engine.projects.project import Project, Result
@@ -40,7 +41,7 @@ else:
 
 @pytest.fixture(scope="module")
 def loaded():
-    with WorkerPool(1) as pool:
+    with WorkerPool(0) as pool:
         return open_agent("example:ppo-CartPole-v1", pool)
 
 
@@ -111,12 +112,16 @@ def test_the_papers_rule_scores_500_and_undo_mends_a_flip(user, qtbot, tmp_path,
 
     qtbot.keyClick(box, Qt.Key.Key_S, CTRL)
     user.give_file(tmp_path / "typed.shapline")
-    assert run(["evaluate", str(tmp_path / "typed.shapline"), "--json", "--workers", "1"]) == 0
+    options = ["--json", "--workers", "1", "--episodes", "5"]
+    assert run(["evaluate", str(tmp_path / "typed.shapline"), *options]) == 0
     assert json.loads(capsys.readouterr().out)["mean"] == 500
 
 
 def test_a_rule_typed_before_any_run_is_drawn_and_its_report_has_versions(user, qtbot):
-    user.open()
+    user.window.commands.opening.open(
+        "example:ppo-CartPole-v1", EnvSpec("CartPole-v1", max_steps=100)
+    )
+    user.settle()
     paste(qtbot, focused(user), PAPER)
     plot = user.find(StatePlot)
     user.wait(lambda: plot.sections)

@@ -106,15 +106,17 @@ def test_an_onnx_output_is_asked_for(user, qtbot, tmp_path):
 
 
 def test_a_folder_its_normalisation_and_the_recent_menu(user, tmp_path):
-    folder = tmp_path / "R&D"
+    # Statistics beside the agent would be found and tried unasked.
+    folder, statistics = tmp_path / "R&D", tmp_path / "far" / "away" / "statistics.pkl"
     folder.mkdir()
+    statistics.parent.mkdir(parents=True)
     with (
         zipfile.ZipFile(find_example("ppo-MountainCar-v0").path) as whole,
         zipfile.ZipFile(folder / "ppo-MountainCar-v0.zip", "w") as bare,
     ):
         for name in set(whole.namelist()) - {"vecnormalize.pkl", "shapline.json"}:
             bare.writestr(name, whole.read(name))
-        (tmp_path / "statistics.pkl").write_bytes(whole.read("vecnormalize.pkl"))
+        statistics.write_bytes(whole.read("vecnormalize.pkl"))
     user.choose("File", "Open folder…")
     user.give_file(folder)
     assert user.session.baseline.mean < -150
@@ -125,7 +127,7 @@ def test_a_folder_its_normalisation_and_the_recent_menu(user, tmp_path):
     (message,) = dismiss(user)
     assert "notes.pkl" in message and "--" not in message
     user.choose("Agent", "Normalisation file…")
-    user.give_file(tmp_path / "statistics.pkl")
+    user.give_file(statistics)
     assert user.session.baseline.mean > -130
 
     user.open()

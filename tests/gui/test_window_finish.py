@@ -39,7 +39,8 @@ CONTROLS = QAbstractButton | QComboBox | QAbstractSpinBox | QLineEdit | QAbstrac
 def project(tmp_path_factory):
     path = tmp_path_factory.mktemp("finish") / "car.shapline"
     arguments = ["example:ppo-MountainCar-v0", "--method", "paper", "--feature-names", "=1+1,v"]
-    assert run(["extract", *arguments, "-o", str(path)]) == 0
+    small = ["--count", "1500", "--episodes", "10", "--budget", "20000", "--workers", "1"]
+    assert run(["extract", *arguments, *small, "-o", str(path)]) == 0
     return path
 
 

@@ -67,7 +67,8 @@ def test_example_extract_play_export(user, qtbot, tmp_path):
     assert [act(state) for state in states] == user.session.rule.act(states)[:, 0].tolist()
 
 
-def test_cancel_replace_and_close_leave_nothing_behind(user):
+def test_cancel_replace_and_close_leave_nothing_behind(launch):
+    user = launch(own_workers=True)
     user.open()
     user.click("Extract")
     user.click("Cancel")

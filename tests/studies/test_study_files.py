@@ -126,5 +126,6 @@ def test_any_value_under_any_key_gives_a_study_or_a_message(read):
 @pytest.mark.parametrize("path", sorted(BENCHMARKS.glob("*.toml")), ids=lambda path: path.stem)
 def test_the_benchmarks_name_agents_that_exist(path, public_agents):
     study = read_study(path)
-    assert not study.named_code
-    assert all(a.source.startswith("example:") or Path(a.source).is_dir() for a in study.agents)
+    assert bool(study.named_code) == ("--trust" in path.read_text("utf-8"))
+    assert all(Path(code.rpartition(":")[0]).is_file() for code in study.named_code)
+    assert all(a.source.startswith("example:") or Path(a.source).exists() for a in study.agents)
