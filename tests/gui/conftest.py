@@ -121,8 +121,17 @@ def lent_pools():
         WorkerPool.close(pool)
 
 
+@pytest.fixture(scope="session")
+def frozen_imports():
+    """Garbage is collected after each window, and need not search the libraries every time."""
+    gc.collect()
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
 @pytest.fixture
-def launch(qtbot, tmp_path, monkeypatch, lent_pools):
+def launch(qtbot, tmp_path, monkeypatch, lent_pools, frozen_imports):
     """Opens windows on one settings folder. Fails if closing them leaves a thread or process."""
     monkeypatch.setenv("SHAPLINE_LOG_DIR", str(tmp_path / "log"))
     monkeypatch.setattr("shapline.gui.model.extractor.BASELINE_EPISODES", 5)

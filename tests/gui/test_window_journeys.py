@@ -112,7 +112,7 @@ def test_own_code_plays_as_traces_and_its_project_asks_first(launch, tmp_path):
     user.settle()
     user.extract()
     assert user.find(TimeCard).isVisible()
-    assert "1,000" in user.find(AgentPanel).notes.text()
+    assert user.find(AgentPanel).warnings.isHidden(), "no episode reached the cap on steps"
     user.window.commands.save.trigger()
     user.give_file(tmp_path / "own.shapline")
     assert not user.window.isWindowModified()
