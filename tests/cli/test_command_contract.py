@@ -183,7 +183,8 @@ def test_the_first_interrupt_stops_and_the_second_abandons(capsys):
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl+C to one process")
 def test_an_interrupted_extraction_is_saved(tmp_path):
-    line = f"extract {AGENT} --method tuned --count 200 --episodes 2 --workers 1 --json -o"
+    quick = "--form scores --count 200 --episodes 2 --max-steps 50 --workers 1"
+    line = f"extract {AGENT} --method tuned {quick} --json -o"
     with subprocess.Popen(
         [sys.executable, Path(__file__).parents[2] / "main.py", *line.split(), tmp_path / "r.zip"],
         stdout=subprocess.PIPE,

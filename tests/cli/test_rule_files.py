@@ -68,7 +68,9 @@ def test_edited_names_survive_export_and_evaluate(shapline):
     assert shapline("export", SAMPLE, "-o", "renamed.txt", *names).code == 0
     assert "b: θ + cart_position" in Path("renamed.txt").read_text("utf-8")
     wanted = shapline("evaluate --episodes 3 --json", SAMPLE).json
-    assert shapline("evaluate renamed.txt --episodes 3 --json").json.items() <= wanted.items()
+    renamed = shapline("evaluate renamed.txt --episodes 3 --json").json
+    assert renamed.pop("sentences") != wanted["sentences"]  # They have the new names.
+    assert renamed.items() <= wanted.items()
     assert shapline("export renamed.txt").out == Path("renamed.txt").read_text("utf-8")
 
 
@@ -78,6 +80,7 @@ def test_the_time_feature_and_arguments_survive_export_and_evaluate(shapline):
     assert shapline(f"export rule.txt {options} --feature-names ,,,clock -o out.txt").code == 0
     assert "if clock > 0.5" in Path("out.txt").read_text()
     wanted = shapline(f"evaluate rule.txt {options} --episodes 2 --json").json
+    wanted["sentences"] = [each.replace("time_left", "clock") for each in wanted["sentences"]]
     assert shapline("evaluate out.txt --episodes 2 --json").json == wanted
     assert shapline("evaluate rule.txt --max-steps 30 --episodes 2 --json").json != wanted
 
