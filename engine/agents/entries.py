@@ -121,6 +121,10 @@ def unzip(content: bytes, name: str, parent: Entry | None = None) -> Entry:
     """The folder that a zip holds. Nothing is written to disk."""
     with _unzipping(name):
         archive = zipfile.ZipFile(io.BytesIO(content))
+        # In a zip that is cut short, zipfile finds the end of one that is stored inside it.
+        starts = [member.header_offset for member in archive.infolist()]
+        if content.startswith(b"PK\3\4") and min(starts, default=0) > 0:
+            raise zipfile.BadZipFile("its list of members is missing")
     archive.filename = name
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     if len(members) > limits.MAX_ZIP_MEMBERS:

@@ -118,7 +118,8 @@ def _with_other_heads(drafts: Drafts, env: EnvSpec, pool: WorkerPool) -> Drafts 
     from ..environments.make import describe  # It imports Gymnasium.
 
     with suppress(ShaplineError):  # The first error says it better.
-        task = describe(replace(env, name=successor(env.name) or env.name), pool).task
+        name, kwargs = successor(env.name) or (env.name, {})
+        task = describe(replace(env, name=name, kwargs=kwargs | env.kwargs), pool).task
         fitting = tuple(d for d in drafts.networks if d.shape[0] == flat_width(task))
         return with_heads_for(replace(drafts, networks=fitting), task)
     return None

@@ -14,6 +14,9 @@ _FLAGS = {"true": 1, "false": 0}
 _ROW_TITLES = re.compile(r"|index|idx|id|row|unnamed: ?0", re.IGNORECASE)
 _STATE_TITLES = re.compile(r"s|obs(ervation)?|state(?!.*(value|action)).*", re.IGNORECASE)
 _ACTION_TITLES = re.compile(r"action", re.IGNORECASE)
+_POLICY_TITLES = re.compile(
+    r"((best|greedy|optimal)[ _]?)?action|best|policy|argmax", re.IGNORECASE
+)
 _RULE_MARKS = re.compile(r":\s*(#.*)?$|[*=<>{]|[a-z]\(")
 _MINUS_INFINITY = ("-inf", "-infinity")
 
@@ -72,6 +75,9 @@ def _parts(text: str) -> tuple[Array | None, Array, tuple[str, ...]]:
     # A titled column of words, such as the best action's name, is a remark.
     numeric = [c for c in columns[stop:] if not titles or any(is_number(r.cells[c]) for r in rows)]
     columns = numeric or columns[stop:]
+    # Where one column names the action taken, any others only give its reasons.
+    policies = [c for c in columns if _POLICY_TITLES.fullmatch(titles.get(c, ""))]
+    columns = policies if len(policies) == 1 else columns
     named = tuple(titles[c] for c in columns if titles.get(c))
     return keys, _values(rows, columns, delimiter), named
 

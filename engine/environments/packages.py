@@ -5,6 +5,7 @@ import importlib.util
 import pkgutil
 import re
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 # Where packages call gymnasium.register, or list what to register.
@@ -40,12 +41,18 @@ def _folders() -> dict[str, Path]:
         if module.ispkg
     }
     # An editable install may be in no folder of the path. Finding it does not import it.
-    for name in importlib.metadata.packages_distributions().keys() - listed.keys():
+    for name in _distributed() - listed.keys():
         with suppress(ImportError, ValueError):
             spec = importlib.util.find_spec(name) if name.isidentifier() else None
             if spec and spec.origin and spec.submodule_search_locations:
                 folders[name] = Path(spec.origin).parent
     return folders
+
+
+@cache
+def _distributed() -> frozenset[str]:
+    """This reads the list of every installed file, which is slow."""
+    return frozenset(importlib.metadata.packages_distributions())
 
 
 def _source(folder: Path) -> str:

@@ -148,6 +148,13 @@ def test_damage_gives_a_message_or_a_working_agent(opened, model, agent_file, ho
     assert refused > 10
 
 
+def test_a_zip_that_is_cut_short_is_not_taken_for_one_inside_it(opened, agent_file):
+    content = agent_file.read_bytes()
+    agent_file.write_bytes(content[: content.index(b"PK\5\6") + 40])
+    with pytest.raises(ShaplineError, match=r"agent\.zip is a damaged or incomplete zip"):
+        opened(agent_file)
+
+
 ODD_VALUES = [None, -1, 0, 1e400, 10**30, "", "x", [], [[]], {}, {":type:": 1}, True]
 
 

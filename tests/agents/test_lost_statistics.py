@@ -160,7 +160,7 @@ def test_an_agent_that_must_sample_is_said_to(corridor):
     with pytest.warns(UserWarning, match=said):
         assert evaluate(corridor, episodes=10, workers=0).sampled > -25
     with pytest.warns(UserWarning, match=said):
-        rule = extract(corridor, budget=6000, episodes=10, workers=0)
+        rule = extract(corridor, form="scores", budget=6000, episodes=10, workers=0)
     remarks = " ".join(rule._opened.project.chosen.extraction.remarks)
     assert "No deterministic rule can copy it" in remarks and "untrained" not in remarks
 

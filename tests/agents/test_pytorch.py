@@ -121,9 +121,23 @@ def test_the_names_of_sb3_s_tensors_say_how_it_ends(tmp_path, tiny, algorithm, e
 def test_a_head_of_another_width_is_a_guess_or_a_mismatch(tmp_path):
     torch.save(agents.mean_and_deviation()[0], tmp_path / "a.pth")
     assert "a Gaussian's means" in opened(tmp_path / "a.pth", PENDULUM, "relu,tanh").warnings[0]
+    assert opened(tmp_path / "a.pth", "Pendulum-v0", "relu,tanh").environment.name == PENDULUM
     torch.save(mlp([4, 8, 4], nn.ReLU).state_dict(), tmp_path / "a.pth")
     with pytest.raises(ShaplineError, match="gives 4 numbers; CartPole-v1 needs 2"):
         opened(tmp_path / "a.pth", POLE, "relu")
+
+
+def test_a_tensor_alone_is_a_table(tmp_path):
+    torch.save(table := torch.randn(16, 4), tmp_path / "a.pt")
+    loaded = opened(tmp_path / "a.pt", "FrozenLake-v1")
+    states = loaded.task.observation.read_batch(np.arange(16))[0]
+    np.testing.assert_allclose(loaded.agent.scores(states), table)
+
+
+def test_a_file_of_joblib_s_is_not_called_damaged(tmp_path):
+    pytest.importorskip("joblib").dump({"q": np.ones((16, 4))}, tmp_path / "a.pkl")
+    with pytest.raises(ShaplineError, match=r"(?s)saved by joblib.*joblib\.load"):
+        opened(tmp_path / "a.pkl")
 
 
 def test_a_folder_gives_its_actor(tmp_path):

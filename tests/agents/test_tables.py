@@ -91,6 +91,11 @@ FORMS = {
     "R": ("V1,V2,V3,V4\n" + rows(values=[[i + 1, *q] for i, q in enumerate(Q)]), ".csv"),
     "long": (rows("state,action,q", values=[[*k, v] for k, v in PAIRS.items()]), ".csv"),
     "policy rows": (rows("", "{}", values=BEST[:, None]), ".csv"),
+    "action and value": (
+        rows("state,action,value", "{}", values=[[q.argmax(), q.max()] for q in Q]),
+        ".csv",
+    ),
+    "values and the best": (rows("a,b,c,d,best", values=[[*q, q.argmax()] for q in Q]), ".csv"),
     "policy column": (rows("action", values=BEST[:, None]), ".csv"),
     "ruled out": (rows(values=np.where(Q.min(axis=1, keepdims=True) == Q, -np.inf, Q)), ".csv"),
 }

@@ -21,7 +21,6 @@ from ..torchscript import is_script, script_drafts
 from ..wrapping import cannot_open, quoted
 from . import sb3, tables
 from .reader import Reader, Source
-from .tables import read_pickled
 
 _ACT = (
     "",
@@ -51,6 +50,7 @@ _PICKLE = (
     "def act(states):",
     "    return [model.predict(state) for state in states]  # However your agent acts.",
 )
+_JOBLIB = ("import joblib", "", _TRUST, "model = joblib.load(PATH)", *_PICKLE[-3:])
 
 
 def recognises(content: bytes) -> bool:
@@ -68,11 +68,15 @@ def read(source: Source) -> LoadedAgent | Drafts:
             with refusing(entry, "", _SCRIPT):
                 return Drafts(entry.stem, "TorchScript", script_drafts(folder, entry.name))
         is_torch = content.startswith(b"PK") or is_stream(content)
+        if not is_torch and b"joblib.numpy_pickle" in content:  # Its arrays break the stream.
+            raise cannot_open(entry, "was saved by joblib, which Shapline does not read", _JOBLIB)
         if not is_torch and b"torch" not in content and (table := tables.read_pickled(source)):
             return table
         top = read_torch(content, entry.name)
         if is_saved_policy(top):
             return sb3.read_policy(source, top)
+        if isinstance(top, np.ndarray) and (table := tables.read_array(source, top)):
+            return table
         checkpoint = flattened(top)
         if not is_torch and not any("weight" in split(name)[1] for name in checkpoint.tensors):
             if isinstance(top, Pickled) and top.short_name == "VecNormalize":
@@ -80,7 +84,7 @@ def read(source: Source) -> LoadedAgent | Drafts:
                     f"{entry.name} holds VecNormalize's statistics, and no agent. Open the agent, "
                     "and give this file with --normalize."
                 )
-            if table := read_pickled(source):
+            if table := tables.read_pickled(source):
                 return table
             raise cannot_open(entry, f"holds {_kind(top)}, with no network or table", _PICKLE)
         lines = _MODULE if "" in checkpoint.modules and isinstance(top, Pickled) else _lines(top)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.arrays import Array
 from ...core.errors import ShaplineError
 from ...core.limits import MAX_TABLE_BYTES, MAX_TABLE_TEXT_BYTES, check_size
 from ...core.reading import decode_array, decode_text
@@ -58,6 +59,11 @@ def read_pickled(source: Source) -> LoadedAgent | None:
     with reading(source.entry.name):
         top = read_pickle(io.BytesIO(source.content()), any_keys=True)
         return _loaded(tables_in(top, source.entry.name), source)
+
+
+def read_array(source: Source, array: Array) -> LoadedAgent | None:
+    """The table in an array that another reader found alone in its file."""
+    return _loaded(tables_in(array, source.entry.name), source)
 
 
 def _in_archive(content: bytes, name: str) -> dict[str, Table]:
