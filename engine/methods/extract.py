@@ -53,8 +53,8 @@ def extract(
         evaluator = Evaluator(spec, agent, filled, pool, job)
         dataset = _analysed(agent, allowed, evaluator)
         remarks = remarks_on(dataset, agent, evaluator)
-        compares = not method.baseline and len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS
-        if method.name == "paper" or compares:
+        compares = len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS
+        if method.name == "paper" or (compares and not (method.baseline or settings.refit)):
             _try_paper_rule(dataset, evaluator)
         _search(method, dataset, agent, evaluator)
         job.publish(trade_off := evaluator.trade_off())

@@ -158,6 +158,8 @@ def select(trials: Sequence[Trial], standard: Standard, form: Form | None = None
         if not any(trial.is_plain for trial in trials):
             return other
         plain = select(trials, standard, "plain")
+        if standard.is_proven(other.choice) and not standard.is_proven(plain.choice):
+            return other
         is_level = standard.is_level(plain.choice, other.choice.returns)
         return plain if is_level or standard.matches_agent(plain.choice) else other
     trials = of_form(trials, form)

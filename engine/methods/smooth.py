@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.child import heartbeat
 from ..rules.formulas import FUNCTIONS, AllOf, Among, Call, Indicator, Not, Part, Sum, Test
 from ..rules.formulas import Inequality as Comparison
 from ..rules.model import Action, Branch, Highest, Node, Rule
@@ -98,6 +99,7 @@ class SmoothRule:
         """Newton steps with a line search."""
         fit = self
         for _ in range(steps if self.moving.any() else 0):
+            heartbeat()
             gradient, curvature = fit.derivatives
             step = -solve(curvature, gradient)
             for length in (1.0, 0.3, 0.08, 0.01):

@@ -18,6 +18,9 @@ from .validation import start_afresh
 _FINAL_CHOICE = 0.05
 # With no form asked for. A plain rule has fewer numbers, and needs fewer steps.
 _PLAIN_SHARE = 0.25
+# A plain start has this share of the terms. Those that copy an agent most closely are more numbers
+# to tune, and often hold a rule at the agent's own level.
+_STARTING_TERMS = 0.75
 
 
 def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
@@ -31,7 +34,7 @@ def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule
             ScoresImitation(dataset, oracle, evaluator, guidance).imitate(rounds=3)
     if form != "scores":
         with evaluator.spending(min(starting_steps, max(150_000, 4 * evaluator.longest))):
-            PlainImitation(dataset, oracle, evaluator).imitate(rounds=4)
+            PlainImitation(dataset, oracle, evaluator, _STARTING_TERMS).imitate(rounds=5)
     if not evaluator.candidates:
         return
 
@@ -46,8 +49,9 @@ def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule
         best, fails_rarely = tune_scores(dataset, oracle, evaluator, steps - plain_steps)
         favourites += best
 
-    # Rules that differ in rare failures take more episodes to tell apart.
-    share = _FINAL_CHOICE * (3 if fails_rarely else 1)
+    # Rules that differ in rare failures take more episodes to tell apart. So do plain ones, where
+    # a shorter rule is taken unless it is seen to be worse.
+    share = _FINAL_CHOICE * (3 if fails_rarely or form == "plain" else 1)
     evaluator.limit = min(evaluator.budget, evaluator.steps + evaluator.steps_for(share))
     episodes = evaluator.standard.enough // 2
     if fails_rarely:

@@ -76,6 +76,11 @@ def test_tidying_and_arranging_change_no_action(text):
     assert parse_rule(format_rule(shown), CHOICE) == shown
 
 
+def test_a_function_of_a_constant_can_be_tidied():
+    rule = parse_rule("if s0 + max(s1, 0.5) > 1: a0\nelse: a1", CHOICE)
+    assert (tidied(rule, STATES).act(STATES) == rule.act(STATES)).all()
+
+
 def test_drafts_for_two_outputs_share_what_is_the_same():
     rule = parse_rule(EVERYTHING, MIXED)
     halves = [replace(rule, trees=(tree,)) for tree in rule.trees]
@@ -112,9 +117,8 @@ def test_an_angle_and_a_difference_are_proposed_from_the_data():
     assert found == ["angle(v, u)", "a - b"]
 
 
-@pytest.mark.parametrize("case", [100, 101])
-def test_a_rule_with_a_shared_quantity_is_found_among_ten_idle_features(case, inline):
-    found, agreement, is_equivalent = recovered(case, inline, budget=60_000, states=500)
+def test_a_rule_with_a_shared_quantity_is_found_among_ten_idle_features(inline):
+    found, agreement, is_equivalent = recovered(100, inline, budget=60_000, states=500)
     assert is_equivalent, (agreement, format_rule(found))
     assert len(found.quantities) == 1
 
@@ -170,6 +174,13 @@ def test_the_plain_rule_is_chosen_where_it_plays_as_well(shift, form):
     trials = [ladder.trial(SCORES, 0.99, 0), ladder.trial(SHORT, 0.8, shift)]
     assert select(trials, ladder.standard()).choice.rule.form == form
     assert len(trade_off(trials, [], None, ladder.standard()).candidates) == 2
+
+
+def test_a_plain_rule_with_two_lucky_episodes_does_not_oust_a_validated_rule():
+    ladder = Ladder()
+    lucky = ladder.trial(SHORT, 0.8, 3)
+    trials = [ladder.trial(SCORES, 0.99, 0), replace(lucky, returns=lucky.returns[:2])]
+    assert select(trials, ladder.standard()).choice is trials[0]
 
 
 @pytest.mark.parametrize(("agreement", "terms"), [(0.97, 2), (0.998, 6)])

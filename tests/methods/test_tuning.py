@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +8,14 @@ from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.job import Job
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.methods.dataset import Dataset
+from shapline.engine.methods.edits import Record, best_edit
 from shapline.engine.methods.evaluator import Evaluator
 from shapline.engine.methods.racing import Race
 from shapline.engine.methods.results import Settings
 from shapline.engine.methods.rounding import Fitted
 from shapline.engine.methods.selection import Trial
 from shapline.engine.methods.trees import matrix_of
-from shapline.engine.methods.tuning.edits import Record, edited
+from shapline.engine.methods.tuning.descent import _edits
 from shapline.engine.methods.tuning.failures import with_fewer_failures
 from shapline.engine.methods.tuning.mutations import with_every_action
 from shapline.engine.methods.tuning.random_search import RandomSearch, gentle_start
@@ -59,8 +61,8 @@ def rule_of(search, text):
 def test_an_edit_run_only_where_it_acts_has_the_gain_of_a_full_run(start):
     search, root = start(TARGET, "Trap")
     edit = search.root(rule_of(search, f"if s2 > 2.2: a0\nel{TARGET}"))
-    record = Record(search, root, 60, cut=20)
-    trial, before = record.edit(edit), search.evaluator.steps
+    record = Record(search.evaluator, search.rule(root), 60, cut=20)
+    trial, before = record.edit(search.rule(edit)), search.evaluator.steps
     record.extend([trial], 60)
     assert 0 < search.evaluator.steps - before < 60 * 20 / 4
 
@@ -72,7 +74,9 @@ def test_an_edit_run_only_where_it_acts_has_the_gain_of_a_full_run(start):
 def test_editing_finds_the_exception_for_a_rare_costly_state(start):
     search, root = start(TARGET, "Trap")
     for _ in range(3):
-        root, _ = edited(search, root, 30_000, np.array([20]))
+        propose, lengths = partial(_edits, search, root), np.array([20])
+        edit, _ = best_edit(search.evaluator, search.rule(root), propose, 30_000, lengths)
+        root = search.root(edit)
     states = np.random.default_rng(0).normal(size=(50_000, 4))
     actions, trapped = search.rule(root).act(states)[:, 0], states[:, 2] > 2.2
     assert actions[trapped].mean() < 0.1

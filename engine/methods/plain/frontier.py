@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.child import heartbeat
 from ...core.job import current_job
 from ...core.workers import WorkerPool
 from ...rules.model import Rule
@@ -143,7 +142,6 @@ def _sample(training: TrainingSet, interest: Array, random: np.random.Generator)
 
 
 def _fitted(draft: Rule, training: TrainingSet, steps: int) -> SmoothRule:
-    heartbeat()
     return SmoothRule.of(tidied(draft, training.states), [training]).fitted(steps)
 
 

@@ -18,7 +18,7 @@ from .pruning import without_a_part
 from .shapes import tidied, with_root, with_target
 
 # How often each kind of edit is drawn.
-_ODDS = (0.26, 0.18, 0.26, 0.2, 0.04, 0.06)
+_ODDS = (0.22, 0.15, 0.22, 0.23, 0.04, 0.06, 0.08)
 
 
 class Mutator:
@@ -33,7 +33,8 @@ class Mutator:
         self._columns = [*self._numbers, *range(len(task.features), self._rows.shape[1])]
 
     def edit(self, anchor: Array) -> Rule:
-        kinds = (self._branch, self._condition, self._term, self._number, self._cut, self._target)
+        growth = (self._branch, self._condition, self._term)
+        kinds = (*growth, self._number, self._cut, self._target, self._priority)
         row = self._rule.columns(anchor[None])[0]
         return tidied(kinds[self._random.choice(len(kinds), p=_ODDS)](row), self._states)
 
@@ -110,6 +111,15 @@ class Mutator:
         form = tests[self._random.integers(len(tests))]
         shift = self._random.normal() * Sum(((form.parts[0][0], 1.0),)).over(self._rows).std()
         return with_target(self._rule, form, test, shift, 0.0)
+
+    def _priority(self, anchor: Array) -> Rule:
+        """Two neighbours in a decision list change places."""
+        tree, path = self._path(anchor)
+        place, node, _ = path[self._random.integers(max(len(path) - 1, 1))]
+        if not (isinstance(node, Branch) and isinstance(second := node.otherwise, Branch)):
+            return self._rule
+        first = replace(node, otherwise=second.otherwise)
+        return self._with(tree, place, replace(second, otherwise=first))
 
     @cached_property
     def _changes(self) -> tuple[Numbers, Array]:

@@ -7,7 +7,6 @@ from itertools import permutations
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.child import heartbeat
 from ...core.job import current_job
 from ...rules.formulas import AllOf, AnyOf, Sum, all_of, any_of
 from ...rules.model import Branch, Node, Quantity, Rule
@@ -28,9 +27,8 @@ def pruned(draft: Rule, training: TrainingSet, most: int, least: int = 0) -> Ite
     while True:
         if (terms := size(draft)) <= most:
             yield draft
-        heartbeat()
         current_job().check()
-        if terms <= max(least, 0):
+        if terms <= max(least, 0) or current_job().stopping:
             return
         refitted = (refit(option, [training]) for option in smaller(draft, [training]))
         if (shorter := next((d for d in refitted if size(d) < terms), None)) is None:

@@ -1,5 +1,6 @@
 """Imitation in the plain form. Return plays no part in the fitting: it only chooses."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -26,10 +27,13 @@ _TOLERANCE = 0.004
 
 
 class PlainImitation:
-    """Gives the evaluator plain rules that are fitted to the agent."""
+    """Gives the evaluator plain rules that are fitted to the agent, in this share of the terms."""
 
-    def __init__(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
+    def __init__(
+        self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, share: float = 1.0
+    ) -> None:
         self._dataset, self._evaluator = dataset, evaluator
+        self._most = math.ceil(share * evaluator.max_terms)
         self._aggregate = Aggregate(dataset, oracle, evaluator)
         self._groups = [(output,) for output in range(len(dataset.task.outputs))]
         self._drafts: list[list[Rule]] = [[] for _ in self._groups]
@@ -63,7 +67,7 @@ class PlainImitation:
         evaluator.begin(f"Fitting plain rules, round {number + 1}")
         sets = self._aggregate.training_sets(self._groups, _EMPHASES[number % len(_EMPHASES)])
         # No tree of several needs all the terms, and the search's time grows with its room.
-        most = min(evaluator.max_terms, -(-evaluator.max_terms * 7 // (3 + 4 * count)) + 2)
+        most = min(self._most, math.ceil(self._most * 7 / (3 + 4 * count)) + 2)
         frontiers, self._gain = [], 0.0
         for training, drafts, importance in zip(
             sets, self._drafts, self._importances(), strict=True
@@ -92,7 +96,7 @@ class PlainImitation:
         evaluator, sets = self._evaluator, [frontier.training for frontier in frontiers]
         evaluator.begin(f"Trying plain rules, round {self._aggregate.rounds + 1}")
         options = [frontier.scored for frontier in frontiers]
-        joint = combinations_within(options, lambda o: (size(o[1]), o[0]), evaluator.max_terms)
+        joint = combinations_within(options, lambda o: (size(o[1]), o[0]), self._most)
         steps = improving([(loss, [d for _, d in chosen]) for _, loss, chosen in joint], 0.01)
         wanted = np.hstack([training.actions for training in sets])
         trials = []

@@ -2,7 +2,7 @@
 
 Shape is the lever, and a shape shows its worth only once its numbers are tuned. So several shapes
 from the imitation take turns, and half of them drop out after each round. A turn is an evolution
-strategy on the numbers, and then a race of small edits to the shape.
+strategy on the numbers. Where that gains the winner nothing clear, small edits to its shape race.
 """
 
 from itertools import islice
@@ -18,7 +18,7 @@ from ..evaluator import Evaluator
 from ..evolution import EvolutionStrategy
 from ..numbers import Numbers
 from ..racing import Race, successive_halving
-from ..selection import Trial, is_better
+from ..selection import Trial, is_better, standard_error
 from ..sensitivity import own_training, unit_changes
 from ..smooth import softened
 from .mutations import Mutator
@@ -27,12 +27,16 @@ from .pruning import refit, smaller
 from .shapes import size, tidied
 
 _SHAPES = 4
+_VERSIONS = 5
 # Shares of the steps.
-_TURN = 0.05
+_TURN = 0.045
 _CHECK = 0.006
-_SHRINKING = 0.18
-# The share of a turn that goes to edits.
-_EDITING = 0.35
+_EDITING = 0.018
+_LOOKING_BACK = 0.09
+_SHRINKING = 0.1
+# A rule with few numbers bears larger steps than the scores form, for which the widths were set.
+_BOLDNESS = 1.5
+_FEW_NUMBERS = 8
 # The share of its actions that rounding may change, in a check and then if the return allows.
 _TOLERANCE = 0.005
 _ROUNDER = (0.08, 0.025)
@@ -43,29 +47,40 @@ def tune_plain(dataset: Dataset, evaluator: Evaluator, steps: float) -> list[Tri
     drafts = [t for t in evaluator.candidates if isinstance(t.rounding, Draft) and t.rule.terms]
     drafts = sorted(drafts, key=lambda trial: -trial.mean)[:16]
     lineages: list[Lineage] = []
+    leaders: list[Lineage] = []
 
     def merits(alive: list[Lineage]) -> Array:
         for lineage in alive:
             lineage.take_turn()
-        return np.array([lineage.best.mean for lineage in alive])
+        top = max((lineage.best for lineage in alive), key=lambda trial: trial.mean)
+        return np.array([_promise(lineage.best, top) for lineage in alive])
 
     evaluator.begin("Tuning plain rules for return")
     evaluator.standard.enough = int(np.clip(_CHECK * steps / evaluator.episode_steps, 3, 400))
-    with evaluator.spending((1 - _SHRINKING) * steps):
-        places = Race(evaluator).best(
-            [trial.rule for trial in drafts], 0.6 * _TURN * steps, _SHAPES
-        )
+    with evaluator.spending((1 - _LOOKING_BACK - _SHRINKING) * steps):
+        rules = [trial.rule for trial in drafts]
+        places = Race(evaluator).best(rules, _TURN * steps, _SHAPES)
         lineages += (Lineage(dataset, evaluator, drafts[place], steps) for place in places)
         for winner in successive_halving(lineages, merits, 1):
+            leaders.append(winner)
             while not winner.is_finished:
-                winner.take_turn()
+                winner.take_turn(may_edit=True)
     if not lineages:
         return []
-    best = max(lineages, key=lambda lineage: (lineage.turns, lineage.best.mean))
+    best = max(leaders or lineages, key=lambda lineage: lineage.best.mean)
+    with evaluator.spending(evaluator.steps_for(_LOOKING_BACK * steps / evaluator.budget)):
+        best.look_back(0.85 * _LOOKING_BACK * steps)
     leader = best.favourite = best.best
     with evaluator.spending(evaluator.steps_for(_SHRINKING * steps / evaluator.budget)):
         best.shrink()
     return [leader, best.favourite]
+
+
+def _promise(trial: Trial, top: Trial) -> float:
+    """Its return, and a standard error for every four terms that it has yet to spend."""
+    shared = min(len(trial.returns), len(top.returns))
+    noise = standard_error(trial.returns[:shared] - top.returns[:shared])
+    return trial.mean + noise * (top.rule.terms - trial.rule.terms) / 4
 
 
 def evolution_of(
@@ -74,6 +89,7 @@ def evolution_of(
     """A search on the rule's free numbers, and with ``zeros`` on its thresholds of 0 too."""
     numbers = Numbers(rule, zeros)
     changes = unit_changes(numbers, states)
+    changes *= max(1.0, _BOLDNESS * _FEW_NUMBERS / max(len(changes), _FEW_NUMBERS))
 
     def at(point: Array) -> Rule:
         return numbers.at(numbers.start + point @ changes)
@@ -90,7 +106,8 @@ class Lineage:
     def __init__(self, dataset: Dataset, evaluator: Evaluator, start: Trial, budget: float) -> None:
         self._dataset, self._evaluator, self._budget = dataset, evaluator, budget
         self.best = self.favourite = start
-        self.turns = self._misses = 0
+        self._misses = self._failed_edits = self._turns_to_edit = 0
+        self._versions = [start]
         evaluator.validate([start], evaluator.standard.enough)
         self._visit(self._exact)
         self._evolution = self._evolve(self._exact, 0.0)
@@ -100,16 +117,23 @@ class Lineage:
         """A return that never varies, and that a turn did not raise, is most likely a ceiling."""
         return self._misses >= (8 if self.best.returns.std() else 1)
 
-    def take_turn(self) -> None:
-        steps, before = _TURN * self._budget, self.best
-        self._evolution.run((1 - _EDITING) * steps)
+    def take_turn(self, may_edit: bool = False) -> None:
+        before = self.best
+        self._evolution.run(_TURN * self._budget)
         self._offer(self._evolution.rule)
-        rule, progress = self._exact, self._evolution.progress
-        edit, _ = best_edit(self._evaluator, rule, self._edits, _EDITING * steps, self._lengths)
-        if edit != rule and self._offer(edit):
-            self._evolution = self._evolve(self._exact, progress)
-        self.turns += 1
+        self._turns_to_edit -= 1
+        if may_edit and self._turns_to_edit <= 0 and not is_better(self.best, before, 1):
+            self._failed_edits = 0 if self._edit() else self._failed_edits + 1
+            self._turns_to_edit = self._failed_edits + 1
+        self._versions.append(self.best)
         self._misses = 0 if is_better(self.best, before, 0.5) else self._misses + 1
+
+    def look_back(self, steps: float) -> None:
+        """Take the best of the latest versions. A search can drift towards failures that are too
+        rare for a check to show."""
+        versions = list(dict.fromkeys(reversed(self._versions)))[:_VERSIONS]
+        if len(versions) > 1 and self.best.returns.std():
+            self.best = versions[Race(self._evaluator).best([t.rule for t in versions], steps)[0]]
 
     def shrink(self) -> None:
         """Ever smaller versions of the best rule, until two in a row fall short of it."""
@@ -125,6 +149,19 @@ class Lineage:
                 self._offer(evolution.rule)
             failures = 0 if standard.is_level(self.best, best.returns) else failures + 1
             self.favourite = self.favourite if failures else self._rounder(self.best, best)
+
+    def _edit(self) -> bool:
+        """Where returns are noisy, the winner of a race is mostly luck. So it must win again."""
+        rule, steps, best = self._exact, _EDITING * self._budget, self.best
+        edit, _ = best_edit(self._evaluator, rule, self._edits, steps, self._lengths)
+        if edit == rule:
+            return False
+        trial = self._checked(edit)
+        is_free = size(edit) <= size(rule) and not is_better(best, trial, 0)
+        if is_free or is_better(trial, best, 1):
+            self.best = trial
+            self._evolution = self._evolve(self._exact, self._evolution.progress)
+        return self.best is not best
 
     def _rounder(self, exact: Trial, best: Trial) -> Trial:
         """With the roundest numbers that keep it level with the best."""
@@ -172,12 +209,10 @@ class Lineage:
         evaluator.validate([trial], evaluator.standard.enough)
         return trial
 
-    def _offer(self, rule: Rule) -> bool:
+    def _offer(self, rule: Rule) -> None:
         """A check misses small gains, so a rule stands unless it is clearly worse."""
-        trial = self._checked(rule)
-        if is_taken := not is_better(self.best, trial, 1.5):
+        if not is_better(self.best, trial := self._checked(rule), 1.5):
             self.best = trial
-        return is_taken
 
     def _smaller(self, rule: Rule) -> list[Rule]:
         """Those that act most like it first."""
