@@ -16,6 +16,9 @@ from .table_layouts import Table
 _ROW_TITLES = re.compile(r"|index|idx|id|row|unnamed: ?0", re.IGNORECASE)
 _STATE_TITLES = re.compile(r"s|obs(ervation)?|state(?!.*(value|action)).*", re.IGNORECASE)
 _ACTION_TITLES = re.compile(r"action", re.IGNORECASE)
+_POLICY_TITLES = re.compile(
+    r"((best|greedy|optimal)[ _]?)?action|best|policy|argmax", re.IGNORECASE
+)
 _MINUS_INFINITY = ("-inf", "-infinity")
 
 
@@ -44,6 +47,9 @@ def _parts(text: str) -> tuple[Array | None, Array, tuple[str, ...]]:
     # A titled column of words, such as the best action's name, is a remark.
     numeric = [c for c in columns[stop:] if not titles or any(map(is_number, rows.cells(c)))]
     columns = numeric or columns[stop:]
+    # Where one column names the action taken, any others only give its reasons.
+    policies = [c for c in columns if _POLICY_TITLES.fullmatch(titles.get(c, ""))]
+    columns = policies if len(policies) == 1 else columns
     named = tuple(titles[c] for c in columns if titles.get(c))
     return keys, _values(rows, columns), named
 

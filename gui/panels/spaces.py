@@ -176,7 +176,7 @@ class SpacesPanel(QWidget):
         if self._flat and selection.shading == "disagreement":
             keys.append((DISAGREES.glyph, DISAGREES.colour, "they disagree"))
         session = self._workspace.session
-        first = "log" if session.log else session.reference.label.lower()
+        first = "log" if session.log else session.reference.reword("agent's").removesuffix("'s")
         keys += [("●", agent, f"{first} now"), ("◆", rule, "rule now")]
         if self._flat and session.log:
             keys.append(("■", theme().colours.faint, "outside the recorded range"))
