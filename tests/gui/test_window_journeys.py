@@ -67,7 +67,8 @@ def test_example_extract_play_export(user, qtbot, tmp_path):
     assert [act(state) for state in states] == user.session.rule.act(states)[:, 0].tolist()
 
 
-def test_cancel_replace_and_close_leave_nothing_behind(user):
+def test_cancel_replace_and_close_leave_nothing_behind(launch):
+    user = launch(own_workers=True)
     user.open()
     user.click("Extract")
     user.click("Cancel")
@@ -111,7 +112,7 @@ def test_own_code_plays_as_traces_and_its_project_asks_first(launch, tmp_path):
     user.settle()
     user.extract()
     assert user.find(TimeCard).isVisible()
-    assert "1,000" in user.find(AgentPanel).notes.text()
+    assert user.find(AgentPanel).warnings.isHidden(), "no episode reached the cap on steps"
     user.window.commands.save.trigger()
     user.give_file(tmp_path / "own.shapline")
     assert not user.window.isWindowModified()
