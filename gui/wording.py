@@ -21,6 +21,7 @@ _FLAGS = (
     (r"Leave out --time-feature\b", "Clear the box for that"),
     (r"give (--activation|activation=)", "choose under Agent ▸ Activation"),
     (r" with --onnx-output\b", ""),
+    (r"refit --method \w*", "a refit to return"),
     (r" \(--form \w+\)", ""),
 )
 
