@@ -49,9 +49,14 @@ class LogEvaluator(Evaluator):
         self.standard = Standard(np.zeros(STRETCHES), STRETCHES, settings.form, worth=self.worth)
         self.narrowed: Callable[[Rule], Rule] = lambda rule: rule
         self.sample = Sample(agent.log, past_warm_up(agent.log, agent.rows(VALIDATION)))
-        self.is_exact = False
+        self._exact: set[object] = set()
         self._losses: dict[object, tuple[float, float]] = {}
         self._best, self._stale = -np.inf, 0
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a candidate, in a form that is wanted, leaves nothing to explain."""
+        return any(trial.rule.shape in self._exact for trial in self.candidates)
 
     def compare_with(self, actions: Array) -> None:
         """The flexible model's, on the `sample`."""
@@ -106,7 +111,7 @@ class LogEvaluator(Evaluator):
         errors = self.sample.errors(rule)
         self._losses[rule.shape] = self.sample.loss(errors), self.sample.chance(errors)
         if self._admits(rule):
-            self.is_exact |= self.sample.is_exact(errors)
+            self._exact |= {rule.shape} if self.sample.is_exact(errors) else set()
             finest = np.clip(4 * np.sqrt(errors.mean()), 0.03, TOLERATED_ERROR)
             self.fine_error = min(self.fine_error, float(finest))
         returns = _agreements(errors)
