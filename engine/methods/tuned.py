@@ -18,9 +18,6 @@ from .validation import start_afresh
 _FINAL_CHOICE = 0.05
 # With no form asked for. A plain rule has fewer numbers, and needs fewer steps.
 _PLAIN_SHARE = 0.25
-# A plain start has this share of the terms. Those that copy an agent most closely are more numbers
-# to tune, and often hold a rule at the agent's own level.
-_STARTING_TERMS = 0.75
 
 
 def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
@@ -34,7 +31,7 @@ def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule
             ScoresImitation(dataset, oracle, evaluator, guidance).imitate(rounds=3)
     if form != "scores":
         with evaluator.spending(min(starting_steps, max(150_000, 4 * evaluator.longest))):
-            PlainImitation(dataset, oracle, evaluator, _STARTING_TERMS).imitate(rounds=5)
+            PlainImitation(dataset, oracle, evaluator, starts=True).imitate(rounds=5)
     if not evaluator.candidates:
         return
 

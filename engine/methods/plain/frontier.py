@@ -33,10 +33,15 @@ _TERM_LOSS = 0.004
 
 
 class Frontier:
-    """Drafts of at most ``most`` terms for one training set."""
+    """Drafts of at most ``most`` terms for one training set.
 
-    def __init__(self, training: TrainingSet, importance: Array, most: int, pool: WorkerPool):
-        self.training, self.most, self._pool = training, most, pool
+    What makes a draft harder to read has its `price` raised to the power of ``strictness``.
+    """
+
+    def __init__(
+        self, training: TrainingSet, importance: Array, most: int, pool: WorkerPool, strictness: int
+    ) -> None:
+        self.training, self.most, self._pool, self._strictness = training, most, pool, strictness
         features = leading_features(training, importance)
         self.materials = Materials(
             features, from_geometry(training.task, training.states, features)
@@ -119,8 +124,8 @@ class Frontier:
         self._enter(self._pool.map(_regrown, tasks))
 
     def _enter(self, batches: list[list[Scored]]) -> None:
-        for loss, draft in (scored for batch in batches for scored in batch):
-            terms = size(draft)
+        for wrong, draft in (scored for batch in batches for scored in batch):
+            terms, loss = size(draft), (wrong + 0.002) * price(draft) ** self._strictness - 0.002
             if terms <= self.most and draft.form == "plain":
                 for best in (self._best, self._by_shape.setdefault(shape_of(root_of(draft)), {})):
                     if loss < best.get(terms, (np.inf,))[0]:
@@ -128,7 +133,7 @@ class Frontier:
 
 
 def _scored(drafts: Iterable[Rule], training: TrainingSet) -> list[Scored]:
-    return [((mistakes(d, training) + 0.002) * price(d) - 0.002, d) for d in drafts]
+    return [(mistakes(draft, training), draft) for draft in drafts]
 
 
 def _sample(training: TrainingSet, interest: Array, random: np.random.Generator) -> TrainingSet:

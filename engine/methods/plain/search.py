@@ -24,16 +24,23 @@ _BATCHES = 8
 _FULL_BUDGET = 200_000
 _RULES_PER_ROUND = 6
 _TOLERANCE = 0.004
+_STARTS_TERMS = 0.8
+_STARTS_STRICTNESS = 5
 
 
 class PlainImitation:
-    """Gives the evaluator plain rules that are fitted to the agent, in this share of the terms."""
+    """Gives the evaluator plain rules that are fitted to the agent.
+
+    Those that are ``starts`` for tuning are smaller and plainer. The terms that copy an agent most
+    closely are more numbers to tune, and often hold a rule at the agent's own level.
+    """
 
     def __init__(
-        self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, share: float = 1.0
+        self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, starts: bool = False
     ) -> None:
         self._dataset, self._evaluator = dataset, evaluator
-        self._most = math.ceil(share * evaluator.max_terms)
+        self._most = math.ceil(evaluator.max_terms * (_STARTS_TERMS if starts else 1))
+        self._strictness = _STARTS_STRICTNESS if starts else 1
         self._aggregate = Aggregate(dataset, oracle, evaluator)
         self._groups = [(output,) for output in range(len(dataset.task.outputs))]
         self._drafts: list[list[Rule]] = [[] for _ in self._groups]
@@ -72,7 +79,7 @@ class PlainImitation:
         for training, drafts, importance in zip(
             sets, self._drafts, self._importances(), strict=True
         ):
-            frontier = Frontier(training, importance, most, evaluator.pool)
+            frontier = Frontier(training, importance, most, evaluator.pool, self._strictness)
             frontier.refit(drafts)
             before = frontier.area
             if number < 2 or not frontier.materials.features:

@@ -27,7 +27,7 @@ from .pruning import refit, smaller
 from .shapes import size, tidied
 
 _SHAPES = 4
-_VERSIONS = 5
+_VERSIONS = 6
 # Shares of the steps.
 _TURN = 0.045
 _CHECK = 0.006
@@ -132,8 +132,16 @@ class Lineage:
         """Take the best of the latest versions. A search can drift towards failures that are too
         rare for a check to show."""
         versions = list(dict.fromkeys(reversed(self._versions)))[:_VERSIONS]
-        if len(versions) > 1 and self.best.returns.std():
-            self.best = versions[Race(self._evaluator).best([t.rule for t in versions], steps)[0]]
+
+        def merits(alive: list[Trial]) -> Array:
+            """On whole episodes: a race's cut would hide what it costs to get stuck."""
+            more = int(steps / 2 / len(alive) / self._lengths.mean())
+            episodes = min(len(trial.returns) for trial in alive) + more
+            self._evaluator.validate(alive, episodes)
+            return np.array([trial.returns[:episodes].mean() for trial in alive])
+
+        if self.best.returns.std():
+            (self.best,) = successive_halving(versions, merits, 1)
 
     def shrink(self) -> None:
         """Ever smaller versions of the best rule, until two in a row fall short of it."""
