@@ -13,6 +13,7 @@ from .output import print_json, tell
 
 if TYPE_CHECKING:
     from ..engine.checks.proofs import Verdict
+    from ..engine.projects.project import Project
     from ..engine.tasks.task import Task
 
 FAILS = 1
@@ -110,14 +111,16 @@ def _counterexample_names(task: "Task") -> list[str]:
 
 def _save(path: Path, statement: tuple[str, str]) -> None:
     from ..engine.checks.statements import StatementError, parse_statement
-    from ..engine.projects.archive import load_project, save_project
+    from ..engine.projects.archive import update_project
 
-    project = load_project(path)
-    try:
-        parse_statement(*statement, project.results[project.current].rule)
-    except StatementError as error:
-        reason = f"To save a check, write it in the project's own names. {error.reason}"
-        raise ShaplineError(reason) from error
-    if statement not in project.checks:
-        save_project(replace(project, checks=(*project.checks, statement)), path)
+    def with_check(project: "Project") -> "Project":
+        try:
+            parse_statement(*statement, project.results[project.current].rule)
+        except StatementError as error:
+            reason = f"To save a check, write it in the project's own names. {error.reason}"
+            raise ShaplineError(reason) from error
+        is_new = statement not in project.checks
+        return replace(project, checks=(*project.checks, statement)) if is_new else project
+
+    update_project(path, with_check)
     tell(f"Saved the check in {path}")

@@ -4,14 +4,16 @@ import os
 import shutil
 import time
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from .errors import ShaplineError
 
 _RETRY_SECONDS = (0.05, 0.1, 0.3)
+_LOCK_SECONDS = 60  # The largest project is read and written in a small part of this.
 
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -26,6 +28,29 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         with suppress(OSError):
             if path.samefile(source):
                 raise ShaplineError(f"{path} is an input of this command. Choose another name.")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Make other processes that lock ``path`` wait. A lock whose process has died is broken."""
+    from filelock import SoftFileLock, Timeout
+
+    check_writable(path)
+    with ExitStack() as held:
+        try:
+            if path.is_file() or not path.exists():  # A device or a pipe has nothing to lose.
+                target = path.resolve()
+                name = f".shapline-{zlib.crc32(os.fsencode(target.name.casefold())):08x}.lock"
+                # The system's own kind of lock would leave its file in the user's folder.
+                held.enter_context(SoftFileLock(target.with_name(name), _LOCK_SECONDS))
+        except Timeout as error:
+            raise ShaplineError(
+                f"Cannot write {path}: another Shapline is writing it. If none is running, "
+                f"delete {error.lock_file}."
+            ) from error
+        except OSError as error:
+            raise ShaplineError(f"Cannot write {path}: {error.strerror or error}.") from error
+        yield
 
 
 @contextmanager

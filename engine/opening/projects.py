@@ -118,7 +118,7 @@ def _moved(project: Project, spec: EnvSpec, pool: WorkerPool) -> Project:
     def moved(result: Result) -> Result:
         task = replace(result.rule.task, action=loaded.task.action)
         rule = replace(result.rule, task=task, environment=name)
-        return replace(result, rule=rule, scorecard=None)
+        return replace(result, rule=rule, scorecard=None, sweeps=())
 
     return replace(project, loaded=loaded, results=tuple(map(moved, project.results)))
 

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.files import atomic_write
+from ..core.files import atomic_write, locked
 from ..core.limits import MAX_PROJECT_BYTES, MAX_PROJECT_JSON_BYTES
 from ..core.log import shapline_version
 from ..core.reading import decode_array, read_bytes
@@ -62,6 +63,19 @@ def is_project(path: Path) -> bool:
 
 def save_project(project: Project, path: Path) -> None:
     """Write the project. Whatever goes wrong, an earlier file at ``path`` stays whole."""
+    with locked(path):
+        _write(project, path)
+
+
+def update_project(path: Path, change: Callable[[Project], Project]) -> None:
+    """Read a project, change it and write it, with no other process's write in between."""
+    with locked(path):
+        project = load_project(path)
+        if (changed := change(project)) is not project:
+            _write(changed, path)
+
+
+def _write(project: Project, path: Path) -> None:
     # A file that could not be opened again must not replace one that can.
     try:
         validate(project)

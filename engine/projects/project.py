@@ -8,6 +8,7 @@ from ..methods.results import Extraction
 from ..rules.model import Rule
 from ..scores.held_out import LogScores, score_on_log
 from ..scores.scorecard import Scorecard
+from ..scores.sweeps import SweepSummary
 from .versions import Versions
 
 SUFFIX = ".shapline"
@@ -20,6 +21,7 @@ class Result:
     ``scorecard`` is this rule's, on the report seeds, or None if it has not been scored.
     ``versions`` are those of the software that ran the extraction, if they were recorded.
     ``text`` is the rule as it was last typed, with its comments and any slip, if it was typed.
+    ``sweeps`` are this rule's stress tests, the latest of each thing that was varied.
     """
 
     extraction: Extraction | None
@@ -27,6 +29,7 @@ class Result:
     scorecard: Scorecard | None
     versions: Versions = ()
     text: str | None = None
+    sweeps: tuple[SweepSummary, ...] = ()
 
     @property
     def edited(self) -> bool:

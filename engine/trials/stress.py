@@ -1,5 +1,6 @@
 """Agent and rule as one thing gets worse: noisy sensors, late actions or a changed environment."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ..environments.spec import EnvSpec
 from ..rollouts.episodes import BLOCK, play, run_block, run_episodes
 from ..rollouts.seeds import trial_seeds
 from ..scores.scorecard import Score, Scorecard, student_margin
+from ..scores.sweeps import SweepPoint, SweepSummary
 from ..tasks.policy import Policy
 from ..tasks.task import Task
 from .impairments import Delayed, Noisy, noisy_features
@@ -73,12 +75,14 @@ class Sweep:
 class Level:
     """The returns at one value, or else the ``failure`` of the environment there.
 
-    Only returns are measured: the scorecard's agreement and switching are NaN.
+    Only returns are measured: the scorecard's agreement and switching are NaN. ``course``
+    is a digest of every state and return, which is equal where the episodes were.
     """
 
     value: float
     scorecard: Scorecard | None
     failure: str = ""
+    course: bytes = b""
 
 
 def run_sweep(
@@ -101,18 +105,41 @@ def run_sweep(
         if failure := next((each for each in outcomes if isinstance(each, str)), ""):
             levels.append(Level(value, None, failure))
         else:
-            returns = np.concatenate(outcomes).reshape(2, -1)
+            returns = np.concatenate([returns for returns, _ in outcomes]).reshape(2, -1)
             theirs, ours = (Score(np.array(seeds), each, math.nan) for each in returns)
-            levels.append(Level(value, Scorecard(theirs, ours, math.nan, math.nan)))
+            course = b"".join(digest for _, digest in outcomes)
+            levels.append(Level(value, Scorecard(theirs, ours, math.nan, math.nan), course=course))
         job.publish(levels[-1])
     if not any(level.scorecard for level in levels):
         raise ShaplineError(f"No value of {factor.name} could be run. {levels[0].failure}")
     return tuple(levels)
 
 
+def summarise_sweep(sweep: Sweep, levels: Sequence[Level]) -> SweepSummary:
+    """It is good only if the rule keeps up at every value, and the values made a difference."""
+    factor, cards = sweep.factor, _cards(levels)
+    points = tuple(
+        SweepPoint(value, c.agent.mean, mean_margin(c.agent), c.rule.mean, mean_margin(c.rule))
+        for value, c in cards.items()
+    )
+    effect = len(cards) > 1 and not _has_no_effect(levels)
+    keeps_up = all(card.standing in ("level", "better") for card in cards.values())
+    return SweepSummary(
+        "noise" if isinstance(factor, Noise) else "delay" if factor == Delay() else "parameter",
+        factor.name,
+        factor_label(factor),
+        factor.value,
+        sweep.episodes,
+        points,
+        tuple(findings(factor, levels)),
+        "good" if effect and keeps_up else "warning",
+        effect,
+    )
+
+
 def findings(factor: Factor, levels: Sequence[Level]) -> list[str]:
     """What a finished sweep shows, the verdict first."""
-    cards = {level.value: level.scorecard for level in levels if level.scorecard}
+    cards = _cards(levels)
 
     def where(*standings: str) -> str:
         return _listed([value for value, card in cards.items() if card.standing in standings])
@@ -127,13 +154,35 @@ def findings(factor: Factor, levels: Sequence[Level]) -> list[str]:
         said.append(f"At {unclear}, the returns vary too much to tell. Try more episodes.")
     if not said:
         said.append("The rule is as good as the agent at every value, within noise.")
-    returns = {(*card.agent.returns, *card.rule.returns) for card in cards.values()}
-    if len(cards) > 1 and len(returns) == 1:
-        unread = ", or the environment does not use it" * isinstance(factor, Parameter)
-        said.append(f"No return changed: both cope with this whole range{unread}.")
+    if _has_no_effect(levels):
+        said = [
+            f"{factor.name} had no effect: every episode was the same from {min(cards):.4g} to "
+            f"{max(cards):.4g}, so this sweep tested nothing. The environment may not use it, or "
+            "only with another setting."
+        ]
+    elif len(cards) == 1:
+        said.append("Only one value could be run, so nothing was varied.")
+    elif len({(*card.agent.returns, *card.rule.returns) for card in cards.values()}) == 1:
+        said.append("No return changed over this whole range.")
     if failed := [level for level in levels if level.failure]:
         said.append(f"Left out {_listed([level.value for level in failed])}. {failed[0].failure}")
     return said
+
+
+def factor_label(factor: Factor) -> str:
+    if isinstance(factor, Noise):
+        return f"{factor.name} (% of each feature's spread)"
+    return f"{factor.name} (steps)" if isinstance(factor, Delay) else factor.name
+
+
+def _cards(levels: Sequence[Level]) -> dict[float, Scorecard]:
+    return {level.value: level.scorecard for level in levels if level.scorecard}
+
+
+def _has_no_effect(levels: Sequence[Level]) -> bool:
+    """Returns alone cannot tell: a pole of any length may stay up for the same 500 steps."""
+    courses = [level.course for level in levels if level.scorecard]
+    return len(courses) > 1 and len(set(courses)) == 1
 
 
 def takes_noise(task: Task) -> bool:
@@ -181,11 +230,14 @@ def _stressed(policy: Policy, factor: Factor, value: float, spreads: Array) -> P
 def _try_block(
     spec: EnvSpec, policy: Policy, seeds: Sequence[int], factor: Factor, value: float
 ) -> Any:
-    """The returns (e,), or the reason why the environment fails at this value."""
+    """The returns (e,) and a digest of the episodes, or why the environment fails at this value."""
     try:
-        if not isinstance(factor, Parameter):
-            return run_block(spec, policy, seeds, record=False).returns
-        with changed(spec, factor, value, len(seeds)) as envs:
-            return play(spec, envs, policy, seeds).returns
+        if isinstance(factor, Parameter):
+            with changed(spec, factor, value, len(seeds)) as envs:
+                played = play(spec, envs, policy, seeds, record=True)
+        else:
+            played = run_block(spec, policy, seeds, record=True)
     except ShaplineError as error:
         return f"{str(error).rstrip('.')}."
+    digest = hashlib.sha256(played.states.tobytes() + played.returns.tobytes()).digest()
+    return played.returns, digest

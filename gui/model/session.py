@@ -289,9 +289,13 @@ class Session(QObject):
     def set_scorecard(self, scorecard: Scorecard, versions: Versions) -> None:
         """Give the chosen result its rule's scores. One from a run keeps that run's versions."""
         assert self.result
-        versions = self.result.versions or versions
+        self.annotate(scorecard=scorecard, versions=self.result.versions or versions)
+
+    def annotate(self, **measured: Any) -> None:
+        """Keep what was measured of the chosen rule in its result. Undo does not stop at this."""
+        assert self.result
         with self._change():
-            self._restore(replace(self.result, scorecard=scorecard, versions=versions))
+            self._restore(replace(self.result, **measured))
 
     def rename(self, task: Task) -> None:
         """Give the agent and every rule, typed text and check new names and units."""

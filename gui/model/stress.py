@@ -5,14 +5,15 @@ from PySide6.QtCore import QObject, Signal
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
 from ...engine.rules.model import Rule
+from ...engine.scores.sweeps import SweepSummary
 from ...engine.trials.parameters import Parameter, find_parameters
-from ...engine.trials.stress import Level, Sweep, findings, run_sweep
+from ...engine.trials.stress import Level, Sweep, run_sweep, summarise_sweep
 from .session import Session
 from .tasks import Tasks
 
 
 class Stress(QObject):
-    """``sweep`` is the latest, and ``findings`` come when it ends.
+    """``sweep`` is the latest, and its ``summary`` comes when it ends. The rule keeps that.
 
     ``parameters`` are the environment's, or None until they have been looked for.
     """
@@ -26,7 +27,7 @@ class Stress(QObject):
         self.parameters: tuple[Parameter, ...] | None = None
         self.sweep: Sweep | None = None
         self.levels: tuple[Level, ...] = ()
-        self.findings: list[str] = []
+        self.summary: SweepSummary | None = None
         self._rule: Rule | None = None
         session.agent_changed.connect(self._forget)
         session.rule_changed.connect(self.changed)
@@ -55,22 +56,25 @@ class Stress(QObject):
         assert loaded and rule
         started = False
 
-        def work(job: Job) -> list[str]:
+        def work(job: Job) -> SweepSummary:
             spec = loaded.required_environment()
             levels = run_sweep(spec, loaded.agent, rule, sweep, self._pool, job)
-            return findings(sweep.factor, levels)
+            return summarise_sweep(sweep, levels)
 
         def extend(levels: list[Level]) -> None:
             nonlocal started
             if not started:  # Only now, so that a refused range loses nothing.
-                self.sweep, self._rule, self.levels, self.findings = sweep, rule, (), []
+                self.sweep, self._rule, self.levels, self.summary = sweep, rule, (), None
             started, self.levels = True, (*self.levels, *levels)
             self.changed.emit()
 
         self._tasks.start("stress", work, self._finish, label="Starting", on_partials=extend)
 
-    def _finish(self, found: list[str]) -> None:
-        self.findings = found
+    def _finish(self, summary: SweepSummary) -> None:
+        self.summary, result = summary, self._session.result
+        if result and not self.stale:
+            others = (old for old in result.sweeps if old.label != summary.label)
+            self._session.annotate(sweeps=(*others, summary))
         self.changed.emit()
 
     def _take_parameters(self, parameters: tuple[Parameter, ...]) -> None:
@@ -79,6 +83,6 @@ class Stress(QObject):
 
     def _forget(self) -> None:
         self._tasks.cancel("stress", "parameters")
-        self.parameters, self.sweep, self.levels, self.findings = None, None, (), []
+        self.parameters, self.sweep, self.levels, self.summary = None, None, (), None
         self.parameters_changed.emit()
         self.changed.emit()

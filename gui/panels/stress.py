@@ -115,9 +115,10 @@ class StressPanel(QWidget):
             self.legend.set_keys([])
         if stress.stale:
             self.verdict.say("This sweep was of another rule. Run it again.", "plain")
+        elif summary := stress.summary:
+            self.verdict.say(for_window(" ".join(summary.findings)), summary.tone)
         else:
-            good = all(card.standing in ("level", "better") for card in cards)
-            self.verdict.say(for_window(" ".join(stress.findings)), "good" if good else "warning")
+            self.verdict.say("")
 
     def _waiting(self) -> str:
         session = self._workspace.session

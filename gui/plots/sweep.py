@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from ...engine.trials.stress import Delay, Factor, Level, Noise, Sweep, mean_margin
+from ...engine.trials.stress import Delay, Level, Sweep, factor_label, mean_margin
 from ..theme import theme
 from .plot import Plot, Table, policy_colours, tinted
 
@@ -20,7 +20,7 @@ class SweepPlot(Plot):
         self._figures = np.empty((0, 7))
 
     def present(self, sweep: Sweep, levels: Sequence[Level]) -> None:
-        self._across = _label(sweep.factor)
+        self._across = factor_label(sweep.factor)
         self._figures = np.array([_figures(each) for each in levels if each.scorecard])
         self.label_axes(self._across, "return")
         whole = [[(value, f"{value:g}") for value in sweep.levels]]
@@ -56,9 +56,3 @@ def _figures(level: Level) -> list[float]:
         margin = mean_margin(score)
         figures += [score.mean, score.mean - margin, score.mean + margin]
     return figures
-
-
-def _label(factor: Factor) -> str:
-    if isinstance(factor, Noise):
-        return f"{factor.name} (% of each feature's spread)"
-    return f"{factor.name} (steps)" if isinstance(factor, Delay) else factor.name

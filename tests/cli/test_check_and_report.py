@@ -1,14 +1,19 @@
 import json
 import re
 import shlex
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 
+from shapline.cli import check as check_command
 from shapline.cli.app import run
 from shapline.engine.exports.formats import FORMATS
+from shapline.engine.projects import archive
 from shapline.engine.projects.archive import load_project, save_project
 from shapline.engine.rules.model import Action, Rule
 
@@ -108,6 +113,19 @@ def test_no_format_overwrites_its_input(shapline, format):
 def test_export_can_simplify(shapline):
     Path("rule.txt").write_text("# CartPole-v1\nif cart_position > 5: a0 else: a1")
     assert shapline("export rule.txt --simplify").out == "# CartPole-v1\npush_right\n"
+
+
+def test_checks_that_are_saved_at_once_are_all_kept(monkeypatch):
+    def slowly(path):
+        project = load_project(path)
+        time.sleep(0.1)  # With no lock, each has read the file before any writes it.
+        return project
+
+    monkeypatch.setattr(archive, "load_project", slowly)
+    checks = {(f"s0 > {i}", "a1") for i in range(3)}
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(partial(check_command._save, Path("p.shapline")), checks))
+    assert set(load_project(Path("p.shapline")).checks) == checks
 
 
 class Page(HTMLParser):

@@ -299,6 +299,8 @@ def test_a_kill_during_a_save_leaves_the_previous_project(previous):
     assert previous.read_bytes() == SAMPLE.read_bytes()
     (draft,) = previous.parent.glob("*.part")
     assert draft.stat().st_size > 0
+    save_project(load_project(previous), previous)  # The dead process's lock does not hold.
+    assert not list(previous.parent.glob("*.lock"))
 
 
 def test_running_out_of_room_midway_leaves_the_previous_project(previous):

@@ -24,7 +24,15 @@ from shapline.engine.tasks.task import Task
 from shapline.engine.trials.experiment import compare_spreads
 from shapline.engine.trials.impairments import Noisy, noisy_features
 from shapline.engine.trials.parameters import changed, find_parameters
-from shapline.engine.trials.stress import Delay, Noise, Sweep, findings, mean_margin, run_sweep
+from shapline.engine.trials.stress import (
+    Delay,
+    Noise,
+    Sweep,
+    findings,
+    mean_margin,
+    run_sweep,
+    summarise_sweep,
+)
 
 OWN = """
 import gymnasium as gym
@@ -223,3 +231,19 @@ def test_csv_keeps_names_as_text_and_numbers_whole():
         ["'=1+1", "' @x", 'a;\'-b,"c"'],
         ["-0.5", repr(-1 / 3), ""],
     ]
+
+
+def test_a_parameter_that_changes_nothing_has_no_effect_and_is_never_good(cart_pole, inline):
+    spec, _, rule = cart_pole
+    spec, found = replace(spec, max_steps=20), parameters("CartPole-v1")
+
+    def swept(name, low, high):
+        sweep = Sweep(found[name], low, high, 2, 2)
+        return summarise_sweep(sweep, run_sweep(spec, rule, rule, sweep, inline, Job()))
+
+    # In 20 steps the cart comes near neither limit, and neither pole falls.
+    idle, felt = swept("x_threshold", 2, 3), swept("length", 0.5, 0.6)
+    assert {point.rule for point in (*idle.points, *felt.points)} == {20}
+    assert (idle.tone, idle.effect, felt.tone, felt.effect) == ("warning", False, "good", True)
+    assert idle.findings[0].startswith("x_threshold had no effect")
+    assert "as good as" not in " ".join(idle.findings)
