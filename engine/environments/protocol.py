@@ -12,8 +12,8 @@ from ..tasks.codec import Misfit
 _OLD_GYM = "If it was written for the old Gym, update it, or wrap it with Shimmy."
 
 
-def first_observation(name: str, env: gym.Env[Any, Any], seed: int | None) -> Any:
-    """Reset the environment."""
+def checked_reset(name: str, env: gym.Env[Any, Any], seed: int | None) -> tuple[Any, Any]:
+    """The first observation, and its info."""
     try:
         result = env.reset(seed=seed)
     except TypeError as error:
@@ -24,7 +24,7 @@ def first_observation(name: str, env: gym.Env[Any, Any], seed: int | None) -> An
         ) from error
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict | None)):
         raise ShaplineError(f"The reset of {name} must return (observation, info). {_OLD_GYM}")
-    return result[0]
+    return result
 
 
 def mask_method(env: gym.Env[Any, Any]) -> Callable[[], Any] | None:

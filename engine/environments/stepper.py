@@ -11,7 +11,7 @@ from ..tasks.frames import History
 from ..tasks.matching import reads_flattened
 from ..tasks.task import Task
 from .make import make_environment, read_info
-from .protocol import first_observation, mask_method, read_mask, wrong_observation, wrong_step
+from .protocol import checked_reset, mask_method, read_mask, wrong_observation, wrong_step
 from .spec import EnvSpec, lacks_masks
 
 
@@ -30,6 +30,8 @@ class Stepper:
         """Whether another episode here might differ from the same one in a new environment."""
         self.capped = False
         """Whether the episode was ended by Shapline, for want of a time limit."""
+        self.reported: Any = None
+        """The ``info`` that came with the latest observation."""
         self._name = spec.name
         self._max_steps = self.info.max_steps
         self._time_feature, self._horizon = spec.time_feature, spec.horizon or self._max_steps
@@ -49,7 +51,7 @@ class Stepper:
         self._history = History(task.own_features, task.frames) if task.frames > 1 else None
         self.steps, self.capped = 0, False
         world = getattr(self.env.unwrapped, "world", None)
-        observation = first_observation(self._name, self.env, seed)
+        observation, self.reported = checked_reset(self._name, self.env, seed)
         # A Box2D world that outlives a reset, as BipedalWalker's does, orders its contacts by
         # what it held before.
         is_box2d = type(world).__name__ == "b2World"
@@ -62,7 +64,7 @@ class Stepper:
             action = [sum(pair) for pair in zip(action, self._first_actions, strict=True)]
         result = self.env.step(self._write(action))
         try:
-            observation, reward, terminated, truncated, _ = result
+            observation, reward, terminated, truncated, self.reported = result
         except (TypeError, ValueError):
             raise wrong_step(self._name) from None
         self.steps += 1

@@ -5,6 +5,7 @@ from typing import Literal
 
 from ..boundaries.analysis import Analysis
 from ..boundaries.planes import BoundaryFit as BoundaryFit
+from ..requirements.evidence import Verification
 from ..rules.model import Rule
 from ..scores.held_out import LogScores
 from ..scores.scorecard import Scorecard
@@ -19,7 +20,8 @@ class Settings:
     budget: environment steps before the final report. features: the indices that the rule may
     read. states: how many get a Shapley vector. episodes: how many the final report runs.
     form: by default plain, wherever that plays as well as the scores form. refit: the rule's
-    shape was given, and only its numbers were fitted.
+    shape was given, and only its numbers were fitted. requirements: texts, which the tuned method
+    meets first, and any other only verifies.
     """
 
     method: str = "faithful"
@@ -32,6 +34,7 @@ class Settings:
     episodes: int = 100
     form: Form | None = None
     refit: bool = False
+    requirements: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ class Extraction:
     """A finished run. ``scorecard`` is that of `rule`, on the report seeds.
 
     A log has ``held_out`` in its place, and its ``analysis`` is over the rule's wide task.
-    ``given`` is the rule that a refit started from.
+    ``given`` is the rule that a refit started from. With requirements, ``verifications`` are the
+    agent's or the log's, and then the rule's if it could be played.
     """
 
     settings: Settings
@@ -82,6 +86,7 @@ class Extraction:
     remarks: tuple[str, ...] = ()
     held_out: LogScores | None = None
     given: Rule | None = None
+    verifications: tuple[Verification, ...] = ()
 
     @property
     def agent_scorecard(self) -> Scorecard:

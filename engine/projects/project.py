@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from ..agents.agent import LoadedAgent
 from ..agents.log_agent import LogAgent
 from ..methods.results import Extraction
+from ..requirements.evidence import Verification
 from ..rules.model import Rule
 from ..scores.held_out import LogScores, score_on_log
 from ..scores.scorecard import Scorecard
@@ -52,12 +53,40 @@ class Result:
 
 @dataclass(frozen=True, eq=False)
 class Project:
-    """``current`` is the index of the chosen result. A check is a pair of texts: given, then."""
+    """``current`` is the index of the chosen result. A check is a pair of texts: given, then.
+
+    ``requirements`` are texts. ``verifications`` has the latest evidence for each policy.
+    """
 
     loaded: LoadedAgent
     results: tuple[Result, ...]
     current: int
     checks: tuple[tuple[str, str], ...] = ()
+    requirements: tuple[str, ...] = ()
+    verifications: tuple[Verification, ...] = ()
+
+    def verification_of(self, rule: Rule | None) -> Verification | None:
+        """The evidence for this very rule, or else the agent, and for today's requirements."""
+        current = (each for each in self.verifications if each.requirements == self.requirements)
+        return next((each for each in current if _is_same(each.rule, rule)), None)
+
+    def with_verification(self, *new: Verification) -> "Project":
+        """In place of any earlier evidence for the same policy, or for a rule that has gone."""
+        rules = (None, *(result.rule for result in self.results))
+        kept = (
+            old
+            for old in self.verifications
+            if any(_is_same(old.rule, rule) for rule in rules)
+            and not any(_is_same(old.rule, each.rule) for each in new)
+        )
+        return replace(self, verifications=(*kept, *new))
+
+    def with_result(self, result: Result) -> "Project":
+        """Chosen, and with the requirements of its run and their evidence."""
+        project = replace(self, results=(*self.results, result), current=len(self.results))
+        if not (result.extraction and (evidence := result.extraction.verifications)):
+            return project
+        return replace(project, requirements=evidence[0].requirements).with_verification(*evidence)
 
     @property
     def log(self) -> LogAgent | None:
@@ -78,3 +107,9 @@ class Project:
     @property
     def chosen(self) -> Result | None:
         return self.results[self.current] if self.results else None
+
+
+def _is_same(first: Rule | None, second: Rule | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return (first.shape, first.environment) == (second.shape, second.environment)

@@ -16,6 +16,7 @@ from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
 from ..tasks.outputs import Amount
 from ..tasks.policy import Memory, Oracle, Policy
+from .info import info_columns, info_numbers, joined_info
 
 if TYPE_CHECKING:
     from ..environments.stepper import Stepper
@@ -30,6 +31,7 @@ class Episodes:
 
     If recorded, every step of each episode in turn: states (t, n), the actions taken in them
     (t, o), and rewards (t,). ``capped`` (e,) marks those that were ended for want of a time limit.
+    If asked for, ``info`` has its numbers at each observation, the last included: (t + e,) by key.
     """
 
     seeds: Array
@@ -40,6 +42,7 @@ class Episodes:
     actions: Array
     rewards: Array
     capped: Array = field(default_factory=lambda: np.zeros(0, bool))
+    info: dict[str, Array] = field(default_factory=dict)
 
     @property
     def steps(self) -> int:
@@ -57,8 +60,10 @@ class Episodes:
 
     @classmethod
     def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
-        names = cls.__dataclass_fields__
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+        names = [name for name in cls.__dataclass_fields__ if name != "info"]
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        rows = [part.steps + len(part.seeds) for part in parts]
+        return cls(**arrays, info=joined_info([part.info for part in parts], rows))
 
 
 def run_episodes(
@@ -103,13 +108,18 @@ def run_policies(
 
 
 def run_block(
-    spec: EnvSpec, policy: Policy, seeds: Sequence[int], record: bool, cut: int | None = None
+    spec: EnvSpec,
+    policy: Policy,
+    seeds: Sequence[int],
+    record: bool,
+    cut: int | None = None,
+    info: bool = False,
 ) -> Episodes:
     """Episodes in this process."""
     from .warm import steppers  # Gymnasium is imported only where environments run.
 
     with steppers(spec, len(seeds)) as envs:
-        return play(spec, envs, policy, seeds, record, cut)
+        return play(spec, envs, policy, seeds, record, cut, info)
 
 
 def play(
@@ -119,6 +129,7 @@ def play(
     seeds: Sequence[int],
     record: bool = False,
     cut: int | None = None,
+    info: bool = False,
 ) -> Episodes:
     """The episode loop. Each seed has an environment, and all step together, so that the policy
     acts on a batch.
@@ -143,6 +154,8 @@ def play(
         _Episode(env, state, policy.fresh_memory(int(seed)))
         for env, state, seed in zip(envs, states, seeds, strict=True)
     ]
+    for episode in episodes if info else ():
+        episode.reports.append(info_numbers(episode.env.reported))
     live, memories = episodes, [episode.memory for episode in episodes]
     while live:
         actions, states, going = policy.step(states, memories), [], []
@@ -151,6 +164,8 @@ def play(
                 state, reward, ended = episode.env.step(action)
                 if record:
                     episode.trail += (*episode.state, *action, reward)
+                if info:
+                    episode.reports.append(info_numbers(episode.env.reported))
                 episode.state = state
                 episode.total += reward
                 if may_diverge and not sum(map(abs, state)) + abs(episode.total) < _DIVERGED:
@@ -179,6 +194,7 @@ def play(
         trail[:, n:-1],
         trail[:, -1],
         np.array([env.capped for env in envs]),
+        info_columns([report for episode in episodes for report in episode.reports]),
     )
 
 
@@ -191,6 +207,7 @@ class _Episode:
     memory: Memory
     total: float = 0.0
     trail: list[float] = field(default_factory=list)
+    reports: list[dict[str, float]] = field(default_factory=list)
 
 
 def check_finite(spec: EnvSpec, what: str, values: Array) -> None:

@@ -6,7 +6,7 @@ its environments between calls, so that the next frame costs one step.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..environments.spec import EnvInfo, EnvSpec
 from ..rules.model import Rule
 from ..tasks.policy import Policy
 from ..tasks.task import Task
-from .episodes import run_block
+from .episodes import Episodes, run_block
 
 if TYPE_CHECKING:
     from ..environments.stepper import Stepper
@@ -32,6 +32,7 @@ class Track:
     states: (t + 1, n), the last being where it ended. actions: (t, o). rewards: (t,).
     other_actions: what the other policy would do in the same states, if there is one.
     task: the policy's, by which the states were read.
+    info: the numbers that came with each state, (t + 1,) by key, and NaN where one did not.
     """
 
     seed: int
@@ -40,6 +41,14 @@ class Track:
     rewards: Array
     other_actions: Array | None
     task: Task | None = None
+    info: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, played: Episodes, task: Task, other: Policy | None = None) -> "Track":
+        """From one recorded episode."""
+        seed, states = int(played.seeds[0]), np.vstack([played.states, played.last_states])
+        others = None if other is None else played.actions_of(other)
+        return cls(seed, states, played.actions, played.rewards, others, task, played.info)
 
     @property
     def length(self) -> int:
@@ -103,10 +112,7 @@ def record(spec: EnvSpec, agent: Policy, rule: Policy | None, seed: int) -> Reco
 
 
 def _track(spec: EnvSpec, policy: Policy, other: Policy | None, seed: int) -> Track:
-    played = run_block(spec, policy, [seed], record=True)
-    other_actions = None if other is None else played.actions_of(other)
-    states = np.vstack([played.states, played.last_states])
-    return Track(seed, states, played.actions, played.rewards, other_actions, policy.task)
+    return Track.of(run_block(spec, policy, [seed], record=True, info=True), policy.task, other)
 
 
 class _Camera:

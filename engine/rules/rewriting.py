@@ -72,7 +72,7 @@ def with_sums(rule: Rule, new: Rewrite) -> Rule:
 
     quantities = tuple(Quantity(q.name, in_node(q.root, "definition")) for q in rule.quantities)
     trees = tuple(Tree(tree.outputs, in_node(tree.root, "formula")) for tree in rule.trees)
-    return Rule(trees, rule.task, quantities, rule.environment)
+    return replace(rule, trees=trees, quantities=quantities)
 
 
 def with_parts(rule: Rule, change: PartChange) -> Rule:
@@ -81,7 +81,7 @@ def with_parts(rule: Rule, change: PartChange) -> Rule:
     def in_node(node: Node) -> Node:
         match node:
             case Branch(test, then, otherwise):
-                return Branch(_test_with_parts(test, change), in_node(then), in_node(otherwise))
+                return Branch(test_with_parts(test, change), in_node(then), in_node(otherwise))
             case Formulas(forms):
                 return Formulas(tuple(sum_with_parts(form, change) for form in forms))
             case Highest(actions, scores):
@@ -105,11 +105,11 @@ def _changed(part: Part, change: PartChange) -> Part:
     if isinstance(part, Call):
         return replace(part, arguments=tuple(sum_with_parts(x, change) for x in part.arguments))
     if isinstance(part, Indicator):
-        return Indicator(_test_with_parts(part.test, change), part.state)
+        return Indicator(test_with_parts(part.test, change), part.state)
     return part
 
 
-def _test_with_parts(test: Test, change: PartChange) -> Test:
+def test_with_parts(test: Test, change: PartChange) -> Test:
     match test:
         case Inequality(form, relation):
             return Inequality(sum_with_parts(form, change), relation)
@@ -118,8 +118,8 @@ def _test_with_parts(test: Test, change: PartChange) -> Test:
             assert isinstance(changed, int | Recall)
             return replace(test, column=changed)
         case Not(inner):
-            return Not(_test_with_parts(inner, change))
-    return type(test)(tuple(_test_with_parts(inner, change) for inner in test.tests))
+            return Not(test_with_parts(inner, change))
+    return type(test)(tuple(test_with_parts(inner, change) for inner in test.tests))
 
 
 def sums_of(rule: Rule) -> list[tuple[Sum, Role]]:

@@ -10,7 +10,7 @@ from ..core.child import heartbeat
 from ..core.errors import ShaplineError
 from ..core.user_code import user_failure
 from ..environments.make import make_environment, read_info
-from ..environments.protocol import first_observation, wrong_observation, wrong_step
+from ..environments.protocol import checked_reset, wrong_observation, wrong_step
 from ..environments.spec import EnvSpec
 from ..rollouts.episodes import check_finite
 from ..tasks.codec import Misfit
@@ -45,7 +45,7 @@ class TrainingEnvironment(gym.Wrapper[Any, Any, Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         self._steps = 0
         try:
-            return self._observe(first_observation(self._recipe.name, self.env, seed)), {}
+            return self._observe(checked_reset(self._recipe.name, self.env, seed)[0]), {}
         except (Exception, SystemExit) as error:
             raise user_failure(f"Resetting {self._recipe.name}", error) from error
 
