@@ -85,14 +85,14 @@ class Saving(QObject):
     def save_gif(self) -> None:
         """Save the episodes that playback shows now."""
         session, seed = self._workspace.session, self._workspace.player.seed
-        loaded, rule = session.loaded, session.rule
+        loaded, rule, variation = session.loaded, session.rule, self._workspace.player.variation
         assert loaded
 
         def write(path: Path, suffix: str) -> None:
             def work(job: Job) -> None:
                 from ..engine.exports.gif import save_gif
 
-                save_gif(loaded, rule, path, seed, job=job)
+                save_gif(loaded, rule, path, seed, job=job, variation=variation)
 
             self._write(path, work)
 

@@ -13,7 +13,7 @@ from ..core.files import atomic_write, check_writable
 from ..core.job import Job, current_job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
-from ..rollouts.playback import Recording, record, render
+from ..rollouts.playback import Recording, Variation, record, render
 from ..rollouts.seeds import FIRST_REPORT_SEED
 from ..rules.model import Rule
 from ..tasks.outputs import Choice
@@ -37,6 +37,7 @@ def save_gif(
     width: int = 360,
     steps: int | None = None,
     job: Job | None = None,
+    variation: Variation | None = None,
 ) -> None:
     """Play both from a seed, each ``width`` pixels wide, to the end or for ``steps`` steps.
 
@@ -46,7 +47,7 @@ def save_gif(
     spec = loaded.required_environment()
     # A process of its own: closing any other environment there would quit pygame for these.
     with WorkerPool(1) as pool:
-        recording = pool.call(record, spec, loaded.agent, rule, seed, job=job)
+        recording = pool.call(record, spec, loaded.agent, rule, seed, variation, job=job)
         if not recording.info.can_render:
             raise ShaplineError(f"{spec.name} does not render, so there are no frames for a GIF.")
         content = pool.call(_encode, spec, recording, loaded.task, width, steps, job=job)
@@ -132,6 +133,8 @@ class _Film:
                 write(left, top, _drawable(output.name, f"a{row}"), _MUTED, "lm")
                 write(right, top, self._value(row, track.actions[step, row]), colour, "rm")
         pace = f", {self._speed:.2g}x speed" if self._speed > 1 else ""
+        variation = self._tracks[0].variation
+        pace += f", {variation.text.encode('ascii', 'replace').decode()}" if variation else ""
         write(_MARGIN, foot, f"Seed {self._tracks[0].seed}, step {step}{pace}", _MUTED, "lm")
         if len(pictures) > 1:
             write(right, foot, "Framed: the other would act differently", _DISAGREEMENT, "rm")

@@ -6,8 +6,9 @@ its environments between calls, so that the next frame costs one step.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -19,10 +20,25 @@ from ..environments.spec import EnvInfo, EnvSpec
 from ..rules.model import Rule
 from ..tasks.policy import Policy
 from ..tasks.task import Task
-from .episodes import Episodes, run_block
+from .episodes import Episodes, play, run_block
 
 if TYPE_CHECKING:
     from ..environments.stepper import Stepper
+
+
+class Variation(Protocol):
+    """Other conditions than the usual ones, as at a point of a sweep. Equal ones play alike."""
+
+    @property
+    def text(self) -> str: ...
+
+    def policy(self, policy: Policy) -> Policy:
+        """The policy behind any noise or delay, or else itself."""
+
+    def environment(self, spec: EnvSpec, render: bool = False) -> "Stepper":
+        """A new one. Reset and step it only while the variation is `in_force`."""
+
+    def in_force(self, env: "Stepper") -> AbstractContextManager[object]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +58,7 @@ class Track:
     other_actions: Array | None
     task: Task | None = None
     info: dict[str, Array] = field(default_factory=dict)
+    variation: Variation | None = None
 
     @classmethod
     def of(cls, played: Episodes, task: Task, other: Policy | None = None) -> "Track":
@@ -77,7 +94,7 @@ class Track:
         return np.flatnonzero(edges).reshape(-1, 2)
 
     def shot(self, step: int) -> "Shot":
-        return Shot(self.seed, self.actions[:step], self.state_at(step), self.task)
+        return Shot(self.seed, self.actions[:step], self.state_at(step), self.task, self.variation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +117,19 @@ class Shot:
     actions: Array
     state: Array
     task: Task | None = None
+    variation: Variation | None = None
 
 
-def record(spec: EnvSpec, agent: Policy, rule: Policy | None, seed: int) -> Recording:
+def record(
+    spec: EnvSpec, agent: Policy, rule: Policy | None, seed: int, variation: Variation | None = None
+) -> Recording:
     from .warm import steppers  # Gymnasium is imported only where environments run.
 
     pairs = [(agent, None)] if rule is None else [(agent, rule), (rule, agent)]
-    tracks = tuple(_track(spec, policy, other, seed) for policy, other in pairs)
+    tracks = tuple(
+        _varied_track(spec, *pair, seed, variation) if variation else _track(spec, *pair, seed)
+        for pair in pairs
+    )
     with steppers(spec, 1) as (env,):
         return Recording(env.info, tracks)
 
@@ -115,20 +138,40 @@ def _track(spec: EnvSpec, policy: Policy, other: Policy | None, seed: int) -> Tr
     return Track.of(run_block(spec, policy, [seed], record=True, info=True), policy.task, other)
 
 
+def _varied_track(
+    spec: EnvSpec, policy: Policy, other: Policy | None, seed: int, variation: Variation
+) -> Track:
+    env = variation.environment(spec)
+    with variation.in_force(env):
+        played = play(spec, [env], variation.policy(policy), [seed], record=True, info=True)
+    track = replace(Track.of(played, policy.task, other), variation=variation)
+    if other is None or (impaired := variation.policy(other)) is other:
+        return track
+    # The other meets the same noise and delay, or a policy would seem to differ from itself.
+    states, memory = other.task.framed(played.states, played.lengths), impaired.fresh_memory(seed)
+    actions = [impaired.step([state], [memory])[0] for state in states.tolist()]
+    return replace(track, other_actions=np.array(actions, float))
+
+
 class _Camera:
     """An environment that renders, and the seed and actions that brought it to where it is."""
 
-    def __init__(self, spec: EnvSpec) -> None:
-        self.spec = spec
+    def __init__(self, spec: EnvSpec, variation: Variation | None) -> None:
+        self.spec, self.variation = spec, variation
         self._env = self._new_environment()
         self._at: Shot | None = None
 
     def _new_environment(self) -> "Stepper":
         from ..environments.stepper import Stepper
 
-        return Stepper(self.spec, render=True)
+        make = self.variation.environment if self.variation else Stepper
+        return make(self.spec, render=True)
 
     def draw(self, shot: Shot) -> Array:
+        with self.variation.in_force(self._env) if self.variation else nullcontext():
+            return self._draw(shot)
+
+    def _draw(self, shot: Shot) -> Array:
         at = self._at
         if (
             at
@@ -162,9 +205,10 @@ _cameras: dict[int, _Camera] = {}
 def render(spec: EnvSpec, shots: Sequence[Shot]) -> list[Array]:
     """An RGB image (height, width, 3) of each shot."""
     try:
-        for side in range(len(shots)):
-            if side not in _cameras or _cameras[side].spec != spec:
-                _cameras[side] = _Camera(spec)
+        for side, shot in enumerate(shots):
+            camera = _cameras.get(side)
+            if camera is None or (camera.spec, camera.variation) != (spec, shot.variation):
+                _cameras[side] = _Camera(spec, shot.variation)
         return [_cameras[side].draw(shot) for side, shot in enumerate(shots)]
     except (Exception, SystemExit) as error:
         _cameras.clear()

@@ -7,7 +7,7 @@ import inspect
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal
@@ -67,36 +67,46 @@ def find_parameters(spec: EnvSpec, masked: bool = False) -> tuple[Parameter, ...
 
 @contextmanager
 def changed(
-    spec: EnvSpec, parameter: Parameter, value: float, count: int
+    spec: EnvSpec, parameter: Parameter, value: float, count: int, render: bool = False
 ) -> Iterator[list["Stepper"]]:
     """``count`` new environments with the parameter at ``value``. None is kept or shared."""
     from ..environments.stepper import Stepper
 
-    if isinstance(parameter.value, int) and float(value).is_integer():
-        value = int(value)
+    value = _typed(parameter, value)
     if parameter.kind == "physics":
-        envs = _fresh(spec, count)
+        envs = _fresh(spec, count, render)
         for env in envs:
             change_physics(env.env.unwrapped, parameter.name, value)
         yield envs
         return
     if parameter.kind == "argument":
-        yield _fresh(replace(spec, kwargs=spec.kwargs | {parameter.name: value}), count)
+        yield _fresh(replace(spec, kwargs=spec.kwargs | {parameter.name: value}), count, render)
         return
     with _pinned(type(Stepper(spec).env.unwrapped), parameter.name, value):
-        envs = _fresh(spec, count)
+        envs = _fresh(spec, count, render)
         # A factory may define its class anew at each call, out of the pin's reach.
         for env in envs:
             setattr(env.env.unwrapped, parameter.name, value)
         yield envs
 
 
-def _fresh(spec: EnvSpec, count: int) -> list["Stepper"]:
+def kept(env: "Stepper", parameter: Parameter, value: float) -> AbstractContextManager[None]:
+    """For going on with an environment after the block of `changed` that made it."""
+    if parameter.kind != "attribute":
+        return nullcontext()
+    return _pinned(type(env.env.unwrapped), parameter.name, _typed(parameter, value))
+
+
+def _typed(parameter: Parameter, value: float) -> float:
+    return int(value) if isinstance(parameter.value, int) and float(value).is_integer() else value
+
+
+def _fresh(spec: EnvSpec, count: int, render: bool) -> list["Stepper"]:
     from ..environments.stepper import Stepper
 
     envs = []
     for _ in range(count):
-        envs.append(Stepper(spec))
+        envs.append(Stepper(spec, render))
         heartbeat()
     return envs
 

@@ -3,8 +3,9 @@
 import hashlib
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,7 +21,10 @@ from ..scores.sweeps import SweepPoint, SweepSummary
 from ..tasks.policy import Policy
 from ..tasks.task import Task
 from .impairments import Delayed, Noisy, noisy_features
-from .parameters import Parameter, changed
+from .parameters import Parameter, changed, kept
+
+if TYPE_CHECKING:
+    from ..environments.stepper import Stepper
 
 LONGEST_DELAY = 10_000
 
@@ -71,18 +75,49 @@ class Sweep:
         return tuple(dict.fromkeys(float(f"{level:.9g}") for level in levels))
 
 
+@dataclass(frozen=True)
+class Stressor:
+    """A factor at one value, as a `Variation` to play. Noise needs the features' ``spreads``."""
+
+    factor: Factor
+    value: float
+    spreads: tuple[float, ...] = ()
+
+    @property
+    def text(self) -> str:
+        unit = {Noise: "%", Delay: " step" + "s" * (self.value != 1)}.get(type(self.factor), "")
+        return f"{self.factor.name} = {self.value:.6g}{unit}"
+
+    def policy(self, policy: Policy) -> Policy:
+        return _stressed(policy, self.factor, self.value, np.array(self.spreads))
+
+    def environment(self, spec: EnvSpec, render: bool = False) -> "Stepper":
+        from ..environments.stepper import Stepper
+
+        if not isinstance(self.factor, Parameter):
+            return Stepper(spec, render)
+        with changed(spec, self.factor, self.value, 1, render) as (env,):
+            return env
+
+    def in_force(self, env: "Stepper") -> AbstractContextManager[None]:
+        factor = self.factor
+        return kept(env, factor, self.value) if isinstance(factor, Parameter) else nullcontext()
+
+
 @dataclass(frozen=True, eq=False)
 class Level:
     """The returns at one value, or else the ``failure`` of the environment there.
 
     Only returns are measured: the scorecard's agreement and switching are NaN. ``course``
-    is a digest of every state and return, which is equal where the episodes were.
+    is a digest of every state and return, which is equal where the episodes were. The
+    ``stressor`` plays any of them again.
     """
 
     value: float
     scorecard: Scorecard | None
     failure: str = ""
     course: bytes = b""
+    stressor: Stressor | None = None
 
 
 def run_sweep(
@@ -108,7 +143,9 @@ def run_sweep(
             returns = np.concatenate([returns for returns, _ in outcomes]).reshape(2, -1)
             theirs, ours = (Score(np.array(seeds), each, math.nan) for each in returns)
             course = b"".join(digest for _, digest in outcomes)
-            levels.append(Level(value, Scorecard(theirs, ours, math.nan, math.nan), course=course))
+            card = Scorecard(theirs, ours, math.nan, math.nan)
+            stressor = Stressor(factor, value, tuple(spreads.tolist()))
+            levels.append(Level(value, card, course=course, stressor=stressor))
         job.publish(levels[-1])
     if not any(level.scorecard for level in levels):
         raise ShaplineError(f"No value of {factor.name} could be run. {levels[0].failure}")

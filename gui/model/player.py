@@ -3,12 +3,13 @@
 import time
 from bisect import bisect_left, bisect_right
 
+import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ...engine.core.arrays import Array
 from ...engine.core.errors import Cancelled, ShaplineError
 from ...engine.core.workers import WorkerPool
-from ...engine.rollouts.playback import Recording, Track, record, render
+from ...engine.rollouts.playback import Recording, Track, Variation, record, render
 from ...engine.rollouts.seeds import FIRST_REPORT_SEED
 from .session import Session
 from .tasks import Tasks
@@ -23,14 +24,14 @@ class Player(QObject):
     One request at a time goes to the playback process, always for what is wanted now.
     ``problem`` says why there is no recording, and ``no_frames`` why it cannot be drawn.
     For each track, ``differences`` (t, o) says where the other policy would act differently, and
-    ``stretches`` has the runs of such steps.
+    ``stretches`` has the runs of such steps. Both play under the ``variation``, if there is one.
     """
 
     recording_changed = Signal()
     step_changed = Signal()
     frames_changed = Signal()
     controls_changed = Signal()
-    """``playing``, ``speed`` or ``seed``."""
+    """``playing``, ``speed``, ``seed`` or ``variation``."""
     watch_requested = Signal()
 
     def __init__(self, session: Session, tasks: Tasks, pool: WorkerPool) -> None:
@@ -42,6 +43,7 @@ class Player(QObject):
         self.problem = self.no_frames = ""
         self.step, self.seed, self.speed = 0, FIRST_REPORT_SEED, 1.0
         self.playing = False
+        self.variation: Variation | None = None
         self._session, self._tasks, self._pool = session, tasks, pool
         self._stale = False
         self._drawn: tuple[Recording, int] | None = None
@@ -75,6 +77,12 @@ class Player(QObject):
         """The steps at which a disagreement begins, in either episode."""
         return sorted({step for each in self.stretches for step in each[:, 0].tolist()})
 
+    @property
+    def differing_steps(self) -> int:
+        """At how many steps the two differ, in either episode. A step counts once."""
+        each = (np.flatnonzero(differences.any(axis=1)) for differences in self.differences)
+        return len({step for steps in each for step in steps.tolist()})
+
     def differs(self, side: int) -> bool:
         """Whether the other policy would act differently in this one's present state."""
         starts, ends = self.stretches[side].T
@@ -87,9 +95,9 @@ class Player(QObject):
             self.pause()
             self.seek(steps[index % len(steps)])
 
-    def watch(self, seed: int) -> None:
+    def watch(self, seed: int, variation: Variation | None = None) -> None:
         """Play the episodes of a seed from their start."""
-        self.set_seed(seed)
+        self.set_case(seed, variation)
         self.seek(0)
         self.play()
         self.watch_requested.emit()
@@ -122,8 +130,13 @@ class Player(QObject):
         self._set_playing(self.playing)
 
     def set_seed(self, seed: int) -> None:
-        if seed != self.seed:
-            self.seed = seed
+        self.set_case(seed, self.variation)
+
+    def set_case(self, seed: int, variation: Variation | None) -> None:
+        if (seed, variation) != (self.seed, self.variation):
+            if variation != self.variation:  # Rendering may have failed only under the last one.
+                self.no_frames = ""
+            self.seed, self.variation = seed, variation
             self._record_again()
             self.seek(0)
             self._set_playing(self.playing)
@@ -134,8 +147,10 @@ class Player(QObject):
 
     def _set_playing(self, playing: bool) -> None:
         self.playing = playing
-        # After a change of seed, the clock waits for that seed's episodes.
-        if playing and self.recording and self.recording.tracks[0].seed == self.seed:
+        # After a change of case, the clock waits for that case's episodes.
+        track = self.track(0)
+        is_current = track and (track.seed, track.variation) == (self.seed, self.variation)
+        if playing and self.recording and is_current:
             self._last_tick = time.monotonic()
             interval = 1000 / (self.recording.info.frame_rate * self.speed)
             self._clock.start(max(int(interval), _FASTEST_TICK_MS))
@@ -162,7 +177,7 @@ class Player(QObject):
 
     def _clear(self) -> None:
         self._tasks.cancel(_TASK)
-        self._stale, self.no_frames = False, ""
+        self._stale, self.no_frames, self.variation = False, "", None
         self.pause()
         self._set_recording(None)
 
@@ -177,7 +192,7 @@ class Player(QObject):
             return
         if self._stale:
             self._stale = False
-            cast = (loaded.agent, self._session.rule, self.seed)
+            cast = (loaded.agent, self._session.rule, self.seed, self.variation)
             self._tasks.start(
                 _TASK,
                 lambda job: self._pool.call(record, spec, *cast, job=job),

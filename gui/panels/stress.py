@@ -45,12 +45,16 @@ class StressPanel(QWidget):
         choosing = row(vary, self.factor, start, self.low, end, self.high, self.run)
         choosing.setStretch(1, 1)
         sizes = row(form(("Values", self.count)), form(("Episodes", self.episodes)), None, gap=20)
-        self._card = Card("Agent and rule", self.plot, self.legend, self.verdict)
+        self._hint = Label("Click a point to play its worst episode.", "muted")
+        key = row(self.legend, self._hint)
+        key.setStretch(0, 1)
+        self._card = Card("Agent and rule", self.plot, key, self.verdict)
         settings = Card("Stress test", choosing, self.meaning, Foldout("Advanced", sizes))
         self.setLayout(layout := column(settings, self._card, margin=MARGIN - 2))
         layout.setStretch(1, 1)
 
         self.factor.currentIndexChanged.connect(self._suggest)
+        self.plot.picked.connect(workspace.player.watch)
         self._stress.parameters_changed.connect(self._list_factors)
         workspace.session.loaded_changed.connect(self._look)
         for signal in (self._stress.changed, workspace.tasks.changed, theme().changed):
@@ -105,6 +109,7 @@ class StressPanel(QWidget):
             self.plot.present(stress.sweep, stress.levels)
             episodes = counted(stress.sweep.episodes, "trial episode")
             self._card.remark.setText(f"means of {episodes}, with 95% intervals")
+            self._hint.show()
             (agent, rule), faint = policy_colours(), theme().colours.faint
             first = session.reference.label.lower()
             keys = [("●", agent, first), ("◆", rule, "rule"), ("╎", faint, "usual value")]
@@ -112,6 +117,7 @@ class StressPanel(QWidget):
         else:
             self.plot.say(self._waiting())
             self._card.remark.setText("")
+            self._hint.hide()
             self.legend.set_keys([])
         if stress.stale:
             self.verdict.say("This sweep was of another rule. Run it again.", "plain")

@@ -31,8 +31,6 @@ class Transport(QWidget):
         self.position.setFixedWidth(self.fontMetrics().horizontalAdvance("1000 / 1000") + 4)
         self.disagreements = ElidedLabel(Qt.AlignmentFlag.AlignRight)
         self.disagreements.setFont(self.timeline.font())
-        widest = self.timeline.fontMetrics().horizontalAdvance("Differ in 1,000 steps")
-        self.disagreements.setFixedWidth(widest + 2)
         self.speed = Choice("Speed", 2)
         self.speed.setToolTip("Playback speed")
         self.speed.activated.connect(lambda index: player.set_speed(_SPEEDS[index]))
@@ -54,7 +52,13 @@ class Transport(QWidget):
             self.seed,
             link_button(commands.save_gif),
         )
-        self.setLayout(column(row(self.timeline, self.disagreements, gap=2), controls, gap=2))
+        self.case = Label(role="warning", wrap=True)
+        self._usual = link_button("Back to usual", "Play this seed with nothing varied")
+        self._usual.clicked.connect(lambda: player.set_case(player.seed, None))
+        varied = row(self.case, self._usual)
+        varied.setStretch(0, 1)
+        line = row(self.timeline, self.disagreements, gap=2)
+        self.setLayout(column(varied, line, controls, gap=2))
         player.recording_changed.connect(self._show_recording)
         player.step_changed.connect(self._show_position)
         player.controls_changed.connect(self._show_controls)
@@ -67,9 +71,15 @@ class Transport(QWidget):
         lengths = [track.length for track in tracks]
         self.timeline.names = (self._session.reference.label.lower(), "rule")
         self.timeline.set_lanes(list(zip(lengths, player.stretches, strict=True)))
-        count = sum(int((each[:, 1] - each[:, 0]).sum()) for each in player.stretches)
-        tally = f"Differ in {counted(count, 'step')}" if count else "No disagreement"
-        tip = f"The two differ in {count:,} of the {sum(lengths):,} steps of both episodes"
+        count, longest = player.differing_steps, max(lengths, default=0)
+        tally = f"Differ in {count:,} of {counted(longest, 'step')}" if count else "No disagreement"
+        tip = "\n".join(
+            f"In the {name}'s episode, they differ in {each.any(axis=1).sum():,} of "
+            f"{counted(len(each), 'step')}."
+            for name, each in zip(self.timeline.names, player.differences, strict=False)
+        )
+        widest = f"Differ in {longest:,} of {longest:,} steps"
+        self.disagreements.setFixedWidth(self.timeline.fontMetrics().horizontalAdvance(widest) + 6)
         self.disagreements.setText(*((tally, tip) if len(tracks) > 1 else ("",)))
         self._show_position()
 
@@ -83,6 +93,9 @@ class Transport(QWidget):
         self.position.setText(f"{player.step} / {length}" if length else "")
 
     def _show_controls(self) -> None:
+        variation = self._player.variation
+        self.case.say(f"Both play with {variation.text}." if variation else "")
+        self._usual.setVisible(variation is not None)
         self.speed.offer([(f"{speed:g}×", speed) for speed in _SPEEDS], self._player.speed)
         if self.seed.value() != self._player.seed:
             self.seed.setValue(self._player.seed)

@@ -15,6 +15,7 @@ from shapline.engine.core.workers import WorkerPool
 from shapline.engine.environments.make import describe
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.rollouts.episodes import run_episodes
+from shapline.engine.rollouts.playback import record
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.scores.scorecard import Score, Scorecard
 from shapline.engine.tasks.features import Feature
@@ -27,6 +28,7 @@ from shapline.engine.trials.parameters import changed, find_parameters
 from shapline.engine.trials.stress import (
     Delay,
     Noise,
+    Stressor,
     Sweep,
     findings,
     mean_margin,
@@ -247,3 +249,13 @@ def test_a_parameter_that_changes_nothing_has_no_effect_and_is_never_good(cart_p
     assert (idle.tone, idle.effect, felt.tone, felt.effect) == ("warning", False, "good", True)
     assert idle.findings[0].startswith("x_threshold had no effect")
     assert "as good as" not in " ".join(idle.findings)
+
+
+@pytest.mark.parametrize(("factor", "value"), [(Noise(), 200), (Delay(), 3)])
+def test_in_a_played_case_a_policy_never_differs_from_itself(factor, value):
+    spec = EnvSpec("CartPole-v1")
+    task = Stressor(factor, value).environment(spec).info.task
+    rule = parse_rule("if s2 + s3 > 0: a1 else: a0", task)
+    track = record(spec, rule, rule, 3, Stressor(factor, value, (0.1,) * 4)).tracks[0]
+    assert (track.actions != rule.act(track.states[:-1])).any()
+    assert not track.disagreements(task).any()
