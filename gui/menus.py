@@ -51,7 +51,7 @@ class MenuBar(QMenuBar):
             [commands.next_disagreement, commands.previous_disagreement, commands.watch_worst],
         )
         self._add("&View", *view, [self._themes().menuAction()])
-        self._add("&Help", [commands.shortcuts, commands.about])
+        self._add("&Help", [commands.tour, commands.shortcuts, commands.about])
         workspace.document.recent_changed.connect(self._list_recent)
         self._list_recent()
 

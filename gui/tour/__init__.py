@@ -1,0 +1,1 @@
+"""“How this rule was found”: the method's steps, one at a time, on the chosen run."""
