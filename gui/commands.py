@@ -18,6 +18,7 @@ from .opening import Opening
 from .plot_saving import PlotSaving
 from .saving import Saving
 from .theme import theme
+from .tour.offer import TourOffer
 
 Key = QKeySequence.StandardKey
 
@@ -32,7 +33,7 @@ class Commands(QObject):
         self.files = FileDialogs(window, workspace.preferences)
         self.saving = Saving(window, workspace, self.files)
         self.opening = Opening(window, workspace, self.files, self.saving)
-        self.plot_saving = PlotSaving(window, workspace.tasks, self.files)
+        self.plot_saving = PlotSaving(window, workspace, self.files)
         self._add_file_commands()
         self._add_edit_commands()
         self._add_agent_commands()
@@ -44,6 +45,11 @@ class Commands(QObject):
             "List the keys",
             lambda: show_shortcuts(window, self._conditions),
             Key.HelpContents,
+        )
+        self.tour_offer = TourOffer(window, workspace, self.extract)
+        self.opening.began.connect(self.tour_offer.offer)
+        self.tour = self.add(
+            "&How this rule was found", "The method's steps, on this agent", self.tour_offer.begin
         )
         self.about = self.add("&About Shapline", "What this program is", self._show_about)
 

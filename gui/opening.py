@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from ..engine.environments.spec import EnvSpec
@@ -32,6 +32,8 @@ _FIRST_BUDGET = 100_000
 
 
 class Opening(QObject):
+    began = Signal()
+
     def __init__(self, window: QWidget, workspace: Workspace, files: FileDialogs, saving: Saving):
         super().__init__(window)
         self._window, self._workspace, self._files, self._saving = window, workspace, files, saving
@@ -44,6 +46,7 @@ class Opening(QObject):
     def begin(self, source: str | None) -> None:
         """At launch: the source given, else work lost in a crash, else an example."""
         self._workspace.tasks.start("imports", lambda job: load_extraction(), lambda _: None)
+        self.began.emit()
         if source:
             self.open(source)
         elif abandoned := self._workspace.document.abandoned():
@@ -81,10 +84,11 @@ class Opening(QObject):
             introduction += " Several environments fit."
 
         def choose(environment: EnvSpec) -> None:
-            if self.logs.paths:  # Its columns are matched with the features afresh.
+            is_same = loaded.environment and loaded.environment.is_called(environment.name)
+            if self.logs.paths and not is_same:  # Its columns are matched with the features afresh.
                 self.logs.revise(environment)
             elif environment != loaded.environment:
-                self._saving.guard(lambda: opener.set_environment(environment))
+                opener.set_environment(environment, self._saving.guard)
 
         EnvironmentDialog(
             self._window,

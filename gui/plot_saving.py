@@ -11,11 +11,11 @@ from PySide6.QtCore import QBuffer, QObject, QPoint, QRect, QRectF, QSize, Signa
 from PySide6.QtGui import QColor, QImage, QPainter, QTextDocument
 from PySide6.QtWidgets import QGraphicsView, QMenu, QWidget
 
-from ..engine.core.files import atomic_write
+from ..engine.core.files import atomic_write, check_writable
 from ..engine.core.job import Job
 from ..engine.core.spreadsheet import csv_text
 from .dialogs.files import FileDialogs
-from .model.tasks import Tasks
+from .model.workspace import Workspace
 from .theme import theme
 from .widgets.legend import Legend
 
@@ -28,9 +28,9 @@ class PlotSaving(QObject):
 
     saved = Signal(object)
 
-    def __init__(self, window: QWidget, tasks: Tasks, files: FileDialogs) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, files: FileDialogs) -> None:
         super().__init__(window)
-        self._window, self._tasks, self._files = window, tasks, files
+        self._window, self._workspace, self._files = window, workspace, files
         self.menu = QMenu("Save p&lot", window)
         self.menu.aboutToShow.connect(self._list_plots)
 
@@ -46,6 +46,9 @@ class PlotSaving(QObject):
             action = menu.addAction(f"Save as {label}…")
             action.triggered.connect(partial(self._ask, widget, {suffix: label}))
         menu.popup(position)
+
+    def ask_for_csv(self, plot: QWidget) -> None:
+        self._ask(plot, {".csv": KINDS[".csv"]})
 
     def _list_plots(self) -> None:
         self.menu.clear()
@@ -63,14 +66,16 @@ class PlotSaving(QObject):
         """Only the painting happens here. Encoding and writing are done in the background."""
         suffix = path.suffix.lower() if path.suffix.lower() in KINDS else chosen
         content = plot.table() if suffix == ".csv" else (_svg if suffix == ".svg" else _image)(plot)
+        inputs, tasks = self._workspace.opener.inputs, self._workspace.tasks
 
         def work(job: Job) -> Path:
+            check_writable(path, inputs)  # The log that is plotted may be a CSV file too.
             with atomic_write(path) as stream:
                 stream.write(_encoded(content))
             return path
 
         label = f"Saving {path.name}"
-        self._tasks.start(f"plot {path}", work, self.saved.emit, label=label, cancellable=False)
+        tasks.start(f"plot {path}", work, self.saved.emit, label=label, cancellable=False)
 
 
 def _is_drawn_plot(widget: QWidget) -> bool:

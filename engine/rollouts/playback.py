@@ -127,8 +127,8 @@ def record(
 
     pairs = [(agent, None)] if rule is None else [(agent, rule), (rule, agent)]
     tracks = tuple(
-        _varied_track(spec, *pair, seed, variation) if variation else _track(spec, *pair, seed)
-        for pair in pairs
+        _varied(spec, own, other, seed, variation) if variation else _track(spec, own, other, seed)
+        for own, other in pairs
     )
     with steppers(spec, 1) as (env,):
         return Recording(env.info, tracks)
@@ -138,7 +138,7 @@ def _track(spec: EnvSpec, policy: Policy, other: Policy | None, seed: int) -> Tr
     return Track.of(run_block(spec, policy, [seed], record=True, info=True), policy.task, other)
 
 
-def _varied_track(
+def _varied(
     spec: EnvSpec, policy: Policy, other: Policy | None, seed: int, variation: Variation
 ) -> Track:
     env = variation.environment(spec)

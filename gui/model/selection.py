@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from ...engine.core.arrays import Array
+from ...engine.insight.circles import Circle, find_circles
 from ...engine.insight.columns import drawable, ingredients, most_read, quantity_features
 from ...engine.insight.dragging import plainest
 from ...engine.insight.slices import Slice
@@ -42,6 +43,7 @@ class Selection(QObject):
     """``rows`` or ``shown``."""
     hover_changed = Signal()
     lasso_changed = Signal()
+    time_view_changed = Signal()
     inspection_requested = Signal()
     axes: tuple[int, int]
     rows: Array
@@ -54,7 +56,7 @@ class Selection(QObject):
         super().__init__()
         self._session = session
         self.shading: Shading = "rule"
-        self.lasso = False
+        self.lasso = self.time_view = False
         self._reset()
         session.agent_changed.connect(self._reset)
         # This follows at once, when playback too has let go of the last agent.
@@ -90,6 +92,8 @@ class Selection(QObject):
     def held(self) -> Array:
         held = (self.shown[0] if self.shown else self._medians).copy()
         held[list(self.moved)] = list(self.moved.values())
+        for circle in () if self.shown else self._circles:  # Two medians need not make a state.
+            held = circle.nearest(held[None])[0]
         return held
 
     @property
@@ -108,7 +112,7 @@ class Selection(QObject):
         """The slice along the axes, with `depth` as a third."""
         assert self._session.task
         axes = tuple(axis for axis in (*self.axes, self.depth)[:dimensions] if axis is not None)
-        return Slice(self._session.task, axes, self.held)
+        return Slice(self._session.task, axes, self.held, self._circles)
 
     def coordinates(self, states: Array, axes: Sequence[int]) -> Array:
         """The values of some columns in states (m, n), as (m, d)."""
@@ -166,10 +170,25 @@ class Selection(QObject):
         self.lasso = lasso
         self.lasso_changed.emit()
 
+    def set_time_view(self, shown: bool) -> None:
+        """Say whether the plots against time have the large view."""
+        if shown != self.time_view:
+            self.time_view = shown
+            self.time_view_changed.emit()
+
     def hold(self, values: dict[int, float]) -> None:
         """Hold these features at these values, and the rest where they are by default."""
         self.moved = dict(values)
         self.slice_changed.emit()
+
+    def move(self, feature: int, value: float) -> None:
+        """Hold one more feature. Its partner on a circle goes with it."""
+        held, values = self.held, {feature: value}
+        held[feature] = value
+        for circle in (each for each in self._circles if feature in each.pair):
+            partner = circle.partner(feature)
+            values[partner] = float(circle.led_by(feature, held[None])[0, partner])
+        self.hold(self.moved | values)
 
     def hover(self, row: int | None) -> None:
         if row != self.hovered:
@@ -204,6 +223,7 @@ class Selection(QObject):
         self.ranking: tuple[int, ...] = tuple(range(count))
         self._by_relevance = self.ranking
         self._medians: Array = np.zeros(count)
+        self._circles: tuple[Circle, ...] = ()
         self._states: Array = np.empty((0, count))
         self._sizes: Array = np.zeros(count)
         self._ranked = None
@@ -243,6 +263,7 @@ class Selection(QObject):
         # A few hundred states settle these, and keep this quick with 128 features.
         rows = slice(None, None, max(1, len(explanation.states) // 500))
         self._medians = np.fromiter(map(_usual, self.columns, explanation.states[rows].T), float)
+        self._circles = find_circles(explanation.states)
         self._sizes = np.abs(explanation.values[rows, :, self.span]).sum(axis=(0, 2))
         self.ranking = tuple(np.argsort(-self._sizes, kind="stable").tolist())
         spread = explanation.output[rows, self.span].std(axis=0).round(6)

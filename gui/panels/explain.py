@@ -1,6 +1,7 @@
 """The Explain tab: a view of the chosen output above, and playback below."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
@@ -10,6 +11,7 @@ from ...engine.insight.listing import can_be_listed
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.containers import MARGIN, column, row
+from ..widgets.deferred import Deferred
 from ..widgets.for_log import ForLog
 from .axes import OutputChooser
 from .importance import ImportancePanel
@@ -17,8 +19,9 @@ from .log_playback import LogPlayback
 from .playback import PlaybackPanel
 from .spaces import SpacesPanel
 from .states import StatesPanel
+from .time_view import TimeView
 
-_VIEWS: tuple[tuple[str, str, Callable[[Workspace], QWidget]], ...] = (
+_VIEWS: tuple[tuple[str, str, Callable[[Workspace], QWidget] | None], ...] = (
     ("2D", "Shapley space and state space along two features", SpacesPanel),
     (
         "3D",
@@ -26,9 +29,10 @@ _VIEWS: tuple[tuple[str, str, Callable[[Workspace], QWidget]], ...] = (
         lambda workspace: SpacesPanel(workspace, dimensions=3),
     ),
     ("Importance", "Which features the agent and the rule rely on", ImportancePanel),
+    ("Time", "Any output, feature, quantity or reported value against time", None),
     ("Table", "What the agent and the rule do in every state", StatesPanel),
 )
-_TABLE = len(_VIEWS) - 1
+_TIME, _TABLE = len(_VIEWS) - 2, len(_VIEWS) - 1
 
 
 class ExplainPanel(QWidget):
@@ -36,7 +40,8 @@ class ExplainPanel(QWidget):
 
     def __init__(self, workspace: Workspace, commands: Commands) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._commands = workspace, commands
+        self._usual_sizes: list[int] = []
         self._views: dict[int, QWidget] = {}
         self._stack, self._buttons = QStackedWidget(), QButtonGroup(self)
         for index, (name, tip, _) in enumerate(_VIEWS):
@@ -66,7 +71,10 @@ class ExplainPanel(QWidget):
             ForLog(workspace.session, episodes, lambda: LogPlayback(workspace, commands))
         )
         splitter.setSizes([6000, 4000])
-        self.setLayout(column(splitter, margin=MARGIN - 2))
+        self._splitter, share = splitter, Deferred(self, self._share_height)
+        for signal in (workspace.selection.time_view_changed, workspace.player.recording_changed):
+            signal.connect(share.request)
+        self.setLayout(column(commands.tour_offer, splitter, margin=MARGIN - 2))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.switch.show()
@@ -84,6 +92,17 @@ class ExplainPanel(QWidget):
     def _show_view(self, index: int) -> None:
         """A view is built when first asked for, which keeps start-up quick."""
         if index not in self._views:
-            self._views[index] = _VIEWS[index][2](self._workspace)
+            build = _VIEWS[index][2] or partial(TimeView, commands=self._commands)
+            self._views[index] = build(self._workspace)
             self._stack.addWidget(self._views[index])
         self._stack.setCurrentWidget(self._views[index])
+        self._workspace.selection.set_time_view(index == _TIME)
+
+    def _share_height(self) -> None:
+        """With no frames under it, the Time view takes all but the room of the transport."""
+        if self._workspace.selection.time_view and self._workspace.player.no_frames:
+            self._usual_sizes = self._usual_sizes or self._splitter.sizes()
+            self._splitter.setSizes([self.height(), 1])
+        elif self._usual_sizes:
+            self._splitter.setSizes(self._usual_sizes)
+            self._usual_sizes = []

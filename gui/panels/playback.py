@@ -1,20 +1,17 @@
 """Agent and rule playing from one seed: side by side, or against time if there is no picture."""
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
-from ...engine.rollouts.playback import Recording, Track
+from ...engine.rollouts.playback import Track
 from ...engine.tasks.outputs import Amount
 from ...engine.tasks.task import Task
 from ..commands import Commands
 from ..model.workspace import Workspace
-from ..plots.categories import as_feature
 from ..plots.marks import action_mark
 from ..plots.plot import policy_colours
 from ..plots.strips import Strip
-from ..plots.traces import Traces
 from ..theme import theme
 from ..widgets.containers import Card, column, equal_row
 from ..widgets.frame import FrameView
@@ -22,11 +19,11 @@ from ..widgets.labels import plain_tip
 from ..widgets.phrases import Phrase, Phrases
 from ..widgets.timeline import DISAGREEMENT
 from ..wording import decimals_for, number
-from .quantities import QuantityReadout, quantity_strips
+from .quantities import QuantityReadout
+from .signals import MOST_TRACED, Signals, TracesCard
 from .transport import Transport
 
 _POLICIES = ("Agent", "Rule")
-_MOST_TRACED = 24  # Of outputs, of quantities and of features.
 
 
 class ActionLine(Phrases):
@@ -138,57 +135,7 @@ class Screen(Card):
         return ", ".join(parts)
 
 
-class _TracesCard(Card):
-    """Plots of both episodes against time. Their cursor follows the transport, and moves it."""
-
-    def __init__(self, title: str, workspace: Workspace) -> None:
-        traces, area = Traces(title), QScrollArea(widgetResizable=True)
-        area.setWidget(traces)
-        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        area.setAccessibleName(title)
-        super().__init__(title, area)
-        self.traces, self._workspace = traces, workspace
-        for signal in (
-            workspace.session.loaded_changed,
-            workspace.selection.changed,
-            workspace.selection.columns_changed,
-            workspace.player.recording_changed,
-        ):
-            signal.connect(self._prepare)
-        workspace.player.step_changed.connect(self._show_step)
-        traces.picked.connect(self._pick)
-        self.hide()
-
-    def _strips(self, task: Task, recording: Recording) -> list[Strip]:
-        """What to plot. With nothing, the card is hidden."""
-        raise NotImplementedError
-
-    def _output_strip(self, task: Task, recording: Recording, index: int) -> Strip:
-        output, span = task.outputs[index], task.score_spans[index]
-        scores = () if isinstance(output, Amount) else range(span.start, span.stop)
-        differ = np.zeros(recording.length, bool)
-        for each in self._workspace.player.differences:
-            differ[: len(each)] |= each[:, index]
-        series = [track.actions[:, index] for track in recording.tracks]
-        return Strip(as_feature(output), series, True, tuple(map(action_mark, scores)), differ)
-
-    def _prepare(self) -> None:
-        task, recording = self._workspace.session.task, self._workspace.player.recording
-        recording = None if self._workspace.session.log else recording
-        strips = self._strips(task, recording) if task and recording else []
-        self.setVisible(bool(strips))
-        self.traces.present(strips, recording.length if recording else 0)
-        self._show_step()
-
-    def _show_step(self) -> None:
-        self.traces.show_step(self._workspace.player.step)
-
-    def _pick(self, step: int) -> None:
-        self._workspace.player.pause()
-        self._workspace.player.seek(step)
-
-
-class ActionsCard(_TracesCard):
+class ActionsCard(TracesCard):
     """Beside the frames: every output, the one on show first, and then the named quantities.
 
     One choice alone needs no plot.
@@ -196,20 +143,19 @@ class ActionsCard(_TracesCard):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Actions", workspace)
+        self.hide()
 
-    def _strips(self, task: Task, recording: Recording) -> list[Strip]:
-        if self._workspace.player.no_frames:
+    def _strips(self, signals: Signals) -> list[Strip]:
+        outputs = signals.outputs
+        if self._workspace.player.no_frames or self._workspace.session.log:
             return []
-        first = self._workspace.selection.output
-        order = sorted(range(len(task.outputs)), key=lambda index: index != first)
-        if len(task.outputs) == 1 and not isinstance(task.outputs[0], Amount):
-            order = []
-        outputs = [self._output_strip(task, recording, index) for index in order[:_MOST_TRACED]]
+        if len(outputs) == 1 and outputs[0].marks:
+            outputs = []
         self.title.setText("Actions" if outputs else "Quantities")
-        return outputs + quantity_strips(self._workspace, recording.tracks)[:_MOST_TRACED]
+        return outputs[:MOST_TRACED] + signals.quantities[:MOST_TRACED]
 
 
-class TimeCard(_TracesCard):
+class TimeCard(TracesCard):
     """In place of the frames: the outputs, the named quantities, and the features by importance."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -224,22 +170,18 @@ class TimeCard(_TracesCard):
         layout = self.layout()
         assert isinstance(layout, QBoxLayout)
         layout.insertLayout(1, equal_row(*self.quantities))
+        self.hide()
 
-    def _strips(self, task: Task, recording: Recording) -> list[Strip]:
-        reason = self._workspace.player.no_frames
+    def _strips(self, signals: Signals) -> list[Strip]:
+        recording, reason = self._workspace.player.recording, self._workspace.player.no_frames
+        if not (recording and reason) or self._workspace.session.log:
+            return []
         # A fault in rendering is news. That an environment has no picture is not.
         self.remark.setText(reason)
         self.remark.setVisible(recording.info.can_render)
         self.setToolTip(plain_tip(reason))
-        if not reason:
-            return []
-        outputs = range(min(len(task.outputs), _MOST_TRACED))
-        strips = [self._output_strip(task, recording, index) for index in outputs]
-        strips += quantity_strips(self._workspace, recording.tracks)[:_MOST_TRACED]
-        return strips + [
-            Strip(task.features[index], [track.states[:, index] for track in recording.tracks])
-            for index in self._workspace.selection.ranking[:_MOST_TRACED]
-        ]
+        kinds = (signals.outputs, signals.quantities, signals.read + signals.unread)
+        return [strip for strips in kinds for strip in strips[:MOST_TRACED]]
 
 
 class PlaybackPanel(QWidget):

@@ -1,14 +1,15 @@
-"""Whole episodes against time, as a grid of small plots with one cursor.
+"""Episodes, or a page of a log, against time, as a grid of small plots with one cursor.
 
 They are painted here, since a dozen of pyqtgraph's would not keep up with playback.
 """
 
 from itertools import zip_longest
-from math import ceil
+from math import ceil, isnan
 
+import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
-    QFontMetrics,
+    QColor,
     QHelpEvent,
     QMouseEvent,
     QPaintEngine,
@@ -19,11 +20,15 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from ...engine.core.arrays import Array
 from ..theme import theme
 from ..widgets.labels import plain_tip
 from .plot import Table
 from .strips import Cell, Strip
+from .time_axis import StepAxis
 
+SNAP_PIXELS = 4
+_NARROWEST = 30  # Characters.
 _FEWEST_LINES, _MOST_LINES = 3, 8  # For the vertical axis.
 _STACKED_LINES = 8
 _GAPS = (16, 3)
@@ -33,13 +38,12 @@ class Traces(QWidget):
     """It is as high as its rows need, so it goes in a scroll area. A click picks a step."""
 
     picked = Signal(int)
-    policies = ("agent", "rule")
-    narrowest = 30  # Characters.
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, stacked: bool = False) -> None:
         super().__init__()
         self.cells: list[Cell] = []
-        self.step = self._length = 0
+        self.step, self.message = 0, ""
+        self._axis, self._policies, self._stacked = StepAxis(0), ("agent", "rule"), stacked
         self._strips: list[Strip] = []
         self._still: QPixmap | None = None
         small = self.font()
@@ -49,36 +53,49 @@ class Traces(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         theme().changed.connect(self._arrange)
 
-    def present(self, strips: list[Strip], length: int) -> None:
-        self._strips, self._length = strips, length
+    def present(self, strips: list[Strip], axis: StepAxis, policies: tuple[str, str]) -> None:
+        self._strips, self._axis, self._policies = strips, axis, policies
         self._arrange()
+
+    def say(self, message: str) -> None:
+        """What to show while there are no plots."""
+        self.message = message
+        self.setAccessibleDescription(message)
+        self.update()
 
     def show_step(self, step: int) -> None:
         self.step = step
         self.update()
 
     def table(self) -> Table:
-        header, columns = ["step"], []
+        name, times = self._axis.column()
+        header, columns = [name], [times]
         for strip in self._strips:
             feature = strip.feature
-            for policy, values in zip(self.policies, strip.series, strict=False):
+            for policy, values in zip(self._policies, strip.series, strict=False):
                 header.append(f"{policy}'s {feature.label}")
-                columns.append(map(feature.text, values) if feature.values else values.tolist())
-        return header, [(step, *row) for step, row in enumerate(zip_longest(*columns))]
+                cell = feature.text if feature.values else float
+                columns.append([None if isnan(value) else cell(value) for value in values.tolist()])
+        return header, list(zip_longest(*columns))[: len(times)]
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.buttons() & Qt.MouseButton.LeftButton and (cell := self._at(event.position())):
-            self.picked.emit(cell.step_at(event.position().x()))
+            x, differ = event.position().x(), cell.strip.differ
+            step = cell.step_at(x)
+            if self._axis.snaps and differ is not None:
+                reach = cell.step_at(x + SNAP_PIXELS) - cell.step_at(x - SNAP_PIXELS)
+                step = snapped(step, differ, reach // 2)
+            self.picked.emit(step)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (cell := self._at(QPointF(event.pos()))):
-            pairs = zip(self.policies, cell.readings(self.step), strict=False)
+            pairs = zip(self._policies, cell.readings(self.step), strict=False)
             lines = [cell.strip.feature.label, *(f"{who}: {text}" for who, text in pairs if text)]
             QToolTip.showText(event.globalPos(), plain_tip("\n".join(lines)), self)
             return True
@@ -94,6 +111,10 @@ class Traces(QWidget):
             for cell in self.cells:
                 if cell.box.intersects(QRectF(event.rect())):
                     cell.paint_moment(painter, self.step)
+            if self.message:
+                painter.setPen(QColor(theme().colours.muted))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.rect(), flags, self.message)
 
     def _episodes(self) -> QPixmap:
         ratio = self.devicePixelRatioF()
@@ -113,14 +134,12 @@ class Traces(QWidget):
     def _at(self, position: QPointF) -> Cell | None:
         return next((cell for cell in self.cells if cell.box.contains(position)), None)
 
-    def _cell(self, strip: Strip, box: QRectF, metrics: QFontMetrics) -> Cell:
-        return Cell(strip, box, self._length, metrics)
-
     def _arrange(self) -> None:
         metrics, strips, (across, down) = self.fontMetrics(), self._strips, _GAPS
-        fit = max(1, (self.width() + across) // (self.narrowest * metrics.horizontalAdvance("0")))
+        fit = max(1, (self.width() + across) // (_NARROWEST * metrics.horizontalAdvance("0")))
         # Time needs width: plots stand side by side only if they have no room one above another.
         stacked = (self.parentWidget() or self).height() // (_STACKED_LINES * metrics.height())
+        stacked = len(strips) if self._stacked else stacked
         count = max(1, ceil(len(strips) / fit), min(len(strips), stacked))
         columns = max(1, ceil(len(strips) / count))
         rows = [strips[start : start + columns] for start in range(0, len(strips), columns)]
@@ -133,6 +152,17 @@ class Traces(QWidget):
             height = need * max(1, self.height() / sum(needs))
             for place, strip in enumerate(row):
                 box = QRectF(round(place * width), round(top), width - across, height - down)
-                self.cells.append(self._cell(strip, box, metrics))
+                self.cells.append(Cell(strip, box, self._axis, metrics))
             top += height
+        for place in range(columns):  # So that a moment lies at one place in all of a column.
+            one_under_another = self.cells[place::columns]
+            for cell in one_under_another:
+                cell.area.setLeft(max(each.area.left() for each in one_under_another))
         self.update()
+
+
+def snapped(row: int, marked: Array, reach: int) -> int:
+    """The nearest marked row within ``reach``, or else this one."""
+    start = max(row - reach, 0)
+    near = start + np.flatnonzero(marked[start : row + reach + 1])
+    return int(near[np.abs(near - row).argmin()]) if len(near) else row

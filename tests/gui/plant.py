@@ -40,6 +40,14 @@ class Plant(gym.Env):
         return self.state
 
 
+class MeteredPlant(Plant):
+    """It reports its heat, but not at a reset."""
+
+    def step(self, action):
+        *outcome, _ = super().step(action)
+        return *outcome, {"heat_kW": 1.5 * action[0], "note": "text"}
+
+
 def agent(states):
     """It earns 40, the most that there is."""
     door, mode, water, wind = (np.ravel(states[key]) for key in sorted(states))

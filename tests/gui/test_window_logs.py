@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QMessageBox
 
 from shapline.engine.rules.parse import parse_rule
 from shapline.gui.dialogs.columns import ColumnsDialog
 from shapline.gui.panels.held_out import HeldOutPanel
 from shapline.gui.panels.inspector import InspectorPanel
 from shapline.gui.panels.log_playback import LogPlayback
+from shapline.gui.panels.time_view import TimeView
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.theme import theme
 from shapline.gui.widgets.timeline import DISAGREEMENT
@@ -76,6 +78,21 @@ def test_a_dropped_log_is_previewed_extracted_played_and_saved(user, runs, tmp_p
     player.go_to(0)
     user.choose("Run", "Next disagreement")
     assert player.row == SLIP
+
+    user.click("Time")
+    traces = user.find(TimeView).traces
+    assert traces.step == SLIP - ROWS and not playback.traces.isVisible()
+    user.click("CSV…")
+    user.give_file(tmp_path / "page.csv")
+    lines = (tmp_path / "page.csv").read_text("utf-8-sig").splitlines()
+    assert lines[0].startswith("seconds,log's pump,rule's pump,log's level")
+    assert lines[1 + SLIP - ROWS].startswith("65.5,off,on,0.5") and len(lines) == 1 + ROWS
+    recorded = runs[0].read_bytes()
+    user.window.commands.plot_saving._save(traces, runs[0], ".csv")
+    user.settle()
+    assert "first.csv" in str(user.errors.pop()) and runs[0].read_bytes() == recorded
+    user.click("OK", user.dialog(QMessageBox))
+    user.click("2D")
 
     user.workspace.selection.show_state([9, 1], "A flood")
     user.wait(

@@ -28,7 +28,6 @@ from shapline.engine.trials.parameters import changed, find_parameters
 from shapline.engine.trials.stress import (
     Delay,
     Noise,
-    Stressor,
     Sweep,
     findings,
     mean_margin,
@@ -251,11 +250,12 @@ def test_a_parameter_that_changes_nothing_has_no_effect_and_is_never_good(cart_p
     assert "as good as" not in " ".join(idle.findings)
 
 
-@pytest.mark.parametrize(("factor", "value"), [(Noise(), 200), (Delay(), 3)])
-def test_in_a_played_case_a_policy_never_differs_from_itself(factor, value):
-    spec = EnvSpec("CartPole-v1")
-    task = Stressor(factor, value).environment(spec).info.task
-    rule = parse_rule("if s2 + s3 > 0: a1 else: a0", task)
-    track = record(spec, rule, rule, 3, Stressor(factor, value, (0.1,) * 4)).tracks[0]
-    assert (track.actions != rule.act(track.states[:-1])).any()
-    assert not track.disagreements(task).any()
+@pytest.mark.parametrize(("factor", "value"), [(Noise(), 300), (Delay(), 3)])
+def test_a_played_case_is_the_sweeps_own_and_no_policy_differs_from_itself(pool, factor, value):
+    spec = EnvSpec("CartPole-v1", max_steps=100)
+    rule = parse_rule("if s2 + s3 > 0: a1 else: a0", describe(spec, pool).task)
+    level = run_sweep(spec, rule, rule, Sweep(factor, 0, value, 2, 2), pool, Job())[-1]
+    score = level.scorecard.rule
+    track = record(spec, rule, rule, score.worst_seed, level.stressor).tracks[0]
+    assert track.rewards.sum() == score.worst < 100
+    assert not track.disagreements(rule.task).any()
