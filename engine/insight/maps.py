@@ -43,7 +43,8 @@ def remoteness(
     scales = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1.0)
     unordered, n = plane.task.unordered, visited.shape[1]
     scales[:n][unordered] = 1
-    axes, held = list(dict.fromkeys(plane.axes)), plane.held_features(rule, output)
+    axes = list(dict.fromkeys(plane.axes))
+    held = [i for i in plane.held_features(rule, output) if i not in plane.followers]
 
     def squares(centre: Array) -> Array:
         offsets = np.where(unordered, visited != centre, (visited - centre) / scales[:n])[:, held]

@@ -24,7 +24,7 @@ def preimages(
 
     Gauss-Newton makes the least change, in standard deviations of the ``visited`` states, to the
     numbers that the quantities are made of. For sums it starts from the held state. Anything else
-    starts from the nearest visited state, so that a cosine and a sine stay on their circle.
+    starts from the nearest visited state. The slice's circles are further equations to meet.
     """
     from scipy.spatial import KDTree
 
@@ -32,12 +32,13 @@ def preimages(
     places = [i for i, axis in enumerate(plane.axes) if plane.axes.index(axis) == i]
     places = [i for i in places if plane.axes[i] >= len(features)]
     if not places:
-        return states, np.ones(len(states), bool)
+        return states, plane.possible(points)
     named, seen = [plane.axes[i] for i in places], drawable(rule, visited)
     scales = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1.0)
     behind, held = columns_behind(rule, set(named)), plane.held_features(rule, output)
-    moving = [i for i in sorted(behind - set(plane.axes)) if i < len(features)]
-    if curved := not _are_sums(rule, behind):
+    circles, given = plane.turned(rule), {*plane.axes, *plane.followers}
+    moving = sorted({i for i in behind - given if i < len(features)} | plane.solved_features(rule))
+    if curved := bool(circles) or not _are_sums(rule, behind):
         axes = list(plane.axes)
         nearest = KDTree(seen[:, axes] / scales[axes]).query(points / scales[axes])[1]
         loose = [i for i in moving if i not in held]
@@ -46,7 +47,8 @@ def preimages(
     freedom = scales[moving] * [_HELD_FREEDOM if i in held else 1 for i in moving]
 
     def misses(states: Array) -> Array:
-        return np.asarray((points[:, places] - drawable(rule, states)[:, named]) / scales[named])
+        off_axes = (points[:, places] - drawable(rule, states)[:, named]) / scales[named]
+        return np.column_stack([off_axes, *(circle.misses(states) for circle in circles)])
 
     for _ in range(_NEWTON_STEPS if moving else 0):
         miss = misses(states)
@@ -55,11 +57,11 @@ def preimages(
         nudges = _NUDGE * freedom[:, None] * np.eye(len(features))[moving]
         slopes = np.stack([miss - misses(states + nudge) for nudge in nudges], axis=2) / _NUDGE
         gram = slopes @ slopes.swapaxes(1, 2)
-        gram += _RIDGE * np.eye(len(named)) * (1 + gram.max(axis=(1, 2), keepdims=True))
+        gram += _RIDGE * np.eye(miss.shape[1]) * (1 + gram.max(axis=(1, 2), keepdims=True))
         steps = (slopes.swapaxes(1, 2) @ np.linalg.solve(gram, miss[..., None]))[..., 0] * freedom
         longest = scales[moving] * (_LONGEST_STEP if curved else np.inf)
         states[:, moving] += steps.clip(-longest, longest)
-    return states, np.abs(misses(states)).max(axis=1) < _TOLERANCE
+    return states, (np.abs(misses(states)).max(axis=1) < _TOLERANCE) & plane.possible(points)
 
 
 def _are_sums(rule: Rule, columns: set[int]) -> bool:

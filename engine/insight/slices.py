@@ -9,10 +9,12 @@ from math import prod
 import numpy as np
 
 from ..core.arrays import Array
+from ..rules.formulas import columns_in
 from ..rules.model import Action, Branch, Node, Rule, values_over
 from ..tasks.features import Feature
 from ..tasks.outputs import Amount
 from ..tasks.task import Task
+from .circles import Circle
 from .linear import LinearCases, heights
 from .pieces import Border, borders, columns_behind, columns_under, root_of
 
@@ -56,23 +58,49 @@ class Slice:
     A named quantity on an axis takes the axis's value in place of its definition's, so a test of
     it alone is a line along the other axis.
     A task with one feature has it on both axes, and only the first counts.
+    Two features on one of the ``circles`` stay on it: if one is on an axis, the other follows it.
     """
 
     task: Task
     axes: tuple[int, ...]
     held: Array
+    circles: tuple[Circle, ...] = ()
 
     def states(self, points: Array) -> Array:
         """The features, (m, n), at (m, d) points. A point in a band has that band's value.
 
         They take no account of a quantity on an axis: `preimages` does.
         """
-        states = np.tile(np.asarray(self.held, float), (len(points), 1))
-        for column, axis in reversed(list(enumerate(self.axes))):
-            if axis < len(self.held):
-                feature, values = self.task.features[axis], points[:, column]
-                states[:, axis] = feature.limited(values) if levels(feature) else values
+        states = self._spread(points)
+        for circle in self.circles:
+            if free := self._free(circle):
+                states = circle.nearest(states) if free[1:] else circle.led_by(free[0], states)
         return states
+
+    def possible(self, points: Array) -> Array:
+        """Whether the circles leave a state at each of (m, d) points, (m,)."""
+        states = self._spread(points)
+        allowed = [circle.allows(self._free(circle), states) for circle in self.circles]
+        return np.asarray(np.all([np.ones(len(points), bool), *allowed], axis=0))
+
+    @property
+    def followers(self) -> dict[int, int]:
+        """Each feature that follows an axis round their circle, and that axis."""
+        led = ((circle, self._free(circle)) for circle in self.circles)
+        return {circle.partner(free[0]): free[0] for circle, free in led if len(free) == 1}
+
+    def turned(self, rule: Rule | None) -> list[Circle]:
+        """The circles that a quantity on an axis reads, and that have no feature on an axis."""
+        behind = columns_behind(rule, set(self.axes)) if rule else set()
+        return [each for each in self.circles if behind & set(each.pair) and not self._free(each)]
+
+    def solved_features(self, rule: Rule | None) -> set[int]:
+        """With a `turned` circle, a held value would contradict the axes. These are found instead:
+        its two features, and the others that the quantities on the axes are made of."""
+        if not (rule and (circles := self.turned(rule))):
+            return set()
+        made_of = columns_behind(rule, set(self.axes)).union(*(each.pair for each in circles))
+        return {column for column in made_of - set(self.axes) if column < len(self.held)}
 
     def rows(self, rule: Rule, points: Array) -> Array:
         """`Rule.columns` at (m, d) points."""
@@ -93,7 +121,7 @@ class Slice:
 
     def held_features(self, rule: Rule | None, output: int) -> list[int]:
         """Those on no axis, less any that reach the output only through a quantity on one."""
-        free = set(self.axes)
+        free = set(self.axes) | self.solved_features(rule)
         if rule:
             free |= columns_behind(rule, free) - self._read(rule, output)
         return [feature for feature in range(len(self.held)) if feature not in free]
@@ -126,12 +154,28 @@ class Slice:
                 found += [replace(cut, corners=corners) for corners in parts]
         return found
 
+    def _spread(self, points: Array) -> Array:
+        states = np.tile(np.asarray(self.held, float), (len(points), 1))
+        for column, axis in reversed(list(enumerate(self.axes))):
+            if axis < len(self.held):
+                feature, values = self.task.features[axis], points[:, column]
+                states[:, axis] = feature.limited(values) if levels(feature) else values
+        return states
+
+    def _free(self, circle: Circle) -> list[int]:
+        return [feature for feature in circle.pair if feature in self.axes]
+
     def _read(self, rule: Rule, output: int) -> set[int]:
         return columns_behind(rule, columns_under(root_of(rule, output)), given=self.axes)
 
     def _cuts(self, rule: Rule, output: int, low: Array, high: Array) -> Iterator[Section]:
         """Each line on which a border may lie, right across its band."""
-        d, every = len(self.axes), list(borders(rule, output))
+        d, curving = len(self.axes), self.solved_features(rule) | set(self.followers)
+        every = [
+            border
+            for border in borders(rule, output)
+            if not curving & columns_behind(rule, set(columns_in(border.test.form)), self.axes)
+        ]
         steps = {
             i: levels(self.task.features[axis]) if axis < len(self.held) else range(0)
             for i, axis in enumerate(dict.fromkeys(self.axes))
@@ -165,7 +209,10 @@ class _Changes:
     """Runs the rule on both sides of a line."""
 
     def __init__(self, plane: Slice, rule: Rule, output: int, size: Array) -> None:
-        self._plane, self._rule, self._size = plane, rule, size
+        # A border is straight as the rule has it, and crosses a circle that is in view.
+        unseen = tuple(each for each in plane.circles if not set(each.pair) <= set(plane.axes))
+        self._plane, self._rule, self._size = replace(plane, circles=unseen), rule, size
+        self._possible = (plane if len(plane.axes) == 2 else self._plane).possible
         tree = rule.tree_of(output)
         self._root, self._outputs, self._output = rule.acting_root(output), tree.outputs, output
         # Two formulas may meet without a jump, and are still two.
@@ -183,6 +230,7 @@ class _Changes:
         leaves = values_over(self._numbered, rows).reshape(values.shape)
         changes = leaves[:, 0] != leaves[:, 1]
         changes |= ~np.isclose(values[:, 0], values[:, 1], 1e-4, 1e-4)
+        changes &= self._possible(points.reshape(-1, len(self._size))).reshape(changes.shape)
         for index in np.flatnonzero(changes.any(axis=1)).tolist():
             border = cuts[index].border
             sides = border.test.over(np.split(rows, len(cuts))[index]).reshape(2, -1)

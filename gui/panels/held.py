@@ -87,12 +87,11 @@ class HeldSliders(QWidget):
             stops = self._stops[feature]
             value = plainest(stops[position], np.diff(stops).min() / 2 * (len(stops) > _STEPS))
             value = round(value) if self._selection.columns[feature].whole else value
-            self._selection.hold({**self._selection.moved, feature: value})
+            self._selection.move(feature, value)
 
     def _pick(self, feature: int, index: int) -> None:
         if self._built_for == self._source():
-            value = float(self.lists[feature].itemData(index))
-            self._selection.hold({**self._selection.moved, feature: value})
+            self._selection.move(feature, float(self.lists[feature].itemData(index)))
 
     def _source(self) -> object:
         return self._session.task, self._session.explanation, self.features

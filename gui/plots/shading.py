@@ -49,19 +49,18 @@ class Canvas:
         """The state at each point of the grid, and whether there is one with those values."""
         points = grid(self.low, self.high, _FINE)
         if self.rule is None:
-            return self.plane.states(points), np.ones(len(points), bool)
+            return self.plane.states(points), self.plane.possible(points)
         return preimages(self.plane, self.rule, self.output, points, self.visited)
 
     def decisions(self, agent: Policy | None) -> tuple[Array, Array]:
         """The agent's value of the output at each point, or else the rule's, and where known."""
-        if agent is not None:
-            states, found = self.states()
-            return agent.act(np.where(found[:, None], states, self.plane.held))[
-                :, self.output
-            ], found
-        assert self.rule
-        values = self.plane.decisions(self.rule, self.output, grid(self.low, self.high, _FINE))
-        return values, np.ones(len(values), bool)
+        plane, rule, policy = self.plane, self.rule, agent or self.rule
+        assert policy
+        if rule and not agent and (plane.is_whole(rule, self.output) or not plane.turned(rule)):
+            points = grid(self.low, self.high, _FINE)
+            return plane.decisions(rule, self.output, points), plane.possible(points)
+        states, found = self.states()
+        return policy.act(np.where(found[:, None], states, plane.held))[:, self.output], found
 
 
 class Layer(pg.ImageItem):
