@@ -95,7 +95,7 @@ class TaskReport(QWidget):
                     plot.present(done[algorithm].extraction, (across, up))
         marks = [(action_mark(i), name) for i, name in enumerate(task.score_names)]
         keys = [(mark.glyph, mark.colour, name) for mark, name in marks]
-        self._actions.set_keys([*keys, ("●", BOUNDARY, "boundary points")])
+        self._actions.set_keys([*keys, ("○", BOUNDARY, "boundary points")])
         aliases = [f"s{index}" for index in range(len(task.features))]
         meanings = zip(aliases, task.feature_names, strict=True)
         held = ", with other features at their medians" * (len(aliases) > 2)

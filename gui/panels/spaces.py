@@ -8,10 +8,10 @@ from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.outputs import Amount
 from ..model.workspace import Workspace
 from ..plots.categories import value_text
-from ..plots.colouring import agent_actions, colour_range
+from ..plots.colouring import agent_actions, colour_range, second_cluster_keys
 from ..plots.cube import ShapleyCube, StateCube
 from ..plots.linked import HOW_TO_SELECT
-from ..plots.marks import BOUNDARY, DISAGREES, action_mark, level_marks
+from ..plots.marks import BOUNDARY_MARK, DISAGREES, action_mark, level_marks
 from ..plots.plot import policy_colours
 from ..plots.shapley import ShapleyPlot
 from ..plots.state import StatePlot
@@ -26,6 +26,10 @@ from .axes import AxesBar
 from .held import HeldSliders
 
 _KEYED_ACTIONS = 10
+_ON_CIRCLE = (
+    "The two lie on a circle, so the one that is not shown takes the value that keeps the state "
+    "on it. Its slider chooses the half of the circle."
+)
 _SHADINGS = (
     ("Rule's regions", "rule"),
     ("Agent's regions", "agent"),
@@ -129,18 +133,22 @@ class SpacesPanel(QWidget):
         assert task
         if isinstance(self._plot, StatePlot) and self._plot.problem:
             return self._plot.problem, ""
-        held = selection.held
-        values = [
-            f"{task.features[index].name} = {value_text(task.features[index], held[index], 2)}"
-            for index in self.sliders.features
-        ]
         plane, rule = selection.plane(2 if self._flat else 3), selection.rule
+        held, names = selection.held, task.feature_names
+        values = [
+            f"{names[index]} = {value_text(task.features[index], held[index], 2)}"
+            for index in self.sliders.features
+            if index not in plane.followers
+        ]
+        circling = [f"{names[one]} follows {names[axis]}" for one, axis in plane.followers.items()]
         named = max(plane.axes) >= len(task.features)
         by_rule = selection.shading == "rule" or not self._flat
         if rule and rule.cells and selection.shading != "agent":
             return "The rule on a first step", FIRST_STEP
         if rule and by_rule and plane.is_whole(rule, selection.output):
             return "The whole rule", "The rule reads nothing else for this output."
+        if circling and not values:
+            return ", ".join(circling), _ON_CIRCLE
         if not values:
             return "No feature is held" if named else "Every feature is shown", ""
         categories = any(task.features[index].is_category for index in self.sliders.features)
@@ -148,7 +156,7 @@ class SpacesPanel(QWidget):
         summary = f"Held at {usual}: {counted(len(values), 'feature')}"
         if selection.moved or selection.shown:
             summary = f"Held: {', '.join(values)}"
-        listed = "\n".join(values[:24]) + ("\n…" if len(values) > 24 else "")
+        listed = "\n".join(circling + values[:24]) + ("\n…" if len(values) > 24 else "")
         return (
             summary,
             "The regions are a slice, with the other features held at these values. A state in "
@@ -172,7 +180,8 @@ class SpacesPanel(QWidget):
                 keys.append((mark.glyph, mark.colour, output.actions[action]))
         agent, rule = policy_colours()
         if self._workspace.session.analysis:
-            keys.append(("●", BOUNDARY, "boundary points"))
+            keys += second_cluster_keys(self._workspace)
+            keys.append((BOUNDARY_MARK.glyph, BOUNDARY_MARK.colour, "boundary points"))
         if self._flat and selection.shading == "disagreement":
             keys.append((DISAGREES.glyph, DISAGREES.colour, "they disagree"))
         session = self._workspace.session

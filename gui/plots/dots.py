@@ -17,10 +17,15 @@ from .marks import Mark
 from .plot import tinted
 
 _NO_PEN = QPen(Qt.PenStyle.NoPen)
+_RING_SIZE, _RING_WIDTH = 7, 1.1  # Pixels.
+_RING_ROOM = 12  # At most one ring in a square of this many pixels, so that the dots show through.
 
 
 class Dots(pg.GraphicsObject):
-    """Points in classes, each with one mark. ``size`` is in pixels."""
+    """Points in classes, each with one mark. ``size`` is in pixels.
+
+    Hollow marks are rings around other dots. Where they crowd, zooming in shows more of them.
+    """
 
     def __init__(self, size: float, opacity: float) -> None:
         super().__init__()
@@ -57,14 +62,22 @@ class Dots(pg.GraphicsObject):
             self._cached = key, self._stamped(to_pixels, widget)
         painter.drawPixmap(0, 0, self._cached[1])
 
-    def _in_view(self, points: Array, to_pixels: QTransform) -> Array:
+    def _in_view(self, mark: Mark, points: Array, to_pixels: QTransform) -> Array:
         pixels = points * (to_pixels.m11(), to_pixels.m22()) + (to_pixels.dx(), to_pixels.dy())
         view, (x, y) = to_pixels.mapRect(self.boundingRect()), pixels.T
         inside = (view.left() <= x) & (x <= view.right()) & (view.top() <= y) & (y <= view.bottom())
-        return np.asarray(pixels[inside])
+        pixels = pixels[inside]
+        if mark.hollow:  # The squares move with the data, so that panning keeps the same rings.
+            squares = (pixels - (to_pixels.dx(), to_pixels.dy())) // _RING_ROOM
+            pixels = pixels[np.unique(squares, axis=0, return_index=True)[1]]
+        return np.asarray(pixels)
 
-    def _brush(self, mark: Mark) -> QBrush:
-        return QBrush(tinted(mark.colour, self._opacity))
+    def _style(self, mark: Mark, ratio: float = 1) -> tuple[str, float, QPen, QBrush]:
+        colour = tinted(mark.colour, self._opacity)
+        if mark.hollow:
+            pen = pg.mkPen(colour, width=_RING_WIDTH * ratio)
+            return mark.symbol, _RING_SIZE * ratio, pen, QBrush()
+        return mark.symbol, self._size * ratio, _NO_PEN, QBrush(colour)
 
     def _stamped(self, to_pixels: QTransform, widget: QWidget) -> QPixmap:
         ratio = widget.devicePixelRatioF()
@@ -73,10 +86,10 @@ class Dots(pg.GraphicsObject):
         fragments = PrimitiveArray(QPainter.PixmapFragment, 10)
         with QPainter(sheet) as painter:
             for mark, points in self._classes:
-                pixels = self._in_view(points, to_pixels)
+                pixels = self._in_view(mark, points, to_pixels)
                 if not len(pixels):
                     continue
-                stamp = renderSymbol(mark.symbol, self._size * ratio, _NO_PEN, self._brush(mark))
+                stamp = renderSymbol(*self._style(mark, ratio))
                 fragments.resize(len(pixels))
                 # The centre, the source rectangle, both scales, the rotation and the opacity.
                 fragments.ndarray()[:, :2] = pixels * ratio
@@ -89,7 +102,7 @@ class Dots(pg.GraphicsObject):
     def _draw_shapes(self, painter: QPainter, to_pixels: QTransform) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for mark, points in self._classes:
-            brush = self._brush(mark)
-            for x, y in self._in_view(points, to_pixels).tolist():
+            style = self._style(mark)
+            for x, y in self._in_view(mark, points, to_pixels).tolist():
                 painter.setTransform(QTransform.fromTranslate(x, y))
-                drawSymbol(painter, mark.symbol, self._size, _NO_PEN, brush)
+                drawSymbol(painter, *style)

@@ -69,6 +69,7 @@ class LinkedPlot(Plot):
         selection.states_changed.connect(self._mark_selection)
         selection.hover_changed.connect(self._place_rings)
         theme().changed.connect(self._style_rings)
+        theme().changed.connect(self._redraw.request)
         self._style_rings()
 
     def add_overlay(self, item: QGraphicsItem, depth: float) -> None:

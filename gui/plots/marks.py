@@ -11,6 +11,7 @@ from ...engine.tasks.outputs import Amount
 
 _MARKERS = (("o", "●"), ("s", "■"), ("t1", "▲"), ("d", "◆"), ("t", "▼"), ("t2", "▶"), ("t3", "◀"))
 _LEVELS = 17
+_SHADE = 0.6  # What is left of a colour: enough to know it by, and to show on either theme.
 
 BOUNDARY = "#e5202e"
 # From the same blue to the same orange, through a grey that shows on light and on dark.
@@ -24,14 +25,26 @@ class Mark:
     colour: str
     symbol: str = "o"
     glyph: str = "●"
+    hollow: bool = False
 
 
 AGREES, DISAGREES = Mark("#9aa0ac"), Mark("#d55e00", "d", "◆")
+BOUNDARY_MARK = Mark(BOUNDARY, "o", "○", hollow=True)
 
 
 def action_mark(score: int) -> Mark:
     """``score`` is the action's column among all of the task's scores, so no two share a mark."""
     return Mark(action_colour(score), *_MARKERS[score % len(_MARKERS)])
+
+
+def repeated_mark(mark: Mark, repeat: int, on_dark: bool) -> Mark:
+    """For one more class of the same colour: darker and lighter in turn, with another marker."""
+    if not repeat:
+        return mark
+    share, end = 1 - _SHADE ** ((repeat + 1) // 2), 255 if repeat % 2 == on_dark else 0
+    rgb = bytes(round(part + share * (end - part)) for part in bytes.fromhex(mark.colour[1:]))
+    place = _MARKERS.index((mark.symbol, mark.glyph)) - repeat
+    return Mark(f"#{rgb.hex()}", *_MARKERS[place % len(_MARKERS)])
 
 
 def level_marks() -> list[Mark]:

@@ -9,7 +9,7 @@ from ...engine.tasks.features import Feature
 from ..theme import theme
 from .categories import jittered
 from .dots import Dots
-from .marks import BOUNDARY, Mark, by_action
+from .marks import BOUNDARY_MARK, by_action
 from .plot import Plot, Table
 
 
@@ -44,7 +44,7 @@ class ReplicatePlot(Plot):
         self._table = ((*(f.name for f in features), "action", "boundary point"), list(rows))
         points = jittered(points, features)
         self._states.set_points(points, by_action(actions))
-        self._boundary.set_points(points, {Mark(BOUNDARY): boundary})
+        self._boundary.set_points(points, {BOUNDARY_MARK: boundary})
         self.frame(points, afresh=True)
         if not self._shapley:
             plane = Slice(task, axes, np.median(explanation.states, axis=0))

@@ -24,6 +24,7 @@ _MARGIN_PIXELS = _RING_PIXELS / 2 + 3
 _APART_PIXELS = 9  # Rules of one size that would hide each other stand this far apart.
 _SMALLEST_SCALE = 0.6  # Markers shrink in a crowd, but a circle stays round.
 _BELOW = 0.25  # Where a return that is off the scale is drawn, as a share of the scale.
+_FAR_LARGER, _FEW_TERMS = 2, 5  # A beaten rule may double the axis, or take it to ten terms.
 _MARKERS = {"plain": ("o", "●", 8), "scores": ("s", "■", 7), "paper's": ("t1", "▲", 11)}
 
 
@@ -77,25 +78,35 @@ class TradeOffPlot(Plot):
         heights = (
             np.array([100 * c.agreement for c in self._candidates]) if self._agreement else returns
         )
-        self._off_scale = far_below(returns, level, noise) & (not self._agreement)
-        low, high = (end(heights[~self._off_scale], initial=level) for end in (np.min, np.max))
+        sizes = np.array([c.rule.terms for c in self._candidates], float)
+        needless = dominated(sizes, heights) | (np.arange(len(sizes)) >= len(trade_off.candidates))
+        is_low = off_scale(heights, needless, level, 0 if self._agreement else noise)
+        # By both measures, so that the two plots share their axis of size.
+        shares = np.array([c.agreement for c in self._candidates])
+        is_beaten = dominated(sizes, returns) & dominated(sizes, shares)
+        is_large = sizes > _FAR_LARGER * max(sizes[~is_beaten].max(initial=0), _FEW_TERMS)
+        self._off_scale = is_low | is_large
+        low, high = (end(heights[~is_low], initial=level) for end in (np.min, np.max))
         room = 0 if high > low else max(0.02 * abs(high), 0.1)
         low, high = low - room, high + room
         # No tick may suggest a value for what is off the scale, or an agreement above 100%.
-        floor = low - _BELOW / 3 * (high - low) if self._off_scale.any() else -np.inf
+        floor = low - _BELOW / 3 * (high - low) if is_low.any() else -np.inf
         self.getAxis("left").limits = (floor, 100.001 if self._agreement else np.inf)
-        if self._off_scale.any():
-            heights[self._off_scale] = low = low - _BELOW * (high - low)
-        self._points = np.column_stack([[c.rule.terms for c in self._candidates], heights])
-        most = int(self._points[:, 0].max(initial=1))
-        self._extent = np.array([(0, most), (low, high)])
+        if is_low.any():
+            heights[is_low] = low = low - _BELOW * (high - low)
+        most = int(sizes[~is_large].max(initial=1))
+        self.getAxis("bottom").limits = (0, most if is_large.any() else np.inf)
+        sizes[is_large] = (1 + _BELOW) * most
+        self._points = np.column_stack([sizes, heights])
+        self._extent = np.array([(0, sizes.max(initial=1)), (low, high)])
         self.keys = [
             (glyph, _colour(family), family + " rule" * (family == "paper's"))
             for family, (_, glyph, _) in _MARKERS.items()
             if family in self._families
         ]
         self.keys.append(("╌", colours.muted, "agent"))
-        self.keys += [("○", colours.muted, "far lower")] * bool(self._off_scale.any())
+        far = [word for word, which in (("lower", is_low), ("larger", is_large)) if which.any()]
+        self.keys += [("○", colours.muted, f"far {' or '.join(far)}")] * bool(far)
         self._fit()
         spacing = next(s for s in (1, 2, 5, 10, 20, 50, 100, most) if most <= 7 * s)
         self.getAxis("bottom").setTickSpacing(levels=[(spacing, 0)])
@@ -190,6 +201,21 @@ class TradeOffPlot(Plot):
         shape = Qt.CursorShape.PointingHandCursor if near else Qt.CursorShape.ArrowCursor
         self.viewport().setCursor(shape)
         self.setToolTip(plain_tip(_account(near, self.has_returns)) if near else "")
+
+
+def dominated(sizes: Array, heights: Array) -> Array:
+    """Which rules (c,) another one beats, by being as good and smaller, or as small and better."""
+    no_worse = (sizes[:, None] >= sizes) & (heights[:, None] <= heights)
+    return np.asarray((no_worse & ~no_worse.T).any(axis=1))
+
+
+def off_scale(heights: Array, needless: Array, agent: float, noise: float) -> Array:
+    """The rules worth choosing set the scale, less any that are `far_below`. A ``needless`` one
+    (c,) may stretch it by half, and no further."""
+    far = far_below(heights, agent, noise)
+    low, high = (end(heights[~far & ~needless], initial=agent) for end in (np.min, np.max))
+    slack = max((high - low) / 2, 4 * noise, 0.05 * abs(agent))
+    return np.asarray(far | (heights < low - slack))
 
 
 def far_below(returns: Array, agent: float, noise: float) -> Array:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QRect, Qt
@@ -57,6 +59,27 @@ def test_a_click_picks_either_form_even_at_one_size_and_return(qtbot, agreement)
 )
 def test_only_a_return_that_would_flatten_the_others_is_off_the_scale(returns, far):
     assert np.flatnonzero(far_below(np.array(returns, float), 260, 1.0)).tolist() == far
+
+
+@pytest.mark.parametrize("agreement", [False, True])
+def test_a_beaten_rule_flattens_neither_axis(qtbot, agreement):
+    good = [replace(candidate("plain", n, 200 + 20 * n), agreement=0.6 + n / 10) for n in (1, 3)]
+    wide = Task.flat(4, [Choice("action", tuple(f"a{i}" for i in range(9)))])
+    long = "highest of:\n" + "".join(f"  a{i}: s0 + s1 + s2 + s3\n" for i in range(9))
+    # It is too near the others for `far_below`.
+    beaten = Candidate(parse_rule(long, wide), Estimate(180, 1.0, 20), 0.5)
+    paper = replace(candidate("plain", 2, -5000), agreement=-13.79)
+    plot = TradeOffPlot(agreement)
+    qtbot.addWidget(plot)
+    plot.resize(280, 140)
+    plot.show()
+    plot.present(TradeOff((*good, beaten), 1, Estimate(260, 1.0, 20), paper), None)
+    qtbot.wait(10)
+    small, large, last, lowest = map(plot.position, (*good, beaten, paper))
+    view = plot.getViewBox()
+    assert large.x() - small.x() > view.width() / 3 and last.x() > large.x()
+    assert small.y() - large.y() > view.height() / 4 and lowest.y() > small.y()
+    assert plot.keys[-1][2] == "far lower or larger" and plot.table()[1][2][0] == 36
 
 
 def test_in_a_crowd_a_click_picks_the_form_that_is_seen(qtbot):
