@@ -17,6 +17,7 @@ from ..engine.logs.recognition import LOG_SUFFIXES
 from .arrangement import Arrangement
 from .commands import Commands
 from .dialogs.messages import ask, show_error
+from .focus import FocusKeeper
 from .menus import MenuBar
 from .model.workspace import Workspace
 from .panels.agent import AgentPanel
@@ -86,6 +87,7 @@ class MainWindow(QMainWindow):
 
         self.setWindowIcon(QIcon(str(ASSETS / "icon.svg")))
         self.setAcceptDrops(True)
+        FocusKeeper(self)
         self.arrangement.restore()
         self._retitle()
         workspace.session.loaded_changed.connect(self._retitle)

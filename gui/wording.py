@@ -2,7 +2,9 @@
 
 import math
 import re
+from pathlib import PurePath
 
+from ..engine.environments.spec import EnvSpec
 from ..engine.scores.scorecard import Score
 from ..engine.tasks.outputs import Choice
 from ..engine.tasks.task import Task
@@ -76,6 +78,19 @@ def outputs_summary(task: Task) -> str:
         return counted(len(choices[0].actions), "action")
     kinds = {"choice": len(choices), "number": len(task.outputs) - len(choices)}
     return " and ".join(counted(count, kind) for kind, count in kinds.items() if count)
+
+
+def environment_text(environment: EnvSpec) -> str:
+    """Its short name and its settings."""
+    short = PurePath(environment.name).name if environment.runs_code else environment.name
+    return ", ".join([short, *settings_of(environment)])
+
+
+def settings_of(environment: EnvSpec) -> list[str]:
+    settings = [f"{name} = {value!r}" for name, value in environment.kwargs.items()]
+    if environment.max_steps:
+        settings.append(f"at most {counted(environment.max_steps, 'step')}")
+    return settings + ["with the time feature"] * environment.time_feature
 
 
 def significant(value: float, digits: int = 3, signed: bool = False) -> str:

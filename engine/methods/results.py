@@ -5,12 +5,15 @@ from typing import Literal
 
 from ..boundaries.analysis import Analysis
 from ..boundaries.planes import BoundaryFit as BoundaryFit
+from ..environments.spec import EnvSpec
 from ..requirements.evidence import Verification
 from ..rules.model import Rule
 from ..scores.held_out import LogScores
 from ..scores.scorecard import Scorecard
 
 Form = Literal["plain", "scores"]
+# Every pair of clusters has its own boundary points, so the work grows with the square.
+MOST_CLUSTERS = 20
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,8 @@ class Settings:
     read. states: how many get a Shapley vector. episodes: how many the final report runs.
     form: by default plain, wherever that plays as well as the scores form. refit: the rule's
     shape was given, and only its numbers were fitted. requirements: texts, which the tuned method
-    meets first, and any other only verifies.
+    meets first, and any other only verifies. clusters: the k of k-means, by default chosen
+    from the data.
     """
 
     method: str = "faithful"
@@ -35,6 +39,7 @@ class Settings:
     form: Form | None = None
     refit: bool = False
     requirements: tuple[str, ...] = ()
+    clusters: int | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,8 @@ class Extraction:
     held_out: LogScores | None = None
     given: Rule | None = None
     verifications: tuple[Verification, ...] = ()
+    elsewhere: EnvSpec | None = None
+    """Where it ran and was scored, if its project has another environment now."""
 
     @property
     def agent_scorecard(self) -> Scorecard:

@@ -14,7 +14,7 @@ from ..environments.spec import EnvSpec
 from ..exports.origin import Origin
 from ..methods.results import Candidate
 from ..projects.archive import load_project
-from ..projects.project import Project, Result
+from ..projects.project import Elsewhere, Project, Result
 from ..rules.model import Rule
 from ..tasks.task import Task
 from .inputs import input_files
@@ -44,7 +44,7 @@ def open_project(request: Request, pool: WorkerPool) -> Opened:
     if spec and spec != project.loaded.environment:
         # This makes the environment. It does not call an agent's function.
         check_trust(request, [spec.name] * spec.runs_code)
-        project = _moved(project, spec, pool)
+        project = moved_project(project, _agent_in(project.loaded, spec, pool))
     if request.names != Names():
         task = renamed_for_rule(project.loaded.task, request.names, wording)
         project = renamed_project(project, task)
@@ -110,17 +110,32 @@ def _with_rules(result: Result, rule: Callable[[Rule], Rule]) -> Result:
     return replace(result, extraction=extraction, rule=rule(result.rule))
 
 
-def _moved(project: Project, spec: EnvSpec, pool: WorkerPool) -> Project:
-    """The same rules, with their own bounds. Their scores go, as those were taken elsewhere."""
-    loaded = _agent_in(project.loaded, spec, pool)
-    name = loaded.required_environment().name
+def moved_project(project: Project, loaded: LoadedAgent) -> Project:
+    """With its agent as ``loaded`` in another environment. The rules keep their own bounds.
 
-    def moved(result: Result) -> Result:
-        task = replace(result.rule.task, action=loaded.task.action)
-        rule = replace(result.rule, task=task, environment=name)
-        return replace(result, rule=rule, scorecard=None, sweeps=())
+    Scores are marked as taken elsewhere, and count again if the project returns there.
+    """
+    before, after = project.loaded.environment, loaded.required_environment()
 
-    return replace(project, loaded=loaded, results=tuple(map(moved, project.results)))
+    def rule(old: Rule) -> Rule:
+        task = replace(old.task, action=loaded.task.action)
+        return replace(old, task=task, environment=after.name)
+
+    def moved(old: Result) -> Result:
+        new, known = _with_rules(old, rule), old.elsewhere
+        if run := new.extraction:
+            ran_in = run.elsewhere or before
+            run = replace(run, elsewhere=None if ran_in == after else ran_in)
+        left = Elsewhere(before, old.scorecard, old.sweeps) if before and old.scorecard else None
+        new = replace(new, extraction=run, scorecard=None, sweeps=(), elsewhere=left or known)
+        if known and known.environment == after:
+            return replace(new, scorecard=known.scorecard, sweeps=known.sweeps, elsewhere=left)
+        return new
+
+    if before == after:  # Another spelling, such as a retired id.
+        return replace(project, loaded=loaded)
+    results = tuple(map(moved, project.results))
+    return replace(project, loaded=loaded, results=results, verifications=())
 
 
 def _agent_in(loaded: LoadedAgent, spec: EnvSpec, pool: WorkerPool) -> LoadedAgent:

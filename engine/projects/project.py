@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ..agents.agent import LoadedAgent
 from ..agents.log_agent import LogAgent
+from ..environments.spec import EnvSpec
 from ..methods.results import Extraction
 from ..requirements.evidence import Verification
 from ..rules.model import Rule
@@ -13,6 +14,15 @@ from ..scores.sweeps import SweepSummary
 from .versions import Versions
 
 SUFFIX = ".shapline"
+
+
+@dataclass(frozen=True, eq=False)
+class Elsewhere:
+    """What was measured of a rule in the environment that its project had before."""
+
+    environment: EnvSpec
+    scorecard: Scorecard
+    sweeps: tuple[SweepSummary, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +41,12 @@ class Result:
     versions: Versions = ()
     text: str | None = None
     sweeps: tuple[SweepSummary, ...] = ()
+    elsewhere: Elsewhere | None = None
+
+    @property
+    def scored_elsewhere(self) -> Elsewhere | None:
+        """Its scores in another environment, until it has some in this one."""
+        return None if self.scorecard else self.elsewhere
 
     @property
     def edited(self) -> bool:
@@ -101,7 +117,7 @@ class Project:
         assert run.held_out
         if run.rule.shape != result.rule.shape:
             return score_on_log(result.rule, self.log, run.held_out.flexible)
-        is_moved = run.rule.environment != result.rule.environment
+        is_moved = run.elsewhere or run.rule.environment != result.rule.environment
         return replace(run.held_out, played=None) if is_moved else run.held_out
 
     @property

@@ -12,17 +12,20 @@ from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
 from ...engine.environments.spec import EnvSpec
 from ...engine.opening.inputs import input_files
-from ...engine.opening.names import with_names_of
+from ...engine.opening.names import reads_alike, with_names_of
 from ...engine.opening.opened import Opened
 from ...engine.opening.question import ASK, Undecided
 from ...engine.opening.request import Request
 from ...engine.projects.project import Project
+from ...engine.tasks.task import Task
 from .document import Document
 from .scorer import ready_to_show
 from .session import Session
 from .tasks import Tasks
 
 _OF_WEIGHTS = ("PyTorch", "TorchScript", "Keras")
+
+Guard = Callable[[Callable[[], None]], None]
 
 
 class Opener(QObject):
@@ -84,8 +87,11 @@ class Opener(QObject):
             on_abort=abort,
         )
 
-    def set_environment(self, environment: EnvSpec) -> None:
-        """Run the same agent in another environment. Its results go: they were scored elsewhere."""
+    def set_environment(self, environment: EnvSpec, guard: Guard = lambda then: then()) -> None:
+        """Run the same agent in another environment. Its results stay, as scored elsewhere.
+
+        Rules that cannot be read there go, and ``guard`` is asked first.
+        """
         loaded = self._session.loaded
         assert loaded
 
@@ -100,10 +106,27 @@ class Opener(QObject):
             return moved
 
         def done(rebound: LoadedAgent) -> None:
+            from ...engine.opening.projects import moved_project
+
+            project, draft = self._session.project, self._session.text
+            assert project
+            if not _suits(loaded.task, rebound.task):
+                guard(lambda: start_afresh(rebound))
+                return
+            load(moved_project(project, rebound))
+            if project.results or self._document.path:
+                self._document.mark_modified()
+            if draft and not project.results:
+                self._session.edit_rule(None, text=draft)
+
+        def start_afresh(rebound: LoadedAgent) -> None:
+            load(Project(rebound, (), 0))
+            self._document.mark_clean(None)
+
+        def load(project: Project) -> None:
             if self.request:
                 self.request = replace(self.request, environment=environment)
-            self._session.load(Project(rebound, (), 0))
-            self._document.mark_clean(None)
+            self._session.load(project)
 
         self._tasks.start("open", work, done, label=f"Making {environment.name}")
 
@@ -134,6 +157,15 @@ class Opener(QObject):
             if request.file:
                 self._document.remember(request.anchored)
         self.opened.emit()
+
+
+def _suits(before: Task, after: Task) -> bool:
+    """Whether a rule for one task means the same in the other."""
+    ours, theirs = (
+        ([(each.name, each.values) for each in task.features], task.output_names, task.score_names)
+        for task in (before, after)
+    )
+    return ours == theirs and reads_alike(before, after)
 
 
 def _read(request: Request, pool: WorkerPool) -> Opened:

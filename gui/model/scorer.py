@@ -1,6 +1,6 @@
 """Scoring the chosen rule: on the report seeds if a run found it, on trial seeds while edited."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -10,7 +10,7 @@ from ...engine.core.errors import ShaplineError
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
 from ...engine.methods.results import Settings
-from ...engine.projects.project import Result
+from ...engine.projects.project import Elsewhere, Result
 from ...engine.projects.versions import Versions, installed_versions
 from ...engine.rollouts.seeds import report_seeds, trial_seeds
 from ...engine.rules.model import Rule
@@ -90,7 +90,7 @@ class Scorer(QObject):
 
     @property
     def reporting(self) -> bool:
-        return self._tasks.get("score") is not None
+        return bool(self._tasks.get("score") or self._tasks.get("score again"))
 
     @property
     def busy(self) -> bool:
@@ -100,11 +100,9 @@ class Scorer(QObject):
         """Score the chosen rule on the report seeds."""
         loaded, result = self._session.loaded, self._session.result
         assert loaded and result
-        settings = result.extraction.settings if result.extraction else Settings()
 
         def work(job: Job) -> tuple[Scorecard, Versions]:
-            card = self._score(loaded, result.rule, report_seeds(settings.episodes), job)
-            return card, installed_versions()
+            return self._score(loaded, result.rule, _seeds(result), job), installed_versions()
 
         self._tasks.start(
             "score",
@@ -113,12 +111,32 @@ class Scorer(QObject):
             label="Scoring the rule",
         )
 
+    def score_again(self) -> None:
+        """Score here each rule that was scored only elsewhere, the chosen one first."""
+        session, loaded = self._session, self._session.loaded
+        assert loaded
+        waiting = [result for result in session.results if result.scored_elsewhere]
+        waiting.sort(key=lambda result: result is not session.result)
+
+        def work(job: Job) -> None:
+            for result in waiting:
+                job.publish(
+                    (result.elsewhere, self._score(loaded, result.rule, _seeds(result), job))
+                )
+
+        def take(found: list[tuple[Elsewhere, Scorecard]]) -> None:
+            cards: dict[Elsewhere | None, Scorecard] = dict(found)  # An edit drops `elsewhere`.
+            each = ((old, cards.get(old.elsewhere)) for old in session.results)
+            session.set_results(tuple(replace(r, scorecard=c) if c else r for r, c in each))
+
+        self._tasks.start("score again", work, lambda _: None, label="Scoring", on_partials=take)
+
     def _score(self, loaded: LoadedAgent, rule: Rule, seeds: range, job: Job) -> Scorecard:
         spec = loaded.required_environment()
         return ready_to_show(score_rule(spec, loaded.agent, rule, seeds, self._pool, job))
 
     def _forget(self) -> None:
-        self._tasks.cancel("score", "trial")
+        self._tasks.cancel("score", "score again", "trial")
         self._trials, self.scores = {}, None
 
     def _follow(self) -> None:
@@ -135,11 +153,15 @@ class Scorer(QObject):
             self.scores = Scores(result.scorecard, result.rule, trial=False)
         elif result and (card := self._trials.get(_conduct(result.rule))) and result.edited:
             self.scores = Scores(card, result.rule, trial=True)
-        elif result and session.runnable and not (result.edited or self.reporting):
+        elif result and session.runnable and not (result.edited or self._is_awaited(result)):
             self.report()
         if self._untried():
             self._pause.start()
         self.changed.emit()
+
+    def _is_awaited(self, result: Result) -> bool:
+        """Whether its scores are on their way, or wait for the user to ask."""
+        return bool(result.elsewhere or self._tasks.get("score"))
 
     def _untried(self) -> list[Rule]:
         """The rules that still need a trial, the chosen one first."""
@@ -176,6 +198,10 @@ class Scorer(QObject):
         self._tasks.start("trial", work, done, label="Trying the edit", on_abort=abort)
 
 
+def _seeds(result: Result) -> range:
+    return report_seeds((result.extraction.settings if result.extraction else Settings()).episodes)
+
+
 def _conduct(rule: Rule) -> object:
     """Equal for rules that differ only in the names of their quantities."""
     return rule.shape, rule.task
@@ -185,7 +211,7 @@ def _share_a_report(before: Result, after: Result) -> bool:
     """Whether both have scores on the same report seeds, or soon will."""
     if before.scorecard and after.scorecard:
         return np.array_equal(before.scorecard.rule.seeds, after.scorecard.rule.seeds)
-    return bool(before.scorecard) and not after.edited
+    return bool(before.scorecard) and not (after.edited or after.elsewhere)
 
 
 def ready_to_show(scorecard: Scorecard) -> Scorecard:

@@ -182,8 +182,8 @@ class Session(QObject):
     @property
     def baseline(self) -> Score | None:
         """The agent's own score: a scorecard's if there is one, since that has more episodes."""
-        sources = (result.extraction or result for result in self.results)
-        return next((each.scorecard.agent for each in sources if each.scorecard), self._baseline)
+        cards = (_card_here(result.extraction) or result.scorecard for result in self.results)
+        return next((card.agent for card in cards if card), self._baseline)
 
     def load(self, project: Project, unconfirmed_code: tuple[str, ...] = ()) -> None:
         with self._change(edit=False):
@@ -297,6 +297,11 @@ class Session(QObject):
         with self._change():
             self._restore(replace(self.result, **measured))
 
+    def set_results(self, results: tuple[Result, ...]) -> None:
+        """The same results, with more measured of them."""
+        with self._change():
+            self.results = results
+
     def rename(self, task: Task) -> None:
         """Give the agent and every rule, typed text and check new names and units."""
         from ...engine.opening.projects import renamed_project, renamed_result
@@ -394,7 +399,11 @@ class Session(QObject):
 def result_for(extraction: Extraction | None, rule: Rule) -> Result:
     """A result for the rule, with the run's scorecard if that is this rule's."""
     is_found = extraction and rule.shape == extraction.rule.shape
-    return Result(extraction, rule, extraction.scorecard if extraction and is_found else None)
+    return Result(extraction, rule, _card_here(extraction) if is_found else None)
+
+
+def _card_here(extraction: Extraction | None) -> Scorecard | None:
+    return extraction.scorecard if extraction and not extraction.elsewhere else None
 
 
 def _is_whole(result: Result) -> bool:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
@@ -19,10 +18,12 @@ from ..widgets.controls import Choice, CommandButton, button, link_button
 from ..widgets.labels import ElidedLabel, Label
 from ..wording import (
     counted,
+    environment_text,
     features_summary,
     for_window,
     mean_and_spread,
     outputs_summary,
+    settings_of,
     significant,
 )
 
@@ -132,13 +133,7 @@ def _describe(environment: EnvSpec | None) -> tuple[str, str]:
     """A short name, and the whole recipe."""
     if environment is None:
         return "—", ""
-    settings = [f"{name} = {value!r}" for name, value in environment.kwargs.items()]
-    if environment.max_steps:
-        settings.append(f"at most {counted(environment.max_steps, 'step')}")
-    if environment.time_feature:
-        settings.append("with the time feature")
-    short = PurePath(environment.name).name if environment.runs_code else environment.name
-    return ", ".join([short, *settings]), "\n".join([environment.name, *settings])
+    return environment_text(environment), "\n".join([environment.name, *settings_of(environment)])
 
 
 def _describe_task(task: Task | None) -> tuple[str, str]:

@@ -9,7 +9,8 @@ from ...engine.methods.registry import METHODS
 from ...engine.methods.results import Settings
 from ..commands import Commands
 from ..model.workspace import Workspace
-from ..widgets.containers import Foldout, column, form, row
+from ..widgets.advanced import Advanced
+from ..widgets.containers import column, form, row
 from ..widgets.controls import Choice, CommandButton, Count, link_button
 from ..widgets.labels import Label
 from ..wording import sentence
@@ -97,8 +98,7 @@ class MethodPanel(QWidget):
         )
         everything.clicked.connect(lambda: self.features.tick_all(True))
         nothing.clicked.connect(lambda: self.features.tick_all(False))
-        self.advanced = Foldout(
-            "Advanced",
+        self.advanced = Advanced(
             column(
                 form(
                     ("Max terms", self.max_terms),
@@ -131,6 +131,7 @@ class MethodPanel(QWidget):
             self.features.itemChanged,
         ):
             signal.connect(self._apply)
+        workspace.opener.opened.connect(self.advanced.reset)
         workspace.session.agent_changed.connect(self.features.clear)
         workspace.session.loaded_changed.connect(self._list_features)
         self._list_features()

@@ -12,7 +12,7 @@ from ..widgets.deferred import Deferred
 from ..widgets.labels import Label
 from ..widgets.lazy import Lazy
 from ..widgets.legend import Legend
-from ..wording import counted, number
+from ..wording import counted, environment_text, number
 
 _PLOT_LINES = (6, 8)
 _SMALL_WINDOW_LINES = 56
@@ -85,6 +85,8 @@ class ResultsPanel(QWidget):
 
 def _reason(result: Result) -> str:
     found = result.extraction
+    if found and found.elsewhere and found.scorecard:
+        return f"These plots were measured elsewhere, in {environment_text(found.elsewhere)}."
     if not (found and found.trade_off.reason and len(found.trade_off.candidates) > 1):
         return ""
     is_chosen = result.rule.shape == found.rule.shape
@@ -96,4 +98,6 @@ def _title(index: int, result: Result) -> str:
     parts = [f"{index + 1}. {result.method}", counted(result.rule.terms, "term")]
     if result.scorecard:
         parts.append(number(result.scorecard.rule.mean))
+    elif result.elsewhere:
+        parts.append("scored elsewhere")
     return " · ".join(parts)

@@ -17,6 +17,7 @@ from ..widgets.containers import column, row
 from ..widgets.controls import button, link_button
 from ..widgets.labels import ElidedLabel, Label
 from ..wording import counted, decimals_for, for_window, mean_and_spread, number, percent
+from .elsewhere import ElsewhereNotice
 
 _TONES = {
     "better": "good",
@@ -70,6 +71,7 @@ class ScorecardPanel(QWidget):
         self.setLayout(
             column(
                 row(self.episodes, self._worst),
+                ElsewhereNotice(workspace),
                 self.verdict,
                 self._figures,
                 self.remarks,
@@ -88,6 +90,7 @@ class ScorecardPanel(QWidget):
             part.setVisible(scores is not None)
         # The run's remarks are about the rule that it found.
         found = result.extraction if result and not result.edited else None
+        found = None if found and found.elsewhere else found
         self.remarks.say(for_window("\n".join(found.remarks)) if found else "")
         self._offered = _way_out(result) if found and result else None
         if isinstance(self._offered, Rule):
@@ -121,7 +124,7 @@ class ScorecardPanel(QWidget):
         if scorer.problem:
             return scorer.problem
         if scorer.scores is None:
-            return "Scoring this rule…" if scorer.busy else "Not scored yet."
+            return "Scoring this rule…" if scorer.busy else "Not scored here yet."
         if self._workspace.editor.fault:
             return "Stale: the text does not read as a rule."
         if scorer.stale:

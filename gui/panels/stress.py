@@ -10,7 +10,8 @@ from ..model.workspace import Workspace
 from ..plots.plot import policy_colours
 from ..plots.sweep import SweepPlot
 from ..theme import theme
-from ..widgets.containers import MARGIN, Card, Foldout, column, form, row
+from ..widgets.advanced import Advanced
+from ..widgets.containers import MARGIN, Card, column, form, row
 from ..widgets.controls import Choice, Count, button
 from ..widgets.labels import Label
 from ..widgets.legend import Legend
@@ -49,11 +50,12 @@ class StressPanel(QWidget):
         key = row(self.legend, self._hint)
         key.setStretch(0, 1)
         self._card = Card("Agent and rule", self.plot, key, self.verdict)
-        settings = Card("Stress test", choosing, self.meaning, Foldout("Advanced", sizes))
+        settings = Card("Stress test", choosing, self.meaning, advanced := Advanced(sizes))
         self.setLayout(layout := column(settings, self._card, margin=MARGIN - 2))
         layout.setStretch(1, 1)
 
         self.factor.currentIndexChanged.connect(self._suggest)
+        workspace.opener.opened.connect(advanced.reset)
         self.plot.picked.connect(workspace.player.watch)
         self._stress.parameters_changed.connect(self._list_factors)
         workspace.session.loaded_changed.connect(self._look)

@@ -160,3 +160,9 @@ def launch(qtbot, tmp_path, monkeypatch, lent_pools, frozen_imports):
 @pytest.fixture
 def user(launch):
     return launch()
+
+
+@pytest.fixture
+def user_pixels():
+    """For a test that needs no window."""
+    return User.pixels

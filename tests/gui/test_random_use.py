@@ -1,6 +1,7 @@
 """Seeded clicks, keys and drags on whatever is in sight. The full run: --interactions 2000."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -25,9 +26,13 @@ from PySide6.QtWidgets import (
 )
 
 from shapline.engine.core.errors import ShaplineError
+from shapline.engine.trials.stress import Delay, Sweep
+from shapline.gui.dialogs.columns import ColumnsDialog
 from shapline.gui.panels.method import MethodPanel
+from shapline.gui.plots.overview import Overview
 from shapline.gui.plots.plot import Plot
 from shapline.gui.plots.state import StatePlot
+from shapline.gui.plots.traces import Traces
 from shapline.gui.theme import theme
 from shapline.gui.widgets.code import CodeEdit
 from shapline.gui.widgets.name_field import NameField
@@ -52,7 +57,7 @@ RULES = (
 EXAMPLES = ("ppo-CartPole-v1", "dqn-MountainCar-v0", "sac-Pendulum-v1", "ppo-Acrobot-v1")
 EXAMPLES += ("ppo-PumpStation-v0",)
 CONTROLS = QAbstractButton | QAbstractSlider | QComboBox | QTabBar | QLineEdit
-CONTROLS |= QAbstractItemView | QTextEdit | Plot
+CONTROLS |= QAbstractItemView | QTextEdit | Plot | Traces | Overview
 
 
 class Monkey:
@@ -69,7 +74,8 @@ class Monkey:
         else:
             moves = (self.use, self.command, self.write, self.drag_boundary, self.extract)
             moves += (self.open, self.resize, self.explain_tab, self.rename, self.refit)
-            self.random.choices(moves, (60, 15, 6, 5, 3, 1, 1, 6, 3, 2))[0]()
+            moves += (self.switch_view, self.move, self.play_case)
+            self.random.choices(moves, (60, 15, 6, 5, 3, 1, 1, 6, 3, 2, 4, 1, 1))[0]()
 
     def answer_popup(self, popup):
         if isinstance(popup, QMenu) and self.random.random() < 0.7:
@@ -179,6 +185,23 @@ class Monkey:
     def explain_tab(self):
         self.window.tabs.setCurrentIndex(0)
 
+    def switch_view(self):
+        name = self.random.choice(("Time", "2D"))
+        buttons = self.window.tabs.cornerWidget().findChildren(QAbstractButton)
+        self.press(next(button for button in buttons if button.text() == name))
+
+    def move(self):
+        if self.user.session.runnable:
+            spec, steps = self.user.session.loaded.environment, self.random.choice((None, 15, 60))
+            self.user.workspace.opener.set_environment(replace(spec, max_steps=steps))
+
+    def play_case(self):
+        workspace = self.user.workspace
+        if levels := workspace.stress.levels:
+            workspace.player.watch(0, self.random.choice(levels).stressor)
+        elif self.user.session.runnable and self.user.session.rule:
+            workspace.stress.run(Sweep(Delay(), 0, 2, 2, 2))
+
     def spot(self, widget):
         x, y = (self.random.randrange(max(side, 1)) for side in (widget.width(), widget.height()))
         return QPoint(x, y)
@@ -190,16 +213,34 @@ class Monkey:
         QTest.mouseRelease(surface, LEFT, modifier, end)
 
 
+def open_log(user, path):
+    """A pump that runs while the level is low."""
+    values = random.Random(0)
+    levels = [round(values.uniform(0, 4), 2) for _ in range(300)]
+    rows = (
+        f"{t},{x},{values.random():.2f},{'on' if x < 2 else 'off'}" for t, x in enumerate(levels)
+    )
+    path.write_text("\n".join(["t,level,noise,pump", *rows]))
+    user.open(path)
+    user.click("Extract a rule", user.dialog(ColumnsDialog))
+    user.wait(lambda: user.session.result)
+
+
 @pytest.mark.timeout(1800)
-@pytest.mark.parametrize("start", ["open", "open_plant"])
+@pytest.mark.parametrize("start", ["open", "open_plant", "log"])
 def test_random_interactions_raise_nothing(user, qtbot, tmp_path, monkeypatch, pytestconfig, start):
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: True)
     monkeypatch.chdir(tmp_path)
-    getattr(user, start)()
+    count = pytestconfig.getoption("interactions")
+    if start == "log":
+        open_log(user, tmp_path / "pump.csv")
+        count //= 2  # A log has half as many panels.
+    else:
+        getattr(user, start)()
+        user.extract()
     monkey = Monkey(user, tmp_path, seed=0)
-    user.extract()
     try:
-        for number in range(pytestconfig.getoption("interactions")):
+        for number in range(count):
             monkey.interact()
             qtbot.wait(5)
             if number % 25 == 0:  # Training and sweeps may start, but not hold the machine.
