@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from ..core.arrays import Array
 from ..shapley.explanation import Explanation
 
+NARROWEST_BAND = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
@@ -13,11 +15,13 @@ class Clustering:
     clusters: (m,), each state's cluster.
     cluster_actions: (c,), the agent's usual value of the output in each cluster.
     boundary: (m,), true for the boundary points.
+    band: the share of two clusters' vectors that were taken as their boundary points.
     """
 
     clusters: Array
     cluster_actions: Array
     boundary: Array
+    band: float = NARROWEST_BAND
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,18 +10,19 @@ from ..core.arrays import Array
 BoundaryFit = Literal["tls", "ols", "robust", "logistic", "svm"]
 
 
-def fit_plane(points: Array, sides: Array, scale: Array, fit: BoundaryFit) -> Array:
+def fit_plane(points: Array, sides: Array, states: Array, fit: BoundaryFit) -> Array:
     """Weights and then a constant, (n + 1,), in raw units and of either sign.
 
     points: (p, n), the boundary states. sides: (p,), boolean, which only the two classifiers
-    read. scale: (n,), the spread of each feature over all states, or 0 to leave it out.
+    read. states: (m, n), all that were explained.
     """
-    plane = np.zeros(points.shape[1] + 1)
+    plane, scale = np.zeros(points.shape[1] + 1), states.std(axis=0)
     kept = _independent_columns(points, scale)
     if not kept:
         return plane
     centre = points[:, kept].mean(axis=0)
-    normal, offset = _fit((points[:, kept] - centre) / scale[kept], sides, fit)
+    near, every = ((each[:, kept] - centre) / scale[kept] for each in (points, states))
+    normal, offset = _fit(near, sides, _thinnest(near, every), fit)
     plane[kept] = normal / scale[kept]
     plane[-1] = offset - plane[kept] @ centre
     return plane
@@ -38,9 +39,21 @@ def _independent_columns(points: Array, scale: Array) -> list[int]:
     return kept
 
 
-def _fit(points: Array, sides: Array, fit: BoundaryFit) -> tuple[Array, float]:
-    """The normal and offset for centred, standardised points."""
-    normal = np.linalg.eigh(points.T @ points)[1][:, 0]
+def _thinnest(points: Array, states: Array) -> Array:
+    """Total least squares, in coordinates in which all the states spread equally every way.
+
+    Where features move together, every state lies near one plane. That plane would fit the
+    boundary states best too, and it says nothing of the action.
+    """
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(states.T, bias=True)))
+    whiten = axes / np.sqrt(np.maximum(variances, 1e-12))
+    white = points @ whiten
+    normal = whiten @ np.linalg.eigh(white.T @ white)[1][:, 0]
+    return np.asarray(normal / np.linalg.norm(normal))
+
+
+def _fit(points: Array, sides: Array, normal: Array, fit: BoundaryFit) -> tuple[Array, float]:
+    """The normal and offset for centred, standardised points, given that of total least squares."""
     classifier = fit in ("logistic", "svm")
     if fit == "tls" or (len(set(sides)) < 2 if classifier else len(normal) < 2):
         return normal, 0.0

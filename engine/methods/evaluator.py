@@ -22,6 +22,8 @@ from .selection import Standard, Trial, trade_off
 
 _MOST_EPISODES = 300
 _PROBES = 10_000
+# A budget of fewer time limits than this cannot set a whole one aside for every episode.
+_AMPLE_EPISODES = 200
 
 
 class OutOfSteps(Exception):
@@ -50,12 +52,14 @@ class Evaluator:
         self.steps = 0
         self._agent, self._stage = agent, WATCHING
         self.longest = describe(spec, pool).max_steps
+        """The most steps that an episode of the search is given."""
         if self.budget < 2 * self.longest:
             raise ShaplineError(
                 f"A budget of {self.budget:,} steps is too small: an episode of {spec.name} "
                 f"can take {self.longest:,}. Give at least {2 * self.longest:,}."
             )
         self.visits = self._watch_agent()
+        self.longest = self._allowance([self.visits])
         self.episode_steps = self.visits.steps / len(self.visits.seeds)
         self._shared: list[int] = self.visits.seeds.tolist()
         self._probes = np.empty(0, int)
@@ -194,15 +198,25 @@ class Evaluator:
         return visits
 
     def _watch(self, episodes: int, limit: int, parts: list[Episodes]) -> Episodes:
-        seeds = self.seeds(episodes) if not parts or self.steps + self.longest <= limit else []
+        has_room = not parts or self.steps + self._allowance(parts) <= limit
+        seeds = self.seeds(episodes) if has_room else []
         while seeds:
-            room = (limit - self.steps) // self.longest
+            # The agent's episodes are never cut, and must leave a whole one for a rule.
+            sure = self.left // self.longest - 1
+            room = min((limit - self.steps) // self._allowance(parts), sure)
             count = room - room % BLOCK or room
             if count < 1 and parts:
                 break
             batch, seeds = seeds[: max(count, 1)], seeds[max(count, 1) :]
             parts += self.play([(self._agent, batch)], record=True)
         return Episodes.joined(parts)
+
+    def _allowance(self, seen: list[Episodes]) -> int:
+        """The steps to set aside for an episode: the time limit, or with a small budget twice the
+        agent's longest. Many environments end their episodes long before any limit."""
+        if not seen or self.budget >= _AMPLE_EPISODES * self.longest:
+            return self.longest
+        return min(self.longest, 2 * max(int(part.lengths.max()) for part in seen))
 
 
 def _distinct(episodes: Episodes) -> int:

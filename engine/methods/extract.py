@@ -14,19 +14,19 @@ from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
-from ..rollouts.episodes import BLOCK
+from ..rollouts.episodes import BLOCK, Episodes
 from ..rollouts.seeds import report_seeds
-from ..scores.scoring import score_rule
+from ..scores.scoring import reference_episodes, score_against
 from ..shapley.estimate import on_manifold
 from ..tasks.policy import Oracle
 from ..tasks.task import Task
 from .dataset import Dataset, usual_max_terms
 from .evaluator import Evaluator, OutOfSteps
 from .logged.extract import extract_from_log
-from .paper import paper_rule
+from .readings import try_paper_rule
 from .registry import METHODS, Method, find_method
 from .remarks import remarks_on, remarks_on_form, with_warnings
-from .results import Extraction, Form, Settings
+from .results import MOST_CLUSTERS, Candidate, Extraction, Form, Settings, TradeOff
 from .validation import finish
 
 # With more outputs the paper's rule is long, and slow to fit for a mere comparison.
@@ -59,9 +59,9 @@ def extract(
         evaluator = Evaluator(spec, agent, filled, pool, job)
         dataset = _analysed(agent, allowed, evaluator)
         remarks = remarks_on(dataset, agent, evaluator)
-        compares = len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS
+        analysis, compares = dataset.analysis, len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS
         if method.name == "paper" or (compares and not (method.baseline or settings.refit)):
-            _try_paper_rule(dataset, evaluator)
+            job.publish(analysis := try_paper_rule(dataset, evaluator))
         _search(method, dataset, agent, evaluator)
         job.publish(trade_off := evaluator.trade_off())
         rule = trade_off.candidates[trade_off.default].rule
@@ -70,9 +70,25 @@ def extract(
         remarks += remarks_on_form(evaluator) if method.has_forms else ()
         if job.stopping and method.name != "paper":
             remarks.append("The search was stopped early. This is the best rule up to then.")
-        scorecard = score_rule(spec, agent, rule, report_seeds(settings.episodes), pool, job)
+        theirs = reference_episodes(spec, agent, report_seeds(settings.episodes), pool, job)
+        scorecard = score_against(spec, agent, theirs, rule, pool, job)
+        trade_off = _measured_afresh(trade_off, theirs)
     steps, said = evaluator.steps, with_warnings(remarks, scorecard.agent)
-    return Extraction(settings, dataset.analysis, trade_off, scorecard, steps, said)
+    return Extraction(settings, analysis, trade_off, scorecard, steps, said)
+
+
+def _measured_afresh(trade_off: TradeOff, theirs: Episodes) -> TradeOff:
+    """With each rule's agreement on episodes that had no part in fitting or choosing it.
+
+    On the states that it was fitted to, a large rule from few episodes agrees far too well.
+    """
+
+    def measured(candidate: Candidate) -> Candidate:
+        given = theirs.actions_of(candidate.rule)
+        return replace(candidate, agreement=candidate.rule.task.agreement(theirs.actions, given))
+
+    paper = measured(trade_off.paper) if trade_off.paper else None
+    return replace(trade_off, candidates=tuple(map(measured, trade_off.candidates)), paper=paper)
 
 
 def _analysed(agent: Oracle, allowed: Array, evaluator: Evaluator) -> Dataset:
@@ -83,19 +99,9 @@ def _analysed(agent: Oracle, allowed: Array, evaluator: Evaluator) -> Dataset:
         agent.explained, states, visits.states, settings.seed, job, categories=task.unordered
     )
     job.progress("Clusters and boundaries")
-    job.publish(analysis := analyse(task, explanation, agent.act(states), settings.seed))
+    analysis = analyse(task, explanation, agent.act(states), settings.seed, settings.clusters)
+    job.publish(analysis)
     return Dataset(task, visits.states, visits.actions, visits.lengths, allowed, analysis)
-
-
-def _try_paper_rule(dataset: Dataset, evaluator: Evaluator) -> None:
-    """Every method but the baselines shows it for comparison."""
-    rounding = paper_rule(dataset, evaluator.settings.boundary_fit)
-    trial = evaluator.trial(rounding(0.001), rounding)
-    evaluator.begin("Trying the paper's rule")
-    share = evaluator.left // (1 if evaluator.settings.method == "paper" else 20)
-    episodes = min(2 * BLOCK, len(evaluator.visits.seeds), max(1, share // evaluator.longest))
-    evaluator.extend(trial, episodes)
-    evaluator.paper = trial
 
 
 def _search(method: Method, dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> None:
@@ -108,7 +114,8 @@ def _search(method: Method, dataset: Dataset, agent: Oracle, evaluator: Evaluato
             evaluator.validate([trial], len(trial.returns) or episodes)
             last = trial
     if not evaluator.candidates:
-        if last is None or evaluator.left < evaluator.longest or evaluator.settings.form == "plain":
+        ran_out = evaluator.left < evaluator.longest and method.name != "paper"
+        if last is None or ran_out or evaluator.settings.form == "plain":
             raise ShaplineError(
                 f"The budget of {evaluator.budget:,} steps ran out before any rule could be "
                 f"tried. Give at least {10 * evaluator.longest:,}."
@@ -139,6 +146,10 @@ def _check(task: Task, method: Method, settings: Settings) -> Array:
     ):
         if number is not None and number < least:
             raise ShaplineError(f"The {name} must be {least} or more, not {number}.")
+    if settings.clusters is not None and not 2 <= settings.clusters <= MOST_CLUSTERS:
+        raise ShaplineError(
+            f"The number of clusters must be from 2 to {MOST_CLUSTERS}, not {settings.clusters}."
+        )
     n, chosen = len(task.features), settings.features
     if chosen is not None and not (chosen and set(chosen) <= set(range(n))):
         raise ShaplineError(f"Choose at least one of the {n} features, numbered 0 to {n - 1}.")

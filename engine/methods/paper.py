@@ -29,7 +29,7 @@ def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule
 
 def paper_rule(dataset: Dataset, fit: BoundaryFit) -> Callable[[float], Rule]:
     """A tree for each output, as a function of the share of actions that rounding may change."""
-    task, (parts, inputs) = dataset.task, _inputs(dataset)
+    task, (parts, inputs) = dataset.task, plane_inputs(dataset)
     roots = [_tree(dataset, output, parts, inputs, fit) for output in range(len(task.outputs))]
 
     def rounding(tolerance: float) -> Rule:
@@ -44,11 +44,11 @@ def paper_rule(dataset: Dataset, fit: BoundaryFit) -> Callable[[float], Rule]:
 
 def paper_tree(dataset: Dataset, output: int, fit: BoundaryFit) -> Node:
     """One output's tree, unrounded."""
-    parts, inputs = _inputs(dataset)
+    parts, inputs = plane_inputs(dataset)
     return with_parts(_tree(dataset, output, parts, inputs, fit), parts)
 
 
-def _inputs(dataset: Dataset) -> tuple[list[Part], Array]:
+def plane_inputs(dataset: Dataset) -> tuple[list[Part], Array]:
     """What a plane may weigh, and its values in the explained states (m, parts).
 
     That is each allowed number, and each value that an allowed category takes.
@@ -74,7 +74,7 @@ def _tree(
     actions, action_of = np.unique(usual, return_inverse=True)
     planes = np.zeros((len(actions), len(actions), len(parts) + 1))
     for i, j in combinations(range(len(actions)), 2):
-        planes[i, j] = _boundary(dataset, output, inputs, action_of == i, action_of == j, fit)
+        planes[i, j], _ = boundary(dataset, output, inputs, action_of == i, action_of == j, fit)
         planes[j, i] = -planes[i, j]
     if len(actions) > MOST_ELIMINATED:
         return choice(actions.astype(int).tolist(), planes.mean(axis=1))
@@ -90,21 +90,24 @@ def _tree(
     return eliminate(0, 1)
 
 
-def _boundary(
+def boundary(
     dataset: Dataset, output: int, inputs: Array, first: Array, second: Array, fit: BoundaryFit
-) -> Array:
-    """f_ij between two sets of clusters, positive on the side of the first, in units of spread."""
+) -> tuple[Array, Array]:
+    """f_ij between two sets of clusters, and the rows of the states that it was fitted through.
+
+    It is positive on the side of the first, and in units of its spread.
+    """
     task, analysis = dataset.task, dataset.analysis
     explanation = analysis.explanation.only(task.score_spans[output])
-    clusters = analysis.clusterings[output].clusters
+    clusters, band = analysis.clusterings[output].clusters, analysis.clusterings[output].band
     labels = action_labels(task.outputs[output], analysis.actions[:, output])
     pairs = product(np.flatnonzero(first).tolist(), np.flatnonzero(second).tolist())
-    rows = np.concatenate([boundary_points(explanation, clusters, i, j) for i, j in pairs])
+    rows = np.concatenate([boundary_points(explanation, clusters, i, j, band) for i, j in pairs])
     sides = labels[rows] == np.bincount(labels[first[clusters]]).argmax()
-    plane = fit_plane(inputs[rows], sides, inputs.std(axis=0), fit)
+    plane = fit_plane(inputs[rows], sides, inputs, fit)
 
     values = inputs @ plane[:-1] + plane[-1]
     in_first, in_second = first[clusters], second[clusters]
     right = (values[in_first] > 0).sum() + (values[in_second] <= 0).sum()
     sign = 1 if 2 * right >= in_first.sum() + in_second.sum() else -1
-    return sign * plane / (values.std() or 1.0)
+    return sign * plane / (values.std() or 1.0), rows

@@ -27,6 +27,8 @@ def validate(project: Project) -> None:
         _require(0 <= project.current < len(project.results), "the chosen result is not there")
     for result in project.results:
         _check_rule(result.rule, task)
+        if result.elsewhere:
+            _check_scorecard(result.elsewhere.scorecard, task)
         if result.scorecard:
             _check_scorecard(result.scorecard, task)
         if result.extraction:
@@ -145,6 +147,7 @@ def _check_analysis(analysis: Analysis, task: Task) -> None:
         check_array("clusters' actions", clustering.cluster_actions, (count,))
         check_array("clusters", clustering.clusters, (m,), _WHOLE)
         check_array("boundary marks", clustering.boundary, (m,), _FLAGS)
+        _require(0 < clustering.band <= 1, "the share of boundary points is not a share")
         _check_among("clusters", clustering.clusters, range(count))
         _check_actions("agent's actions", actions, output)
         _check_actions("clusters' actions", clustering.cluster_actions, output)

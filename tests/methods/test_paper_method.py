@@ -3,6 +3,7 @@ import pytest
 
 from shapline.engine.agents.opening import open_agent
 from shapline.engine.boundaries.planes import fit_plane
+from shapline.engine.core.errors import ShaplineError
 from shapline.engine.core.job import Job
 from shapline.engine.environments.make import describe
 from shapline.engine.environments.spec import EnvSpec
@@ -61,7 +62,7 @@ def test_every_fit_recovers_a_plane_even_parallel_to_a_feature(fit, normal):
     values = states @ normal - 0.7
     near = np.argsort(np.abs(values))[:400]
     padded = np.column_stack([states, states[:, 0], np.ones(len(states))])
-    plane = fit_plane(padded[near], values[near] > 0, padded.std(axis=0), fit)
+    plane = fit_plane(padded[near], values[near] > 0, padded, fit)
     np.testing.assert_allclose(plane / plane[-1] * -0.7, [*normal, 0, 0, -0.7], atol=0.03)
 
 
@@ -72,14 +73,19 @@ def test_the_bundled_cartpole_agent_gives_a_rule_that_holds(pool):
     extraction = extract(loaded.agent, loaded.environment, settings, pool, job)
     assert extraction.scorecard.rule.mean == 500
     assert extraction.rule.terms == 5
-    assert extraction.analysis.clusterings[0].boundary.sum() == 40
+    clustering = extraction.analysis.clusterings[0]
+    assert (
+        np.bincount(clustering.clusters[clustering.boundary]).tolist()
+        == [2000 * clustering.band] * 2
+    )
     kinds = list(dict.fromkeys(type(part).__name__ for part in parts))
     assert kinds == ["Explanation", "Analysis", "TradeOff"]
 
 
 @pytest.mark.parametrize(("agent", "actions"), [("compass", 3), ("fine_compass", 8)])
 def test_any_number_of_actions(agent, actions, extracted):
-    extraction = extracted(agent, {"n": 2, "actions": actions}, method="paper")
+    task = {"n": 2, "actions": actions}
+    extraction = extracted(agent, task, env="Bearings", method="paper", clusters=actions)
     assert len(set(extraction.analysis.clusterings[0].cluster_actions)) == actions
     assert extraction.scorecard.agreement > 1.5 / actions
 
@@ -88,3 +94,33 @@ def test_continuous_actions_are_binned(extracted):
     extraction = extracted("kinked", {"n": 2, "actions": 0}, method="paper")
     outputs = np.unique(extraction.rule.act(extraction.analysis.explanation.states))
     assert 2 <= len(outputs) <= 3
+
+
+def test_features_that_move_together_do_not_decide_the_plane():
+    states = np.random.default_rng(0).normal(size=(20_000, 3))
+    states[:, 2] = states[:, 1] + 0.01 * states[:, 2]
+    near = np.argsort(np.abs(states[:, 0]))[:2000]
+    plane = fit_plane(states[near], states[near, 0] > 0, states, "tls")
+    same = ((states @ plane[:-1] + plane[-1] > 0) == (states[:, 0] > 0)).mean()
+    assert max(same, 1 - same) > 0.99
+
+
+def test_an_agent_that_sometimes_coasts_gets_two_clusters_and_a_rule_that_arrives(pool):
+    loaded = open_agent("example:dqn-MountainCar-v0", pool)
+    settings = Settings("paper", seed=3, episodes=20)
+    extraction = extract(loaded.agent, loaded.environment, settings, pool, Job())
+    assert len(set(extraction.analysis.actions[:, 0])) == 3
+    assert sorted(extraction.analysis.clusterings[0].cluster_actions) == [0, 2]
+    assert extraction.rule.terms == 3
+    assert extraction.scorecard.rule.mean > -125
+
+
+def test_an_action_that_matters_keeps_its_cluster(extracted):
+    extraction = extracted("compass", {"n": 2, "actions": 3}, env="Bearings", method="paper")
+    assert sorted(extraction.analysis.clusterings[0].cluster_actions) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("clusters", [1, 21])
+def test_the_number_of_clusters_has_limits(clusters, extracted):
+    with pytest.raises(ShaplineError, match=f"clusters must be from 2 to 20, not {clusters}"):
+        extracted("target", method="paper", clusters=clusters)

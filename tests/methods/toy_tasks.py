@@ -216,3 +216,17 @@ class Wide(Draws):
     def step(self, action):
         reward = float(action == (self.state.sum() > 0))
         return self.draw(), reward, False, False, {}
+
+
+class Bearings(Draws):
+    """The reward is for following `compass`."""
+
+    def step(self, action):
+        reward = float(action == compass(self.state[None], self.action_space.n).argmax())
+        state, _, *rest = super().step(action)
+        return state, reward, *rest
+
+
+def erratic(states):
+    """It follows `target` in two states of three, and no rule can tell in which."""
+    return target(states) ^ (np.sin(1e5 * states[:, 2]) > 0.5)

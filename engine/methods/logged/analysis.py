@@ -15,7 +15,13 @@ from ..results import Extraction
 
 
 def analysed(
-    model: FlexibleModel, states: Array, actions: Array, count: int, seed: int, job: Job
+    model: FlexibleModel,
+    states: Array,
+    actions: Array,
+    count: int,
+    seed: int,
+    job: Job,
+    k: int | None = None,
 ) -> Analysis:
     """Of ``count`` of the rows. The values explain the model. The actions are the logged ones."""
     task, rows = model.task, some_rows(np.arange(len(states)), count, np.random.default_rng(seed))
@@ -23,15 +29,17 @@ def analysed(
         model.explained, states[rows], states, seed, job, categories=task.unordered
     )
     job.progress("Clusters and boundaries")
-    return analyse(task, explanation, actions[rows], seed)
+    return analyse(task, explanation, actions[rows], seed, k)
 
 
-def analysed_for(rule: Rule, agent: LogAgent, count: int, seed: int, job: Job) -> Analysis:
+def analysed_for(
+    rule: Rule, agent: LogAgent, count: int, seed: int, job: Job, k: int | None = None
+) -> Analysis:
     """Over the rule's wide task: the features, and what it remembers."""
     log, rows = agent.log, evenly(agent.rows(FIT), FITTED_ROWS)
     states = np.nan_to_num(rule.wide.states(log.states, log.lengths, log.actions)[rows])
     model = FlexibleModel(rule.wide.rule.task, states, log.actions[rows])
-    return analysed(model, states, log.actions[rows], count, seed, job)
+    return analysed(model, states, log.actions[rows], count, seed, job, k)
 
 
 def analysis_of(rule: Rule, extraction: Extraction, agent: LogAgent) -> Analysis:
@@ -39,4 +47,6 @@ def analysis_of(rule: Rule, extraction: Extraction, agent: LogAgent) -> Analysis
     found, settings = extraction.rule, extraction.settings
     if rule.cells == found.cells and (not rule.cells or rule.shape[1] == found.shape[1]):
         return extraction.analysis
-    return analysed_for(rule, agent, settings.states, settings.seed, current_job())
+    return analysed_for(
+        rule, agent, settings.states, settings.seed, current_job(), settings.clusters
+    )

@@ -109,7 +109,7 @@ def finished(
     job.publish(trade_off := evaluator.trade_off())
     rule = trade_off.candidates[trade_off.default].rule
     if analysis is None or rule.cells:
-        analysis = analysed_for(rule, agent, settings.states, settings.seed, job)
+        analysis = analysed_for(rule, agent, settings.states, settings.seed, job, settings.clusters)
         job.publish(analysis)
     job.progress("Scoring on the held-out rows")
     rows = agent.rows(HELD_OUT)
@@ -137,7 +137,9 @@ def _search(
         analysis = analysed(model, states, actions, _GUIDING_STATES, settings.seed, _Unshown(job))
     else:
         job.publish(
-            analysis := analysed(model, states, actions, settings.states, settings.seed, job)
+            analysis := analysed(
+                model, states, actions, settings.states, settings.seed, job, settings.clusters
+            )
         )
     readable = np.append(allowed, np.ones(len(derived.parts), bool))
     readable = sufficient(agent, derived, model, readable, states, actions, evaluator.sample)
