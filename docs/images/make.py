@@ -20,6 +20,7 @@ from shapline.gui.app import launch
 from shapline.gui.panels.method import MethodPanel
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.theme import theme
+from shapline.gui.tour.dialog import TourDialog
 
 HERE = Path(__file__).parent
 SIZE, GIF_WIDTH = (1366, 730), 1024
@@ -29,6 +30,7 @@ class Tour:
     def __init__(self, folder: Path) -> None:
         self.window = launch("example:dqn-MountainCar-v0", folder)
         self.window.resize(*SIZE)
+        self.window.commands.opening.began.connect(self.window.commands.tour_offer.hide)
         self.workspace = self.window.workspace
         self.frames: list[tuple[Image.Image, int]] = []
 
@@ -105,6 +107,16 @@ class Tour:
         player.seek(player.recording.length * 3 // 4)
         self.picture("window.png")
 
+    def retrace(self) -> None:
+        self.window.commands.tour.trigger()
+        steps = self.window.findChild(TourDialog)
+        steps.resize(1280, 698)
+        self.wait(lambda: steps.found)
+        steps.go_to(4)
+        self.wait(lambda: steps.flight.travel.currentValue() == 1)
+        steps.grab().save(str(HERE / "steps.png"))
+        steps.close()
+
     def inspect(self) -> None:
         plot = self.window.findChild(StatePlot)
         self.workspace.selection.set_shading("disagreement")
@@ -132,6 +144,7 @@ def main() -> None:
         tour = Tour(Path(folder))
         try:
             tour.extract_and_play()
+            tour.retrace()
             tour.inspect()
             tour.three_features()
         finally:

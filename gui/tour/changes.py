@@ -9,12 +9,13 @@ from .steps import acts_alike
 
 _MOST_NAMED = 3
 _HOW = {
-    "faithful": "So Faithful tries many shapes of rule, starting from the features with large "
-    "Shapley values: it plays each, asks the agent what it would have done, and corrects the rule.",
-    "tuned": "So Tuned starts from rules that imitate the agent, and then keeps any change that "
-    "earns more return (total reward in an episode), even where the agent would act otherwise.",
-    "log": "So Faithful fits rules of many shapes to the logged actions themselves, and judges "
-    "them on rows that they were not fitted to.",
+    "faithful": "So the Faithful method tries many shapes of rule, starting from the features "
+    "with large Shapley values: it plays each, asks the agent what it would have done, and "
+    "corrects the rule.",
+    "tuned": "So the Tuned method starts from rules that imitate the agent, and then keeps "
+    "changes that earn more reward, even where the agent would act otherwise.",
+    "log": "So the Faithful method fits rules of many shapes to the logged actions themselves, "
+    "and judges them on rows that they were not fitted to.",
     "refit": "This rule has not come from those steps: its shape was given, and a refit found its "
     "numbers.",
 }
@@ -28,7 +29,7 @@ def changes(cast: Cast) -> Scene:
     run, paper = cast.found.extraction, cast.found.paper
     method, tried = run.settings.method, cast.found.tried
     kind = "refit" if run.settings.refit else "log" if cast.is_log else method
-    before = after = ""
+    maker, before, after = "a refit" if kind == "refit" else method.capitalize(), "", ""
     if tried and run.scorecard:
         episodes = counted(tried.validation.episodes, "trial episode")
         before = f"Its return (total reward) is {number(tried.validation.mean)} over {episodes}."
@@ -46,11 +47,12 @@ def changes(cast: Cast) -> Scene:
             "through a few states, and they never mend its mistakes or shorten it.",
             _HOW.get(kind, f"The {method} method looks for a rule in a way of its own."),
         ),
-        _side(cast, "The paper's rule", paper, before),
-        _side(cast, f"The {'refitted' if kind == 'refit' else method} rule", run.rule, after),
+        _side(cast, "The paper's rule, from step 6", paper, before),
+        _side(cast, f"The final rule, by {maker}", run.rule, after),
         [
             (AGREES.glyph, AGREES.colour, f"the rule acts as the {cast.subject} does"),
             (DISAGREES.glyph, DISAGREES.colour, "it acts otherwise"),
+            ("", AGREES.colour, "A term is one use of a feature or a constant."),
         ],
     )
 

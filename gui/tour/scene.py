@@ -23,6 +23,7 @@ from ..plots.marks import (
     output_range,
     repeated_mark,
 )
+from ..theme import DARK, theme
 from ..widgets.legend import Key
 from ..wording import significant
 from .picture import Picture
@@ -100,7 +101,7 @@ class Cast:
         for cluster in np.argsort(-np.bincount(self.clusters), kind="stable").tolist():
             action = usual[cluster]
             own = self.span.start + int(action) if is_choice else ends.get(action, 2)
-            marks[cluster] = repeated_mark(action_mark(own), taken[own])
+            marks[cluster] = repeated_mark(action_mark(own), taken[own], theme().colours == DARK)
             taken[own] += 1
         return marks
 

@@ -18,6 +18,7 @@ from .picture import Line, Picture
 from .scene import Cast, Scene, Text
 
 _MOST_LISTED = 4
+_RULE = "The paper's rule: what these steps give"
 
 
 def visited_states(cast: Cast) -> Scene:
@@ -66,15 +67,18 @@ def shapley_vectors(cast: Cast) -> Scene:
         caption += f". These are {'two' if n > 1 else 'those'} of them"
         caption += f", for {cast.action(found.score)}" if k > 1 else ""
     caption += "." + " They explain a flexible model that was fitted to the log." * cast.is_log
+    if n == 2 and k > 1 and np.isin(cast.explanation.output, (0, 1)).all():
+        caption += " The two always add up to one total where it is chosen and to another where it"
+        caption += " is not, so the dots form two lines."
     return Scene(
         "Turn each state into a Shapley vector",
         "Eq. 1 to 4",
         (
             f"In each state, every feature gets a share of the credit for the {cast.subject}'s "
-            "choice, called its Shapley value: how far knowing that feature moves the choice away "
+            "choice, its Shapley value: how far knowing that feature moves the choice "
             "from the average one.",
             "A state's shares together are its Shapley vector, so each dot on the left has a twin "
-            "on the right, where states that were decided for the same reasons lie together.",
+            "on the right, where states decided for the same reasons lie together.",
         ),
         (replace(cast.states(classes, _worked_example(cast)), ringed=ring), None),
         (Picture("Shapley vectors", (across, up), points, classes, caption, ring), None),
@@ -98,7 +102,8 @@ def _worked_example(cast: Cast) -> str:
         return significant(value if is_amount else round(value, 2), signed=signed)
 
     added = ", ".join(f"{name} adds {text(value, signed=True)}" for name, value in shares)
-    return f"On average {what} is {text(base)}. In the ringed state {added}: so {text(total)}."
+    said = f"On average {what} is {text(base)}. In the ringed state {added}, "
+    return said + f"which makes it {text(total)}."
 
 
 def clusters(cast: Cast) -> Scene:
@@ -203,7 +208,7 @@ def fitted_line(cast: Cast) -> Scene:
     title, source = "Fit a line, and write it as the rule", "Algorithm 1, line 14"
     if not (border and border.plane):
         scene = _without_boundary(cast, title, source)
-        return replace(scene, right=(None, Text("The paper's rule", found.paper)))
+        return replace(scene, right=(None, Text(_RULE, found.paper)))
     classes, keys = cast.by_cluster(border.pair)
     picture = _with_plane(cast, border, border.plane, cast.states(classes))
     shape = "straight line" if len(found.task.features) <= 2 else "plane (a line, in more features)"
@@ -222,7 +227,7 @@ def fitted_line(cast: Cast) -> Scene:
             f"{becomes}, which runs with no {cast.subject} and no Shapley values.",
         ),
         (picture, None),
-        (None, Text("The paper's rule", found.paper, _about_rule(cast, border), border.lines)),
+        (None, Text(_RULE, found.paper, _about_rule(cast, border), border.lines)),
         [*keys, *_others(cast), _key("◯", "boundary state"), _key("━", "fitted line"), *sides],
     )
 

@@ -34,6 +34,7 @@ from shapline.gui.plots.plot import Plot
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.plots.traces import Traces
 from shapline.gui.theme import theme
+from shapline.gui.tour.dialog import TourDialog
 from shapline.gui.widgets.code import CodeEdit
 from shapline.gui.widgets.name_field import NameField
 
@@ -74,8 +75,8 @@ class Monkey:
         else:
             moves = (self.use, self.command, self.write, self.drag_boundary, self.extract)
             moves += (self.open, self.resize, self.explain_tab, self.rename, self.refit)
-            moves += (self.switch_view, self.move, self.play_case)
-            self.random.choices(moves, (60, 15, 6, 5, 3, 1, 1, 6, 3, 2, 4, 1, 1))[0]()
+            moves += (self.switch_view, self.move, self.play_case, self.tour)
+            self.random.choices(moves, (60, 15, 6, 5, 3, 1, 1, 6, 3, 2, 4, 1, 1, 2))[0]()
 
     def answer_popup(self, popup):
         if isinstance(popup, QMenu) and self.random.random() < 0.7:
@@ -202,6 +203,15 @@ class Monkey:
         elif self.user.session.runnable and self.user.session.rule:
             workspace.stress.run(Sweep(Delay(), 0, 2, 2, 2))
 
+    def tour(self):
+        """Some way into it. It does not block the window, so the run may change under it."""
+        self.window.commands.tour.trigger()
+        tour = self.user.dialog(TourDialog)
+        self.user.wait(lambda: tour.found or not self.user.session.extraction)
+        for _ in range(self.random.randrange(7)):
+            self.press(tour.next)
+        self.random.choice((self.command, self.write, self.open, self.explain_tab))()
+
     def spot(self, widget):
         x, y = (self.random.randrange(max(side, 1)) for side in (widget.width(), widget.height()))
         return QPoint(x, y)
@@ -240,6 +250,7 @@ def test_random_interactions_raise_nothing(user, qtbot, tmp_path, monkeypatch, p
         user.extract()
     monkey = Monkey(user, tmp_path, seed=0)
     try:
+        monkey.tour()
         for number in range(count):
             monkey.interact()
             qtbot.wait(5)
