@@ -28,6 +28,11 @@ _EVALUATIONS = 40
 _EPISODES = 30
 # Evaluation takes at most about this many steps for each step of training.
 _EVALUATION_RATIO = 4
+# A shorter run is a quick look, or is on a slow environment. It evaluates less, in proportion.
+_FULL_RUN = 12_000
+_FEWEST_EPISODES = 5
+# A policy hardly changes in fewer steps. Only a run too short for four such waits has shorter ones.
+_SHORTEST_WAIT = 300
 # The first agent to score perfectly has often only just learnt to, and fails now and then.
 _EPISODES_TO_CONFIRM = 100
 _PERFECT_EVALUATIONS = 3
@@ -77,7 +82,11 @@ class _BestKeeper(BaseCallback):
         self._job = current_job()
         self._ceiling = best_possible_return(settings.environment, info.max_steps)
         self._perfect = 0
-        self._interval = settings.steps // _EVALUATIONS
+        effort = min(1, settings.steps / _FULL_RUN)
+        self._episodes = max(_FEWEST_EPISODES, int(effort * _EPISODES))
+        self._ratio = max(1, effort * _EVALUATION_RATIO)
+        shortest = min(_SHORTEST_WAIT, settings.steps // 4)
+        self._interval = max(settings.steps // _EVALUATIONS, shortest)
         self._next_evaluation = self._interval
         self._last_progress = 0.0
 
@@ -103,9 +112,9 @@ class _BestKeeper(BaseCallback):
     def _evaluate(self) -> None:
         if has_diverged(self.model):
             raise diverged()
-        episodes = self._play(_EPISODES)
+        episodes = self._play(self._episodes)
         self.capped |= bool(episodes.capped.any())
-        wait = max(self._interval, episodes.steps // _EVALUATION_RATIO)
+        wait = max(self._interval, int(episodes.steps / self._ratio))
         self._next_evaluation = self.num_timesteps + wait
         if self._is_perfect(episodes):
             episodes = self._play(_EPISODES_TO_CONFIRM)

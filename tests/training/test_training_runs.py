@@ -39,17 +39,17 @@ def tiny(environment, algorithm="ppo", steps=300, normalize=True, **hyperparamet
 
 
 def sb3_return(result, algorithm, env):
-    """The mean over seeds 0 to 29 of the saved files, used as the SB3 manual says."""
+    """The mean over seeds 0 to 4 of the saved files, used as the SB3 manual says."""
     model = getattr(sb3, algorithm.upper()).load(result.path)
     normalizer = pickle.loads(result.normalization_path.read_bytes())
     total = 0.0
-    for seed in range(30):
+    for seed in range(5):
         (observation, _), ended = env.reset(seed=seed), False
         while not ended:
             action, _ = model.predict(normalizer.normalize_obs(observation), deterministic=True)
             observation, reward, terminated, truncated, _ = env.step(action)
             total, ended = total + reward, terminated or truncated
-    return total / 30
+    return total / 5
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_the_saved_agent_is_the_best_of_the_curve(algorithm, name, tmp_path, inl
     assert sb3_return(result, algorithm, gym.make(name, max_episode_steps=25)) == best
     loaded = open_agent(str(result.path), inline)
     assert loaded.environment == environment
-    assert run_episodes(environment, loaded.agent, range(30), inline).returns.mean() == best
+    assert run_episodes(environment, loaded.agent, range(5), inline).returns.mean() == best
 
 
 def mixed(scores):
@@ -152,6 +152,14 @@ def test_a_seed_repeats_a_run(tmp_path):
         train(replace(settings, seed=seed), tmp_path / "a.zip").curve for seed in (1, 1, 2)
     )
     assert first == again != other
+
+
+def test_a_short_run_is_mostly_training(tmp_path):
+    # Every episode takes 96 steps, so 5 of them pay for a wait of 480.
+    settings = tiny(EnvSpec("MountainCar-v0", max_steps=96), steps=2000)
+    curve = train(settings, tmp_path / "a.zip").curve
+    assert [point.steps for point in curve[:4]] == pytest.approx([300, 780, 1260, 1740], abs=8)
+    assert len(curve) == 5
 
 
 def test_a_perfect_agent_ends_the_run(tmp_path):
