@@ -14,9 +14,9 @@ from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
-from ..rollouts.episodes import BLOCK, Episodes
-from ..rollouts.seeds import report_seeds
-from ..scores.scoring import reference_episodes, score_against
+from ..rollouts.episodes import BLOCK, Episodes, run_episodes
+from ..rollouts.seeds import report_seeds, trial_seeds
+from ..scores.scoring import score_rule
 from ..shapley.estimate import on_manifold
 from ..tasks.policy import Oracle
 from ..tasks.task import Task
@@ -31,6 +31,9 @@ from .validation import finish
 
 # With more outputs the paper's rule is long, and slow to fit for a mere comparison.
 _MOST_COMPARED_OUTPUTS = 3
+# Each size's agreement is measured on these. The user picks a size by it, so they are not the
+# report's seeds, but like the report they come after the search and outside its budget.
+_FRESH_EPISODES = 2 * BLOCK
 
 
 def extract(
@@ -70,9 +73,10 @@ def extract(
         remarks += remarks_on_form(evaluator) if method.has_forms else ()
         if job.stopping and method.name != "paper":
             remarks.append("The search was stopped early. This is the best rule up to then.")
-        theirs = reference_episodes(spec, agent, report_seeds(settings.episodes), pool, job)
-        scorecard = score_against(spec, agent, theirs, rule, pool, job)
-        trade_off = _measured_afresh(trade_off, theirs)
+        seeds = trial_seeds(min(settings.episodes, _FRESH_EPISODES))
+        fresh = run_episodes(spec, agent, seeds, pool, job, True, "Measuring each size")
+        trade_off = _measured_afresh(trade_off, fresh)
+        scorecard = score_rule(spec, agent, rule, report_seeds(settings.episodes), pool, job)
     steps, said = evaluator.steps, with_warnings(remarks, scorecard.agent)
     return Extraction(settings, analysis, trade_off, scorecard, steps, said)
 

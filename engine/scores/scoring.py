@@ -79,21 +79,9 @@ def score_rule(
             f"The {one} keeps to action masks and the {other} does not, so they read different "
             "states. A rule's text keeps to them if it has the line: #: masked = true"
         )
-    theirs = reference_episodes(spec, agent, seeds, pool, job)
-    return score_against(spec, agent, theirs, rule, pool, job)
-
-
-def reference_episodes(
-    spec: EnvSpec, agent: Policy, seeds: Sequence[int], pool: WorkerPool, job: Job | None
-) -> Episodes:
-    return run_episodes(spec, agent, seeds, pool, job, True, f"Scoring {reference_of(agent).name}")
-
-
-def score_against(
-    spec: EnvSpec, agent: Policy, theirs: Episodes, rule: Policy, pool: WorkerPool, job: Job | None
-) -> Scorecard:
-    """The rule on the seeds of the agent's recorded episodes."""
-    task, seeds = agent.task, theirs.seeds.tolist()
+    theirs = run_episodes(
+        spec, agent, seeds, pool, job, True, f"Scoring {reference_of(agent).name}"
+    )
     ours = run_episodes(spec, rule, seeds, pool, job, True, "Scoring the rule")
     agreements = task.agreements(theirs.actions, theirs.actions_of(rule))
     one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)

@@ -27,7 +27,7 @@ def test_the_trade_off_has_each_rules_agreement_on_fresh_episodes(pool):
     spec = EnvSpec(f"{TOYS}:Draws", max_steps=20)
     agent = open_agent(f"{TOYS}:erratic", pool, env=spec).agent
     found = extract(agent, spec, Settings(budget=600, episodes=30, form="scores"), pool, Job())
-    fresh = run_episodes(spec, agent, range(10_000, 10_030), pool, record=True)
+    fresh = run_episodes(spec, agent, range(20), pool, record=True)
     agent.close()
     for candidate in (*found.trade_off.candidates, found.trade_off.paper):
         assert candidate.agreement == np.mean(candidate.rule.act(fresh.states) == fresh.actions)
