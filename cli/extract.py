@@ -83,6 +83,10 @@ def extract(
         Literal["tls", "ols", "robust", "logistic", "svm"],
         Option("--boundary-fit", case_sensitive=False, help="How the paper's boundaries are fit."),
     ] = "tls",
+    clusters: Annotated[
+        int | None,
+        Option("--clusters", metavar="K", help="The paper's k. Default: chosen from the data."),
+    ] = None,
     count: Annotated[
         int, Option("--count", metavar="N", min=1, help="How many states get a Shapley vector.")
     ] = 4000,
@@ -122,6 +126,7 @@ def extract(
                 states=count,
                 episodes=episodes,
                 form=form,
+                clusters=clusters,
             )
             tell_notes(opened)
             with watched_job(stoppable=True) as job:

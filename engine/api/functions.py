@@ -88,6 +88,7 @@ def extract(
     max_terms: int | None = None,
     budget: int | None = None,
     features: Iterable[str | int] | None = None,
+    clusters: int | None = None,
     episodes: int = 100,
     seed: int = 0,
     workers: int | None = None,
@@ -101,6 +102,7 @@ def extract(
     form: "plain" or "scores". By default plain, wherever that plays as well.
     budget: environment steps before that. features: those that the rule may read, by name or
     index. workers: processes, by default one per core. 0 runs everything in this one.
+    clusters: the k of the paper's k-means, by default chosen from the data.
     progress: show it on standard error.
     """
     given = {"inputs": inputs, "outputs": outputs, "time": time, "episode": episode, "env": env}
@@ -114,6 +116,7 @@ def extract(
         features=None if features is None else _indices(features, loaded.task),
         episodes=_whole("episodes", episodes, 1),
         form=form,
+        clusters=None if clusters is None else _whole("clusters", clusters, 2),
     )
     spec = opened.environment_to_fit_in()
     with (

@@ -17,7 +17,7 @@ from ..core.reading import decode_text, read_bytes
 from ..core.user_code import split_reference
 from ..environments.spec import EnvSpec
 from ..methods.registry import METHODS
-from ..methods.results import BoundaryFit, Form
+from ..methods.results import MOST_CLUSTERS, BoundaryFit, Form
 from .design import Study, StudyAgent, StudyMethod
 
 MAX_STUDY_BYTES = MEGABYTE
@@ -30,6 +30,7 @@ _RANGES = {
     "budget": (1, 10**12),
     "states": (1, 10**8),
     "episodes": (1, 1_000_000),
+    "clusters": (2, MOST_CLUSTERS),
 }
 _CHOICES = {"boundary_fit": get_args(BoundaryFit), "form": get_args(Form)}
 _SETTINGS = (*_RANGES, "features", *_CHOICES)
@@ -208,8 +209,9 @@ def _environment(table: _Table, folder: Path) -> EnvSpec | None:
 def _method(table: _Table) -> StudyMethod:
     method = table.required("method", "faithful")
     table.check_choice("method", method, tuple(METHODS))
-    if METHODS[method].baseline and "boundary_fit" in table.values:
-        table.refuse(f"{method} has no use for boundary_fit. Leave it out.")
+    for key in ("boundary_fit", "clusters"):
+        if METHODS[method].baseline and key in table.values:
+            table.refuse(f"{method} has no use for {key}. Leave it out.")
     terms_of = None
     if isinstance(limit := table.values.get("max_terms"), str) and limit != NO_LIMIT:
         terms_of = table.text("max_terms")

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from ...engine.methods.registry import METHODS
-from ...engine.methods.results import Settings
+from ...engine.methods.results import MOST_CLUSTERS, Settings
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.advanced import Advanced
@@ -91,6 +91,8 @@ class MethodPanel(QWidget):
         self.fit = Choice()
         self.fit.offer([(name, key) for key, name in _FITS.items()], Settings().boundary_fit)
         self.fit.setToolTip("How the paper's steps fit a line through the boundary points")
+        self.clusters = Count(low=1, high=MOST_CLUSTERS, default="From the data")
+        self.clusters.setToolTip("How many groups the paper's steps sort the states into (k-means)")
         self.features = FeatureList()
         everything, nothing = (
             link_button("All", "Tick every feature"),
@@ -104,6 +106,7 @@ class MethodPanel(QWidget):
                     ("Max terms", self.max_terms),
                     ("Step budget", self.budget),
                     ("Seed", self.seed),
+                    ("Clusters", self.clusters),
                     ("Boundary fit", self.fit),
                 ),
                 row(Label("The rule may read", "muted"), None, everything, nothing, gap=2),
@@ -128,6 +131,7 @@ class MethodPanel(QWidget):
             self.max_terms.valueChanged,
             self.budget.valueChanged,
             self.seed.valueChanged,
+            self.clusters.valueChanged,
             self.features.itemChanged,
         ):
             signal.connect(self._apply)
@@ -158,5 +162,6 @@ class MethodPanel(QWidget):
             max_terms=self.max_terms.chosen(),
             budget=self.budget.chosen(),
             features=self.features.ticked(),
+            clusters=self.clusters.chosen(),
             boundary_fit=self.fit.currentData(),
         )

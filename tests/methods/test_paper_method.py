@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from shapline.engine.agents.opening import open_agent
+from shapline.engine.api import functions
+from shapline.engine.api.loading import load
 from shapline.engine.boundaries.planes import fit_plane
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.core.job import Job
@@ -118,6 +120,15 @@ def test_an_agent_that_sometimes_coasts_gets_two_clusters_and_a_rule_that_arrive
 def test_an_action_that_matters_keeps_its_cluster(extracted):
     extraction = extracted("compass", {"n": 2, "actions": 3}, env="Bearings", method="paper")
     assert sorted(extraction.analysis.clusterings[0].cluster_actions) == [0, 1, 2]
+
+
+def test_a_given_number_of_clusters_is_used_and_saved(tmp_path):
+    options = {"method": "paper", "budget": 4000, "episodes": 2, "workers": 0, "progress": False}
+    rule = functions.extract("example:ppo-MountainCar-v0", clusters=4, **options)
+    functions.export(rule, tmp_path / "a.shapline")
+    extraction = load(tmp_path / "a.shapline")._opened.project.results[0].extraction
+    assert extraction.settings.clusters == 4
+    assert len(extraction.analysis.clusterings[0].cluster_actions) == 4
 
 
 @pytest.mark.parametrize("clusters", [1, 21])

@@ -82,6 +82,7 @@ def test_a_file_saved_on_windows_is_the_same_study(read, encoding):
         (AGENTS + METHODS + "budget = 0", "budget must be a whole number from 1"),
         (AGENTS + METHODS + "episodes = nan", "episodes must be a whole number"),
         (AGENTS + METHODS + "features = []", "features must be a list of names"),
+        (AGENTS + METHODS + "clusters = 1", "from 2 to 20"),
         (AGENTS + METHODS + 'boundary_fit = "svn"', "Did you mean svm?"),
         (AGENTS + METHODS + 'max_terms = "paper"', "in a method the label of another"),
         (AGENTS + 'methods = ["paper", "cart"]', "method 2: there is no method 'cart'. Choose"),

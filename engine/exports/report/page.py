@@ -300,6 +300,7 @@ def _options(settings: Settings, task: Task) -> str:
         "budget": settings.budget,
         "features": features,
         "boundary-fit": settings.boundary_fit,
+        "clusters": settings.clusters,
         "count": settings.states,
         "episodes": settings.episodes,
     }
