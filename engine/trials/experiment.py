@@ -8,12 +8,15 @@ from typing import Literal
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..methods.results import Extraction, Settings
+from ..rollouts.seeds import report_seeds
 from ..rules.formulas import Test
 from ..rules.model import Action, Branch, Highest, Node, Rule
-from ..scores.scorecard import Scorecard
+from ..scores.scorecard import Score, Scorecard
+from .published import PUBLISHED, Published, in_raw_units, outcome_of, rule_of
 
 TASKS = ("CartPole-v1", "MountainCar-v0")
 ALGORITHMS = ("dqn", "ppo", "a2c")
@@ -26,11 +29,39 @@ Spread = Literal["smaller", "larger", "the same", "not clearly different"]
 
 @dataclass(frozen=True, eq=False)
 class Replicate:
-    """The paper's method on one agent."""
+    """The paper's method on one agent, beside the rule that the paper prints for its own.
+
+    ``boundary`` is that rule's, in the environment's units, and ``replayed`` its score here.
+    """
 
     task: str
     algorithm: str
     extraction: Extraction
+    boundary: Array
+    replayed: Score
+
+    @property
+    def published(self) -> Published:
+        return PUBLISHED[self.task, self.algorithm]
+
+    @cached_property
+    def differences(self) -> str:
+        """Where our rule and its results part from the published ones."""
+        rule, card = self.extraction.rule, self.extraction.agent_scorecard
+        states = self.extraction.analysis.explanation.states
+        same = rule.task.agreement(rule_of(self.boundary, rule.task).act(states), rule.act(states))
+        duel = replace(card, agent=self.replayed)
+        size = f"{abs(duel.difference):.1f}"
+        gaps = {"above": f"is higher by {size}", "below": f"is lower by {size}"}
+        said = [
+            f"{self.algorithm.upper()}: the two rules take the same action in {same:.0%} of our "
+            f"agent's states, and our return {gaps.get(outcome_of(duel), 'is level with theirs')}."
+        ]
+        if (ours := outcome_of(card)) != (theirs := self.published.outcome):
+            said.append(f"The paper's was {theirs} its agent, and ours is {ours} its own.")
+        if self.task == CLAIMED_TASK and self.spread != "smaller":
+            said.append("Unlike the paper's, ours is not clearly steadier than its agent.")
+        return " ".join(said)
 
     @cached_property
     def spread(self) -> Spread:
@@ -41,14 +72,24 @@ class Replicate:
 def run_experiment(settings: Settings, pool: WorkerPool, job: Job) -> tuple[Replicate, ...]:
     """Among the partial results of each extraction, the job gets each `Replicate`."""
     from ..agents.examples import PREFIX
+    from ..agents.network import NetworkAgent
     from ..agents.opening import open_agent
     from ..methods.extract import extract
+    from ..scores.scoring import score_policy
 
     replicates, paper = [], replace(settings, method="paper")
     for task, algorithm in product(TASKS, ALGORITHMS):
         loaded = open_agent(f"{PREFIX}{algorithm}-{task}", pool)
         extraction = extract(loaded.agent, loaded.required_environment(), paper, pool, job)
-        replicates.append(Replicate(task, algorithm, extraction))
+        published = PUBLISHED[task, algorithm]
+        boundary, states = np.array(published.boundary), extraction.analysis.explanation.states
+        if published.normalised:  # The authors' statistics are not given. Our agent's stand in.
+            assert isinstance(loaded.agent, NetworkAgent)
+            (normalise,) = loaded.agent.normalisations
+            boundary = in_raw_units(boundary, states, normalise(states))
+        seeds, rule = report_seeds(paper.episodes), rule_of(boundary, loaded.task)
+        replayed = score_policy(loaded.required_environment(), rule, seeds, pool, job)
+        replicates.append(Replicate(task, algorithm, extraction, boundary, replayed))
         job.publish(replicates[-1])
     return tuple(replicates)
 

@@ -21,20 +21,22 @@ from ..widgets.figure_table import Column, FigureTable
 from ..widgets.labels import Label
 from ..widgets.legend import Legend
 from ..wording import counted, number, percent
+from .published import PublishedCard
 
 _INTRODUCTION = (
     "Li, Siddique and Cao (2025) turn DQN, PPO and A2C agents on CartPole and MountainCar into "
     "linear rules, and report that the rules' returns vary less. This runs their steps, with "
-    "nothing added, on the six bundled agents. Your open agent and its results stay as they are."
+    "nothing added, on the six bundled agents, and sets their rules beside ours. Your open agent "
+    "and its results stay as they are."
 )
 _SCORES = (
     Column("Agent", "The algorithm that trained it"),
     Column("Its mean", "The agent's mean return", number),
-    Column("Its SD", "The standard deviation of the agent's return", number),
+    Column("Its spread", "The standard deviation of the agent's return", number),
+    Column("Acts alike", "Agreement: how often the rule takes the agent's action", percent),
     Column("Rule's mean", "The rule's mean return", number),
-    Column("Rule's SD", "The standard deviation of the rule's return", number),
-    Column("Agrees", "How often the rule takes the agent's action", percent),
-    Column("Rule's spread is", "By the 95% bootstrap interval of the difference in SD"),
+    Column("Rule's spread", "The standard deviation of the rule's return", number),
+    Column("That spread is", "By a 95% bootstrap interval, paired by seed"),
 )
 _BOUNDARIES = (
     Column("Agent", "The algorithm that trained it"),
@@ -76,7 +78,8 @@ class TaskReport(QWidget):
             f"{task}: clusters and boundaries", grid, self._actions, self._caption, self.boundaries
         )
         self._returns_card = Card(f"{task}: returns", self.returns, self._keys, self.scores)
-        self.setLayout(column(figures, self._returns_card))
+        self.published = PublishedCard(task)
+        self.setLayout(column(self.published, figures, self._returns_card))
 
     def present(self, replicates: Sequence[Replicate]) -> None:
         self.setVisible(bool(replicates))
@@ -105,6 +108,7 @@ class TaskReport(QWidget):
         )
         self.boundaries.present([row for each in replicates for row in _boundaries(each, aliases)])
         self._present_scores(replicates)
+        self.published.present(replicates)
 
     def _present_scores(self, replicates: Sequence[Replicate]) -> None:
         returns, scores = [], []
@@ -114,8 +118,8 @@ class TaskReport(QWidget):
                 Returns(name, False, card.agent),
                 Returns(f"{name}'s rule", True, card.rule),
             ]
-            figures = card.agent.mean, card.agent.std, card.rule.mean, card.rule.std
-            scores.append((name, *figures, card.agreement, each.spread))
+            figures = card.agent.mean, card.agent.std, card.agreement, card.rule.mean
+            scores.append((name, *figures, card.rule.std, each.spread))
         self.returns.present(returns)
         self.scores.present(scores)
         self._keys.set_keys(returns_keys())

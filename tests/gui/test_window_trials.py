@@ -105,7 +105,20 @@ def test_the_papers_experiment(user, monkeypatch):
         assert {row[0] for row in texts(report.boundaries)} == {"DQN", "PPO", "A2C"}
         for row, replicate in zip(texts(report.scores), replicates, strict=False):
             spread = replicate.extraction.scorecard.rule.returns.std()
-            assert float(row[4]) == pytest.approx(spread, abs=0.051)
+            assert float(row[5]) == pytest.approx(spread, abs=0.051)
         for plot in report.plots["ppo"]:
             assert min(user.pixels(plot, each) for each in (BOUNDARY, action_mark(0).colour)) > 3
+    poles, cars = (texts(report.published.table) for report in panel.reports)
+    printed = "−0.5 s0 − 0.687 s1 − 1.09 s2 − s3 − 0.018"
+    assert list(poles[0]) == ["DQN, published", printed, "500.0", "0.0", "level, at 500"]
+    assert [row[0][5:] for row in poles] == ["published", "ours"] * 3
+    assert [row[1] for row in cars if "published" in row[0]] == [
+        "0.013 s0 − s1 + 0.0033",
+        "0.35 s0 − s1 − 0.3",
+        "0.003 s0 − s1 − 0.12",
+    ]
+    # In raw units these two never arrive.
+    converted = [float(row[2].replace("−", "-")) for row in cars if "converted" in row[0]]
+    assert len(converted) == 2 and min(converted) > -180
+    assert panel.reports[1].published.differences.text().count("the two rules take") == 3
     assert len(panel.reports) == 2 and user.session.loaded is None
