@@ -87,9 +87,9 @@ def explain(
             }
         )
         return
-    how = f"{result.coalitions:,} sampled coalitions" if result.sampled else "all coalitions"
+    how = f"{result.coalitions:,} sampled combinations" if result.sampled else "every combination"
     explained = f"{len(result.states):,} state{'s' * (len(result.states) != 1)}"
-    print(f"{explained} explained over {how}, in {seconds:.1f} s.\n")
+    print(f"{explained} explained from {how} of features, in {seconds:.1f} s.\n")
     headings, columns = ["Share"], [result.importance]
     if len(task.outputs) > 1:
         headings, columns = [*headings, *task.output_names], [*columns, *by_output]

@@ -6,7 +6,7 @@ from ..engine.agents.log_agent import LogAgent
 from ..engine.methods.results import TradeOff
 from ..engine.rules.model import Rule
 from ..engine.rules.names import printable
-from ..engine.scores.held_out import LogScores, percent
+from ..engine.scores.held_out import LogScores, likeness
 from .output import print_table
 from .scores import print_scores, score_json
 
@@ -42,8 +42,8 @@ def print_held_out(
     heads = (f"{printable(output.name)} ({output.measure})" for output in task.outputs)
     print_table(
         [
-            (f"Held out: {scores.where}", *heads),
-            *((label, *map(percent, shares)) for label, shares in rows.items()),
+            (f"Kept back for this test: {scores.where}", *heads),
+            *((label, *map(likeness, shares)) for label, shares in rows.items()),
         ]
     )
     print(scores.verdict)
@@ -63,12 +63,12 @@ def print_held_out(
 
 def print_sizes(trade_off: TradeOff) -> None:
     """Each rule that agrees better than every smaller one, and the choice."""
-    rows, best = [("On validation rows", "Form", "Terms", "Width", "Agreement")], -float("inf")
+    rows, best = [("On trial rows", "Form", "Terms", "Width", "Acts alike")], -float("inf")
     for index, candidate in enumerate(trade_off.candidates):
         rule, is_chosen = candidate.rule, index == trade_off.default
         if is_chosen or candidate.agreement > best:
             size, best = (str(rule.terms), str(rule.width)), max(best, candidate.agreement)
             label = "Rule (chosen)" if is_chosen else "Rule"
-            rows.append((label, rule.form, *size, percent(candidate.agreement)))
-    print_table([*rows, ("A flexible model", "", "", "", percent(trade_off.agent.mean))])
+            rows.append((label, rule.form, *size, likeness(candidate.agreement)))
+    print_table([*rows, ("A flexible model", "", "", "", likeness(trade_off.agent.mean))])
     print(trade_off.reason)

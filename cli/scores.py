@@ -10,6 +10,11 @@ from ..engine.tasks.outputs import Amount, Choice
 from ..engine.tasks.task import Task
 from .output import print_table
 
+_ALIKE = {
+    Choice.measure: "same action as the agent",
+    Amount.measure: "share of the agent's variation followed",
+}
+
 
 def _amount(value: float, sign: str = "") -> str:
     return f"{value:{sign}.{3 if 0 < abs(value) < 1 else 1}f}"
@@ -61,7 +66,7 @@ def print_scores(scores: dict[str, Score], task: Task) -> None:
     print_table(
         [
             (f"{episodes} from seed {seeds[0]}", *scores),
-            ("Return (mean ± std)", *(f"{_amount(s.mean)} ± {_amount(s.std)}" for s in columns)),
+            ("Return (mean ± spread)", *(f"{_amount(s.mean)} ± {_amount(s.std)}" for s in columns)),
             ("Worst episode", *(f"{_amount(s.worst)} (seed {s.worst_seed})" for s in columns)),
             (switching, *(f"{s.switching:.1%}" for s in columns)),
         ]
@@ -76,14 +81,16 @@ def print_scorecard(card: Scorecard, task: Task, before: Score | None = None) ->
     interval = f" (95% interval {low} to {high})" if len(card.rule.seeds) > 1 else ""
     print(f"\nRule minus {reference.label.lower()}: {_amount(card.difference, '+')}{interval}")
     measures = {output.measure for output in task.outputs}
-    measure = f" ({Amount.measure})" if measures == {Amount.measure} else ""
+    alike = " or ".join(sorted(_ALIKE[measure] for measure in measures)).capitalize()
     print(
-        f"Agreement{measure}: {card.agreement:.1%} on {reference.possessive} states, "
-        f"{card.agreement_on_rule_states:.1%} on the rule's"
+        f"{reference.reword(alike)} (agreement): {reference.likeness(card.agreement)} on "
+        f"{reference.possessive} states, {reference.likeness(card.agreement_on_rule_states)} "
+        "on the rule's"
     )
     if len(card.output_agreement) > 1:
         for output, share in zip(task.outputs, card.output_agreement, strict=True):
-            print(f"  {output.name}: {share:.1%}" + f" ({output.measure})" * (len(measures) > 1))
+            measure = f" ({output.measure})" * (len(measures) > 1 and share >= 0)
+            print(f"  {output.name}: {reference.likeness(share)}{measure}")
     print(card.verdict)
 
 
@@ -95,12 +102,12 @@ def print_trade_off(trade_off: TradeOff, reference: Reference) -> None:
 
     def row(label: str, candidate: Candidate) -> tuple[str, ...]:
         size = candidate.rule.form, str(candidate.rule.terms), str(candidate.rule.width)
-        return label, *size, estimate(candidate.validation), f"{candidate.agreement:.1%}"
+        return label, *size, estimate(candidate.validation), reference.likeness(candidate.agreement)
 
     by_form = sorted(enumerate(trade_off.candidates), key=lambda pair: pair[1].rule.form)
     print_table(
         [
-            ("On validation seeds", "Form", "Terms", "Width", "Return ± s.e.", "Agreement"),
+            ("Rules by size", "Form", "Terms", "Width", "Trial return ± error", "Acts alike"),
             *(
                 row("Rule (chosen)" if index == trade_off.default else "Rule", candidate)
                 for index, candidate in by_form

@@ -5,6 +5,7 @@ import re
 from pathlib import PurePath
 
 from ..engine.environments.spec import EnvSpec
+from ..engine.scores.reference import AGENT, Reference
 from ..engine.scores.scorecard import Score
 from ..engine.tasks.outputs import Choice
 from ..engine.tasks.task import Task
@@ -60,6 +61,12 @@ def mean_and_spread(score: Score) -> str:
 def percent(share: float) -> str:
     """Never 100% for something short of it."""
     return f"{number(99.9 if 0.999 < share < 1 else 100 * share, 1)}%"
+
+
+def likeness(agreement: float, reference: Reference = AGENT, narrow: bool = False) -> str:
+    """An agreement in percent, or in words if it is negative. ``narrow`` ones take two lines."""
+    said = reference.likeness(agreement, percent)
+    return said.replace("unlike ", "unlike\n") if narrow else said
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

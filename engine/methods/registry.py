@@ -76,7 +76,7 @@ for _method in (
         "paper",
         "the published steps, with nothing added",
         _from("paper"),
-        description="The published steps, with nothing added. They fail on some agents.",
+        description="The published steps, with nothing added. They fail on hard tasks.",
     ),
     Method("viper", "a tree on single features", _from("baselines", "viper"), baseline=True),
     Method(

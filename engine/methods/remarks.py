@@ -53,12 +53,11 @@ def remarks_on_form(evaluator: Evaluator) -> list[str]:
     if choice.is_plain:
         return [
             f"No plain rule that was found is any good: the best is {loss:.3g} per episode below "
-            "the agent in validation. The scores form may do better (--form scores)."
+            "the agent in trials. The scores form may do better (--form scores)."
         ] * is_poor
     return [
         f"{'No plain rule that was found is any good. ' * is_poor}Plainness would cost {loss:.3g} "
-        f"per episode in validation: the best plain rule has {best.rule.terms} terms and "
-        f"{best.agreement:.0%} agreement (--form plain)."
+        f"per episode in trials: the best plain rule has {best.rule.terms} terms (--form plain)."
     ]
 
 

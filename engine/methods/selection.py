@@ -159,9 +159,7 @@ def select(trials: Sequence[Trial], standard: Standard, form: Form | None = None
     """
     if standard.worth:
         choice = max(of_form(trials, form or standard.form or "scores"), key=standard.worth)
-        reason = (
-            "No larger rule mends enough of its mistakes on the validation rows, term for term."
-        )
+        reason = "No larger rule mends enough of its mistakes on the trial rows, term for term."
         return Selection(choice, choice, reason)
     if (form := form or standard.form) is None:
         other = select(trials, standard, "scores")

@@ -10,6 +10,7 @@ from ..core.arrays import Array
 from ..logs.holding_out import FIT, HELD_OUT, described
 from ..rules.model import Rule
 from ..tasks.outputs import Choice, Output
+from .reference import LOG
 from .scorecard import Score
 
 LogStanding = Literal["explained", "partly explained", "not explained"]
@@ -79,11 +80,11 @@ class LogScores:
     def verdict(self) -> str:
         if self.standing == "not explained":
             return (
-                "The log is not explained by its inputs: on held-out rows, neither the rule nor a "
+                "The log is not explained by its inputs: on rows kept back, neither the rule nor a "
                 "flexible model does much better than a constant."
             )
         if min(self.constant) == 1:
-            return "The output never changes in the held-out rows, so they say little of the rule."
+            return "The output never changes in the rows kept back, so they say little of the rule."
         if self.standing == "explained":
             return "The rule explains the log, on rows that had no part in finding it."
         if (self.mended(self.flexible) - self.mended(self.rule)).max() > _MISSED:
@@ -113,6 +114,10 @@ def usual_value(output: Output, values: Array) -> float:
     """The constant that agrees best with them."""
     is_choice = isinstance(output, Choice)
     return float(np.bincount(values.astype(int)).argmax() if is_choice else values.mean())
+
+
+def likeness(agreement: float) -> str:
+    return LOG.likeness(agreement, percent)
 
 
 def percent(agreement: float) -> str:

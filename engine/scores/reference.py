@@ -1,6 +1,7 @@
 """What a rule is compared with, in the words that reports use."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -10,6 +11,11 @@ class Reference(NamedTuple):
     label: str
     name: str
     possessive: str
+
+    def likeness(self, agreement: float, shown: Callable[[float], str] = "{:.1%}".format) -> str:
+        """An agreement as a percentage. A negative one is worse than a constant's, and as a share
+        it would mean nothing."""
+        return f"acts unlike {self.name}" if agreement < 0 else shown(agreement)
 
     def reword(self, text: str) -> str:
         """Shapline's own words about the agent, said of this. ``text`` may hold no user's names."""

@@ -83,7 +83,7 @@ class Amount:
     high: float = math.inf
     whole: bool = False
 
-    measure: ClassVar[str] = "variance explained"
+    measure: ClassVar[str] = "variation followed"
     n_scores: ClassVar[int] = 1
     summary: ClassVar[str] = "a number"
 

@@ -52,9 +52,9 @@ class AxesBar(QWidget):
         self.lasso.clicked.connect(lambda down: selection.set_lasso(down))
         self.score = Choice("Action explained", 5)
         self.score.setToolTip("The action whose Shapley values are shown")
-        self.components = QCheckBox("PCA")
+        self.components = QCheckBox("Overview")
         self.components.setToolTip(
-            "Show all of Shapley space at once, by its first two principal components"
+            "Show all of Shapley space at once, by its first two principal components (PCA)"
         )
         for choice in (self.across, self.up):
             choice.setToolTip(_AXIS_TIP)

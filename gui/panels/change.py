@@ -9,9 +9,9 @@ from ..model.scorer import TRIAL_EPISODES, Change
 from ..model.workspace import Workspace
 from ..widgets.controls import link_button
 from ..widgets.labels import Label, plain_tip
-from ..wording import counted, decimals_for, number, percent
+from ..wording import counted, decimals_for, likeness, number
 
-_COLUMNS = ("Return", "Agreement", "Terms")
+_COLUMNS = ("Return", "Acts alike", "Terms")
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -54,7 +54,8 @@ class ChangePanel(QFrame):
             self.cells["Return"][side].setText(
                 number(card.rule.mean, decimals) if card else unknown
             )
-            self.cells["Agreement"][side].setText(percent(card.agreement) if card else unknown)
+            alike = likeness(card.agreement, card.reference, narrow=True) if card else unknown
+            self.cells["Acts alike"][side].setText(alike)
             self.cells["Terms"][side].setText(f"{rule.terms:,}")
         count = len(known[0].rule.seeds) if known else TRIAL_EPISODES
         self.seeds.setText(counted(count, "trial seed" if change.trial else "fresh seed"))

@@ -24,7 +24,7 @@ from ..widgets.figure_table import Column, FigureTable
 from ..widgets.labels import Label
 from ..widgets.lazy import Lazy
 from ..widgets.legend import Legend
-from ..wording import counted, for_window, number, percent
+from ..wording import counted, for_window, likeness, number
 from .experiment import ExperimentPanel
 from .obstacles import obstacle
 
@@ -32,11 +32,11 @@ _COLUMNS = (
     Column("Name", "The open agent, its rules, and whatever you have added"),
     Column("Terms", "A rule's size", str),
     Column("Mean", "The mean return", number),
-    Column("SD", "The standard deviation of return", number),
+    Column("Spread", "The standard deviation of return", number),
     Column("Worst", "The lowest return of any episode", number),
     Column("Gain", "The mean return minus the open agent's", number),
     Column("±", "Half the width of the gain's 95% interval, paired by seed", number),
-    Column("Agrees", "Agreement with the open agent, on that agent's states", percent),
+    Column("Acts alike", "Agreement with the open agent, on that agent's states", likeness),
 )
 
 

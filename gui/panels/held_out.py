@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGraphicsOpacityEffect, QGridLayout, QWidget
 
-from ...engine.scores.held_out import LogScores, percent
+from ...engine.scores.held_out import LogScores, likeness
 from ...engine.tasks.task import Task
 from ..commands import Commands
 from ..model.workspace import Workspace
@@ -83,16 +83,19 @@ class HeldOutPanel(QWidget):
             self._show_returns()
 
     def _present(self, scores: LogScores, before: LogScores | None, task: Task) -> None:
-        self.where.setText(f"Held out: {scores.where}")
+        self.where.setText(f"Kept back: {scores.where}")
+        self.where.setToolTip("The held-out rows, which had no part in finding the rule")
         measures = " or ".join(dict.fromkeys(output.measure for output in task.outputs))
-        self.measure.setText("Agreement" if " or " in measures else measures.capitalize())
-        self.measure.setToolTip(f"Agreement is {measures}")
+        self.measure.setText("Acts alike" if " or " in measures else measures.capitalize())
+        self.measure.setToolTip(
+            "Agreement: the share of equal actions, or of variance explained (R²)"
+        )
         for cell, agreement in zip(self.cells.values(), scores.table.values(), strict=True):
-            cell.setText(percent(agreement).replace("-", "−"))
+            cell.setText(likeness(agreement))
         shares = zip(task.output_names, scores.rule, strict=True)
-        each = ", ".join(f"{name}\N{NO-BREAK SPACE}{percent(share)}" for name, share in shares)
+        each = ", ".join(f"{name}\N{NO-BREAK SPACE}{likeness(share)}" for name, share in shares)
         self.by_output.say(f"By output: {each}" if len(task.outputs) > 1 else "")
-        self.before.setText(f"Before this change: {percent(before.agreement)}" if before else "")
+        self.before.setText(f"Before this change: {likeness(before.agreement)}" if before else "")
         for part in (self.before, self._go_back):
             part.setVisible(before is not None)
 

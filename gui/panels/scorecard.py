@@ -16,7 +16,7 @@ from ..model.workspace import Workspace
 from ..widgets.containers import column, row
 from ..widgets.controls import button, link_button
 from ..widgets.labels import ElidedLabel, Label
-from ..wording import counted, decimals_for, for_window, mean_and_spread, number, percent
+from ..wording import counted, decimals_for, for_window, likeness, mean_and_spread, number, percent
 from .elsewhere import ElsewhereNotice
 
 _TONES = {
@@ -31,9 +31,9 @@ _ROWS = {
     "Worst episode": "The lowest return of any episode",
     "Switching": "How often the action changes from one step to the next. For continuous "
     "actions, the mean change as a share of the range.",
-    "Agreement": "How often the rule and the agent take the same action, on the states that the "
-    "agent visits and on those that the rule visits. For continuous actions, the share of the "
-    "agent's variance that the rule explains. With several outputs, it is their mean.",
+    "Acts alike": "Agreement: how often the rule and the agent take the same action, on the states "
+    "that the agent visits and on those that the rule visits. For continuous actions, the share of "
+    "the agent's variance that the rule explains (R²). With several outputs, it is their mean.",
 }
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -156,8 +156,11 @@ class ScorecardPanel(QWidget):
             self.cells["Worst episode"][side].setText(number(score.worst, decimals))
             self.cells["Worst episode"][side].setToolTip(f"Seed {score.worst_seed}")
             self.cells["Switching"][side].setText(percent(score.switching))
-            self.cells["Agreement"][side].setText(percent(agreement))
-            self.cells["Agreement"][side].setToolTip(f"On the states that {whose} visits")
+            alike = self.cells["Acts alike"][side]
+            alike.setText(likeness(agreement, card.reference, narrow=True))
+            alike.setToolTip(f"Agreement is {percent(agreement)} on the states that {whose} visits")
+        if max(card.agreement, card.agreement_on_rule_states) < 0:  # Said once, of the rule.
+            self.cells["Acts alike"][0].setText("")
 
         difference, low, high = (
             number(value, decimals, signed=True) for value in (card.difference, *card.interval)
@@ -165,8 +168,9 @@ class ScorecardPanel(QWidget):
         reference = card.reference.label.lower()
         gap = f"Rule minus {reference}: {difference} (95% interval {low} to {high})."
         self.details.say(f"{gap}\n{_meaning_of_agreement(task)}".strip())
-        shares = zip(task.output_names, card.output_agreement, strict=False)
-        each = ", ".join(f"{name}\N{NO-BREAK SPACE}{percent(share)}" for name, share in shares)
+        alikes = (likeness(share, card.reference) for share in card.output_agreement)
+        shares = zip(task.output_names, alikes, strict=False)
+        each = ", ".join(f"{name}\N{NO-BREAK SPACE}{share}" for name, share in shares)
         self.by_output.say(f"By output: {each}" if len(task.outputs) > 1 else "")
         self.by_output.setToolTip(f"Each output's agreement, on {card.reference.possessive} states")
 
@@ -176,7 +180,7 @@ def _way_out(result: Result) -> Rule | Form | None:
     assert result.extraction
     remarks = " ".join(result.extraction.remarks)
     for each in result.extraction.trade_off.candidates:
-        size = f"plain rule has {each.rule.terms} terms and {each.agreement:.0%} agreement"
+        size = f"the best plain rule has {each.rule.terms} terms "
         if each.rule.form == "plain" and size in remarks:
             return each.rule
     named = re.findall(r"--form (plain|scores)", remarks)
@@ -190,4 +194,4 @@ def _meaning_of_agreement(task: Task) -> str:
     choices = [isinstance(output, Choice) for output in task.outputs]
     if all(choices):
         return ""
-    return f"Agreement is explained variance{', for a number' * any(choices)}."
+    return "For a number, acting alike is the share of its variation that the rule follows."

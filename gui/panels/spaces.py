@@ -198,10 +198,10 @@ def _provenance(explanation: Explanation) -> tuple[str, str]:
     """How the values were computed, in short and in full."""
     coalitions = counted(explanation.coalitions, "coalition")
     if explanation.errors is None:
-        return f"Enumerated: all {coalitions}", "Every coalition of features was evaluated."
+        return "Every combination of features tried", f"Enumerated: all {coalitions} of features."
     error = float(explanation.errors[:200].mean())
     return (
-        f"Sampled: {coalitions}, error ±{error:.1g}",
+        f"Estimated, to about ±{error:.1g}",
         f"There are too many features to evaluate every coalition, so {coalitions} were drawn "
         f"with seed {explanation.seed}. A value's standard error is about {error:.2g}.",
     )

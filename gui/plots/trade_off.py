@@ -11,10 +11,11 @@ from PySide6.QtGui import QKeyEvent
 from ...engine.core.arrays import Array
 from ...engine.methods.results import Candidate, TradeOff
 from ...engine.rules.model import Rule
+from ...engine.scores.reference import AGENT, LOG
 from ..theme import theme
 from ..widgets.labels import plain_tip
 from ..widgets.legend import Key
-from ..wording import counted, number, percent
+from ..wording import counted, likeness, number
 from .plot import Plot, Table
 
 PAPER_COLOUR = "#7d8491"  # A grey, since every hue may stand for an action.
@@ -48,7 +49,7 @@ class TradeOffPlot(Plot):
         self._off_scale: Array = np.empty(0, bool)
         self._marker_scale = 1.0
         self._drawn: object = None
-        self.label_axes("terms" if agreement else "", "agrees %" if agreement else "return")
+        self.label_axes("terms" if agreement else "", "alike %" if agreement else "return")
         self.getAxis("left").setWidth(7 * self.fontMetrics().horizontalAdvance("0"))
         self._agent = pg.InfiniteLine(angle=0)
         self._lines = {form: pg.PlotCurveItem(antialias=True) for form in ("scores", "plain")}
@@ -256,7 +257,8 @@ def _account(candidate: Candidate, has_returns: bool) -> str:
     earned = (
         f"Return {number(validation.mean)} on {counted(validation.episodes, 'trial episode')}\n"
     )
+    alike = likeness(candidate.agreement, AGENT if has_returns else LOG)
     return (
         f"{candidate.rule.form.capitalize()} form, {counted(candidate.rule.terms, 'term')}\n"
-        f"{earned * has_returns}Agreement {percent(candidate.agreement)}"
+        f"{earned * has_returns}Agreement: {alike}"
     )

@@ -90,7 +90,11 @@ def test_a_continuous_agent_has_a_colour_map_and_action_traces(user, qtbot):
     extractor.settings = replace(extractor.settings, budget=10_000)
     user.open("example:sac-Pendulum-v1")
     user.extract()
-    assert "explained variance" in user.find(ScorecardPanel).details.text()
+    scores = user.find(ScorecardPanel)
+    assert "share of its variation" in scores.details.text()
+    card = user.session.result.scorecard
+    assert card.agreement_on_rule_states < 0
+    assert scores.cells["Acts alike"][1].text() == "acts unlike\nthe agent"
 
     plot, low, high = user.find(StatePlot), level_marks()[0].colour, level_marks()[-1].colour
     assert user.pixels(plot, low) > 5 and user.pixels(plot, high) > 5

@@ -192,7 +192,7 @@ def test_an_edit_and_a_refit_show_before_and_after_and_go_back(user, qtbot):
     cards = [score_rule(spec, agent, rule, range(20), pool) for rule in (first, session.rule)]
     assert figures(user) == {
         "Return": tuple(f"{card.rule.mean:.1f}" for card in cards),
-        "Agreement": tuple(f"{card.agreement:.1%}" for card in cards),
+        "Acts alike": tuple(f"{card.agreement:.1%}" for card in cards),
         "Terms": (str(first.terms), str(first.terms + 1)),
     }
     assert change.seeds.text() == "20 trial seeds"
