@@ -8,7 +8,7 @@ from ...rules.formulas import Call, Part, Sum, columns_in
 from ...rules.model import Formulas, Quantity, Rule
 from ...tasks.naming import unit_of
 
-_LONGEST = 30
+_LONGEST = 26
 
 
 def with_names(rule: Rule) -> Rule:
@@ -45,13 +45,12 @@ def _wishes(rule: Rule, column: int, stems: list[str]) -> list[str]:
             if not isinstance(rule.quantities[target - n].root, Formulas):
                 return [f"{stems[feature]}_shortfall"]
     words = [_part_word(part, stems) for part, _ in root.outputs[0].written] or ["level"]
-    wishes = [f"{words[0]}_blend"]
+    # The first part has a weight of 1, so the sum is in its unit.
+    adjusted = f"adjusted_{words[0]}"
     if len(words) == 2:
         join = "minus" if root.outputs[0].written[1][1] < 0 else "plus"
-        wishes.insert(0, f"{words[0]}_{join}_{words[1]}")
-    elif len(words) > 2:
-        wishes.insert(0, f"{words[0]}_{words[1]}_blend")
-    return wishes
+        return [f"{words[0]}_{join}_{words[1]}", adjusted]
+    return [adjusted, *(f"{words[0]}_with_{word}" for word in words[1:2]), adjusted]
 
 
 def _word(form: Sum, stems: list[str]) -> str:
