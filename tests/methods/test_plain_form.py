@@ -76,6 +76,11 @@ def test_tidying_and_arranging_change_no_action(text):
     assert parse_rule(format_rule(shown), CHOICE) == shown
 
 
+def test_a_size_is_dropped_where_another_comparison_gives_the_sign():
+    rule = tidied(parse_rule("if s0 < 0 and abs(s0) > 0.5: a0\nelse: a1", CHOICE), STATES)
+    assert "if s0 < -0.5:" in format_rule(Draft(rule, STATES, rule.act(STATES), 9)(0.0))
+
+
 def test_a_function_of_a_constant_can_be_tidied():
     rule = parse_rule("if s0 + max(s1, 0.5) > 1: a0\nelse: a1", CHOICE)
     assert (tidied(rule, STATES).act(STATES) == rule.act(STATES)).all()

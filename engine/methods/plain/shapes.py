@@ -257,8 +257,12 @@ def _needed(test: Test, rows: Array) -> Test:
         return Inequality(_without_idle_abs(test.form, rows), test.relation)
     if isinstance(test, AllOf | AnyOf):
         join, holds = all_of if isinstance(test, AllOf) else any_of, test.over(rows)
-        for i in range(len(test.tests)):
+        for i, member in enumerate(test.tests):
             shorter = join(test.tests[:i] + test.tests[i + 1 :])
-            if (shorter.over(rows) == holds).all():
+            others = shorter.over(rows)
+            if (others == holds).all():
                 return _needed(shorter, rows)
+            # A member counts only where the others leave the answer open.
+            if (simpler := _needed(member, rows[others == isinstance(test, AllOf)])) != member:
+                return _needed(join((*test.tests[:i], simpler, *test.tests[i + 1 :])), rows)
     return test
