@@ -84,11 +84,11 @@ def _outside(opened: "Opened", states: "Array") -> list[bool]:
     log = opened.origin.log
     assert log
     marks = log.outside(states)
-    for i in marks.any(axis=0).nonzero()[0]:
+    for i in marks.sum(axis=0).nonzero()[0]:
         rows, (low, high) = marks[:, i].nonzero()[0] + 1, log.ranges[:, i]
         first = ", ".join(map(str, rows[:5])) + ", …" * (len(rows) > 5)
         warn(
             f"{printable(log.task.features[i].name)} is outside the log's range, {low:.6g} to "
             f"{high:.6g}, in {len(rows):,} of {len(states):,} states ({first})."
         )
-    return list(marks.any(axis=1).tolist())
+    return [count > 0 for count in marks.sum(axis=1).tolist()]

@@ -182,7 +182,7 @@ class Rule(_Acting):
         """Whether an observation, or each of a batch, lies outside the `ranges`."""
         states, single = as_states(observation, self._rule.task)
         log = self._opened.origin.log
-        marks = log.outside(states).any(axis=1) if log else np.zeros(len(states), bool)
+        marks = np.asarray(log.outside(states).any(axis=1) if log else [False] * len(states))
         return bool(marks[0]) if single else marks
 
     @property

@@ -193,8 +193,8 @@ class _Screen:
             cell = self._with_best_factor(cell, kept)
             if self._loss(last, *kept, cell) < _PAYS * self._loss(last, *kept):
                 kept.append(cell)
-        for cell in kept[:-1]:
-            others = [c for c in kept if c != cell]
+        for early in kept[:-1]:
+            others = [c for c in kept if c != early]
             if self._loss(last, *kept) > _PAYS * self._loss(last, *others):
                 kept = others
         # A filter that only quiets a sensor pays a little, and then hides hysteresis.

@@ -16,8 +16,9 @@ from .judging import past_warm_up
 
 _ROWS = 5000
 _BINS = 24
-# The share of a column's variance that another column, or the output, must explain.
-_TWINS, _EFFECT = 0.95, 0.85
+# The share of a column's variance that another column, or the output, must explain. A choice
+# explains much of whatever it is a threshold on, so there it must be nearly all.
+_TWINS, _EFFECT, _LEVELS = 0.95, 0.85, 0.97
 # An effect shows within this many rows. A slower one is the plant, which a controller does read.
 _LAGS = 3
 
@@ -59,17 +60,14 @@ def _on_effects(rule: Rule, log: Log, rows: Array, columns: list[int]) -> Iterat
             same, after = _told(values, now), max(_told(values, then) for then in earlier)
             ahead = _told(log.states[rows - 1, i], now)
             follows = after > _EFFECT and 1 - after < 0.8 * (1 - max(same, ahead))
-            # A number that a formula reads moves with its result too. But then the rule needs it.
-            is_levels = isinstance(output, Choice) and not log.task.features[i].is_category
-            is_spare = i not in rule.features_used or len(rule.features_used) == 1 < len(columns)
-            mirrors = same > (0.97 if is_levels else _EFFECT) and (is_levels or is_spare)
-            if follows or (mirrors and same >= ahead):
+            # A cause moves with its result too. It is in doubt if something else could be one.
+            is_read, has_rival = i in rule.features_used, bool(set(columns) - {*rule.features_used})
+            least = _LEVELS if isinstance(output, Choice) else _EFFECT
+            mirrors = same > least and same >= ahead and has_rival
+            if follows or mirrors:
                 how = "follows it within a few rows" if follows else "is nearly a function of it"
                 advice = " The rule reads it. If it comes after the controller, leave it out."
-                yield (
-                    f"{name} looks like an effect of {output.name}, and not a cause: it {how}."
-                    + advice * (i in rule.features_used)
-                )
+                yield f"{name} looks like an effect of {output.name}: it {how}." + advice * is_read
 
 
 def _on_starts(rule: Rule, agent: LogAgent, scores: LogScores) -> Iterator[str]:
