@@ -77,7 +77,8 @@ class Recording:
         starts = range(0, len(cells), max(100, 100 * len(cells) // _SAMPLE))
         chunks = [chunk for start in starts for chunk in cells[start : start + 100].chunks]
         text = as_text(pa.chunked_array(chunks, cells.type))
-        return text.filter(pc.invert(is_blank(text)))
+        text = text.filter(pc.invert(is_blank(text)))
+        return text.filter(~np.isinf(read_numbers(text))) if len(text) else text  # Such as 1e400.
 
     def has_words(self, column: int) -> bool:
         """Whether it holds words, and not numbers with a few faulty cells among them."""
