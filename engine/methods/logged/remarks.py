@@ -63,7 +63,10 @@ def _on_effects(rule: Rule, log: Log, rows: Array, columns: list[int]) -> Iterat
             # A cause moves with its result too. It is in doubt if something else could be one.
             is_read, has_rival = i in rule.features_used, bool(set(columns) - {*rule.features_used})
             least = _LEVELS if isinstance(output, Choice) else _EFFECT
-            mirrors = same > least and same >= ahead and has_rival
+            # An effect changes whenever the output does, and a rule that reads it needs no memory.
+            keeps_up = 2 * (values != log.states[rows - 1, i]).sum() >= (now != earlier[0]).sum()
+            is_doubtful = has_rival and keeps_up and not (is_read and rule.cells)
+            mirrors = same > least and same >= ahead and is_doubtful
             if follows or mirrors:
                 how = "follows it within a few rows" if follows else "is nearly a function of it"
                 advice = " The rule reads it. If it comes after the controller, leave it out."
