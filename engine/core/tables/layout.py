@@ -142,7 +142,7 @@ def _header(
     """The best row of titles above the first whole row of values. ``usual`` are the last rows."""
     width, numbers = mode(map(_filled, usual)), mode(sum(map(is_number, row)) for row in usual)
     values, length = mode(map(expected.values, usual)), max(map(len, usual))
-    ranked = []
+    ranked: list[tuple[float, bool, bool, bool, Line]] = []
     for line in lines:
         line = _split_as_titles(line, range(width, length + 1), expected)
         cells, share = line.cells, expected.share(line.cells)

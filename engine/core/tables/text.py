@@ -38,7 +38,8 @@ def read_table(text: str, expected: Expected = _ANYTHING) -> Table:
     if not layout.body:
         return Table((), [], np.zeros(0, int))
     reader, skipped = _Reader(layout), layout.body[0].number - 1
-    parts, packer = [], None
+    parts: list[Any] = []
+    packer = None
     for block in _blocks(text):
         part, skipped = reader.read(block.split("\n", skipped)[-1]), 0
         if expected.is_log and len(text) > _LARGE and not parts:
