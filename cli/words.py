@@ -77,7 +77,7 @@ def _wrapped(text: str) -> str:
     )
 
 
-def print_reasons(task: Task, reasons: Sequence[Reasons]) -> None:
+def print_reasons(task: Task, reasons: Sequence[Reasons], reference: str = "Agent") -> None:
     """For each output, a table of the features that matter most to either."""
     for output, own in zip(task.outputs, reasons, strict=True):
         order = np.argsort(-np.maximum(own.agent, own.rule), kind="stable")[:_MOST_FEATURES]
@@ -91,5 +91,5 @@ def print_reasons(task: Task, reasons: Sequence[Reasons]) -> None:
             )
             for i in order
         ]
-        print_table([(title, "Agent", "Rule", ""), *rows])
+        print_table([(title, reference, "Rule", ""), *rows])
         print(*own.remarks, "", sep="\n")

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.arrays import Array, some_rows
+from ..agents.log_agent import LogAgent
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
@@ -14,28 +15,28 @@ from ..rules.model import Rule
 from ..tasks.policy import Oracle
 from .dagger import Aggregate
 from .dataset import Dataset
-from .digits import with_few_digits
 from .evaluator import Evaluator
 from .extract import extract
-from .imitation.training_set import Emphasis, TrainingSet
+from .imitation.training_set import Emphasis
+from .logged.polishing import Settable
+from .logged.refit import refit_to_log
+from .memory_refit import evolution_with_memory, fits_to_agent, rounded, wide_states
 from .numbers import Numbers
 from .plain.tuner import evolution_of
 from .registry import Method
+from .restarts import RESTARTS, fitted_with_restarts
 from .results import Extraction, Settings
-from .sensitivity import sharpening, unit_changes
-from .smooth import SmoothRule
 from .validation import start_afresh
 
 BUDGETS = {"faithful": 150_000, "tuned": 500_000}
 
 _EMPHASES: tuple[Emphasis, ...] = ("agreement", "stakes", "start", "regret", "stakes", "agreement")
-_RESTARTS = 6
 _TURNS = 8
 _TOLERANCE = 0.002
 
 
 def refit(
-    rule: Rule, agent: Oracle, spec: EnvSpec, settings: Settings, pool: WorkerPool, job: Job
+    rule: Rule, agent: Oracle, spec: EnvSpec | None, settings: Settings, pool: WorkerPool, job: Job
 ) -> Extraction:
     """As `extract`, but every candidate has this rule's shape, and its numbers marked with ``!``.
 
@@ -48,7 +49,7 @@ def refit(
         )
     rule = replace(rule, task=agent.task)
     numbers = Numbers(rule, thresholds=True)
-    if not numbers.free.any():
+    if not len(Settable(rule, thresholds=True).start):
         raise ShaplineError(
             "This rule has no free number to fit. Write a threshold or a coefficient in it, "
             "or take the ! off one."
@@ -57,8 +58,12 @@ def refit(
     method = Method(settings.method, "", fit, BUDGETS[settings.method])
     most = numbers.at(np.where(numbers.free & (numbers.start == 0), 1, numbers.start)).terms
     given = replace(settings, max_terms=max(most, rule.terms), features=None, form=None, refit=True)
-    extraction = extract(agent, spec, given, pool, job, method)
-    if extraction.scorecard.against_rule:
+    if isinstance(agent, LogAgent):
+        with job:
+            extraction = refit_to_log(rule, agent, spec, given, pool, job)
+    else:
+        extraction = extract(agent, spec, given, pool, job, method)
+    if extraction.scorecard and extraction.scorecard.against_rule:
         extraction = _without_agent(extraction)
     return replace(extraction, settings=replace(given, max_terms=None), given=rule)
 
@@ -66,21 +71,21 @@ def refit(
 def _without_agent(extraction: Extraction) -> Extraction:
     """The rule before stood in for one. Remarks on an agent's training and habits do not apply."""
     old = extraction.trade_off
-    trade_off = replace(old, reason=extraction.scorecard.reference.reword(old.reason))
+    trade_off = replace(old, reason=extraction.agent_scorecard.reference.reword(old.reason))
     remarks = tuple(each for each in extraction.remarks if "the agent" not in each.lower())
     return replace(extraction, trade_off=trade_off, remarks=remarks)
 
 
 @dataclass(frozen=True, eq=False)
 class _Exact:
-    """A refitted rule with all its digits, and the actions that it should take in some states."""
+    """A refitted rule with all its digits, and the actions wanted in its wide rule's states."""
 
     rule: Rule
     states: Array
     wanted: Array
 
     def __call__(self, tolerance: float) -> Rule:
-        return with_few_digits(self.rule, self.states, self.wanted, tolerance)
+        return rounded(self.rule, self.states, self.wanted, tolerance)
 
 
 @dataclass(frozen=True)
@@ -89,13 +94,16 @@ class _Refit:
 
     def to_agent(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
         """DAgger. The rule as it was given competes too, so a refit does not make it worse."""
+        if self.rule.cells:
+            yield from fits_to_agent(self.rule, oracle, evaluator)
+            return
         yield self.rule
         aggregate, rule = Aggregate(dataset, oracle, evaluator), self.rule
         steps, groups = evaluator.left / 24, [tree.outputs for tree in rule.trees]
         for number, emphasis in enumerate(_EMPHASES, 1):
             evaluator.begin(f"Fitting the numbers, round {number}")
             sets = aggregate.training_sets(groups, emphasis)
-            rule = _fitted(rule, sets, evaluator, _RESTARTS if number == 1 else 0)
+            rule = fitted_with_restarts(rule, sets, evaluator, RESTARTS if number == 1 else 0)
             exact = _Exact(rule, sets[0].states, oracle.act(sets[0].states))
             aggregate.try_out([evaluator.trial(exact(_TOLERANCE), exact)], steps)
         evaluator.afford(rules=5)
@@ -114,36 +122,17 @@ class _Refit:
         with evaluator.spending(steps):
             evaluator.validate([best], standard.enough)
             (played,) = evaluator.play([(best.rule, evaluator.seeds(3))], record=True)
-            states = np.vstack(
-                [some_rows(s, 2000, evaluator.random) for s in (played.states, dataset.states)]
-            )
             start = best.rounding.rule if isinstance(best.rounding, _Exact) else best.rule
-            evolution = evolution_of(start, states, evaluator, steps / 0.7, 0.0, zeros=True)
+            states = np.vstack(
+                [wide_states(start, each, 2000, evaluator) for each in (played, evaluator.visits)]
+            )
+            if start.cells:
+                evolution = evolution_with_memory(start, states, evaluator, steps / 0.7)
+            else:
+                evolution = evolution_of(start, states, evaluator, steps / 0.7, 0.0, zeros=True)
             for _ in range(_TURNS):
                 evolution.run(0.85 * steps / _TURNS)
-                exact = _Exact(evolution.rule, states, evolution.rule.act(states))
+                exact = _Exact(evolution.rule, states, evolution.rule.wide.rule.act(states))
                 best = evaluator.trial(exact(_TOLERANCE / 2), exact)
                 evaluator.validate([best], standard.enough)
         start_afresh(evaluator, max(3, standard.enough), [best])
-
-
-def _fitted(rule: Rule, sets: list[TrainingSet], evaluator: Evaluator, restarts: int) -> Rule:
-    """The best fit from the rule's own numbers, and from some far from them.
-
-    Blunt tests feel states that are far away, and sharp ones keep a good start.
-    """
-    numbers, states = Numbers(rule, thresholds=True), sets[0].states
-    changes = unit_changes(numbers, states)
-    moves = evaluator.random.normal(size=(restarts, len(changes))) @ changes
-    starts = [
-        (numbers.start, 20),
-        (numbers.start, 2),
-        *((numbers.start + move, 3) for move in moves),
-    ]
-    fits = []
-    for point, sharpness in starts:
-        evaluator.job.check()
-        fit = SmoothRule(numbers, point * sharpening(numbers, states, sharpness), sets).fitted(30)
-        # A negative scale would turn a test round, and that is another shape.
-        fits += [fit] if (fit.point[numbers.scales] > 0).all() else []
-    return numbers.at(min(fits, key=lambda fit: fit.loss).point) if fits else rule

@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from ...engine.insight.slices import FIRST_STEP
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.outputs import Amount
 from ..model.workspace import Workspace
@@ -136,6 +137,8 @@ class SpacesPanel(QWidget):
         plane, rule = selection.plane(2 if self._flat else 3), selection.rule
         named = max(plane.axes) >= len(task.features)
         by_rule = selection.shading == "rule" or not self._flat
+        if rule and rule.cells and selection.shading != "agent":
+            return "The rule on a first step", FIRST_STEP
         if rule and by_rule and plane.is_whole(rule, selection.output):
             return "The whole rule", "The rule reads nothing else for this output."
         if not values:
@@ -172,8 +175,11 @@ class SpacesPanel(QWidget):
             keys.append(("●", BOUNDARY, "boundary points"))
         if self._flat and selection.shading == "disagreement":
             keys.append((DISAGREES.glyph, DISAGREES.colour, "they disagree"))
-        first = self._workspace.session.reference.reword("agent's").removesuffix("'s")
+        session = self._workspace.session
+        first = "log" if session.log else session.reference.reword("agent's").removesuffix("'s")
         keys += [("●", agent, f"{first} now"), ("◆", rule, "rule now")]
+        if self._flat and session.log:
+            keys.append(("■", theme().colours.faint, "outside the recorded range"))
         if selection.shown:
             keys.append(("★", agent, selection.shown[1]))
         self.legend.set_keys(keys, scale)

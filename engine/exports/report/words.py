@@ -8,18 +8,19 @@ from ...insight.reasons import compare_reasons
 from ...rules.model import Rule
 from ...rules.sentences import sentences
 from ...scores.reference import Reference
+from ...scores.scorecard import Moments
 from ...tasks.outputs import DISAGREEMENT, Amount
 from . import figures
 from .markup import element, table
 
 
-def in_words(rule: Rule, analysis: Analysis | None, reference: Reference) -> Iterator[str]:
+def in_words(rule: Rule, moments: Moments | None, reference: Reference) -> Iterator[str]:
     said = sentences(rule)
-    if analysis is None:
+    if moments is None:
         yield table((), [(sentence.text,) for sentence in said], "words")
         return
-    states = analysis.explanation.states
-    uses = {use.sentence: use for use in branch_uses(rule, states, analysis.actions)}
+    states = moments.states
+    uses = {use.sentence: use for use in branch_uses(rule, states, moments.actions)}
     rows = [(sentence.text, *_figures(uses.get(sentence))) for sentence in said]
     yield table(("", "Share of steps", "Agreement"), rows, "words")
     note = f"The figures are for {len(states):,} of {reference.possessive} states."
