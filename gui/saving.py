@@ -129,9 +129,7 @@ class Saving(QObject):
             loaded, method = project.loaded, session.run.settings.method
             return Origin(loaded.name, method, None, loaded.environment, checks=project.checks)
         # The report names the project file only if that holds this rule.
-        return Origin.of(
-            project, document.path.name if document.path and not document.modified else ""
-        )
+        return Origin.of(project, None if document.modified else document.path)
 
     def _stem(self) -> str:
         path, loaded = self._workspace.document.path, self._workspace.session.loaded

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from ..core.errors import ShaplineError
+from ..core.fingerprints import Fingerprints
 from ..environments.spec import EnvSpec
 from ..tasks.matching import action_mismatch, observation_mismatch
 from ..tasks.policy import Oracle
@@ -69,6 +70,7 @@ class LoadedAgent:
     ``notes`` say how it was set up, and ``warnings`` what may be wrong with that. While the
     environment is unknown, ``environment_choices`` lists the ids whose shapes fit the agent.
     ``traces`` and the ``stack`` of its settings serve to fit an environment. A project has neither.
+    ``sources`` are the files that it was opened from, as they were then.
     """
 
     name: str
@@ -79,6 +81,7 @@ class LoadedAgent:
     environment_choices: tuple[str, ...] = ()
     traces: Traces | None = field(default=None, compare=False, metadata={"stored": False})
     stack: Stack | None = field(default=None, compare=False, metadata={"stored": False})
+    sources: Fingerprints = field(default=(), compare=False)
 
     @property
     def task(self) -> Task:

@@ -75,7 +75,9 @@ def with_environment(loaded: LoadedAgent, env: EnvSpec, pool: WorkerPool) -> Loa
         _renewed(loaded.notes + stack.notes, notes),
         _renewed(loaded.warnings + stack.warnings, warnings),
     )
-    bound = LoadedAgent(loaded.name, agent, env, *remarks, traces=loaded.traces)
+    bound = LoadedAgent(
+        loaded.name, agent, env, *remarks, traces=loaded.traces, sources=loaded.sources
+    )
     return bound if before else with_forces_as_trained(bound, is_retired)
 
 

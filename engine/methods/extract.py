@@ -14,6 +14,7 @@ from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
+from ..requirements.language import parse_requirements, tidy
 from ..rollouts.episodes import BLOCK
 from ..rollouts.seeds import report_seeds
 from ..scores.scoring import score_rule
@@ -26,11 +27,15 @@ from .logged.extract import extract_from_log
 from .paper import paper_rule
 from .registry import METHODS, Method, find_method
 from .remarks import remarks_on, remarks_on_form, with_warnings
-from .results import Extraction, Form, Settings
+from .repair import mending
+from .repair.outcome import verified
+from .results import STOPPED, Extraction, Form, Settings
 from .validation import finish
 
 # With more outputs the paper's rule is long, and slow to fit for a mere comparison.
 _MOST_COMPARED_OUTPUTS = 3
+# A repaired rule is there to be signed. By default it has half the usual terms, or so many.
+_TERMS_IN_REPAIR = 20
 
 
 def extract(
@@ -47,14 +52,17 @@ def extract(
     The job gets a growing `Explanation`, then the `Analysis`, then each new `TradeOff`.
     """
     method = method or find_method(settings.method)
+    settings = replace(settings, requirements=tidy(settings.requirements))
     allowed = _check(agent.task, method, settings)
     budget, most = settings.budget or method.default_budget, settings.max_terms
-    most = usual_max_terms(agent.task, allowed) if most is None else most
+    if most is None:
+        most = usual_max_terms(agent.task, allowed)
+        most = max(most // 2, _TERMS_IN_REPAIR) if settings.repairs else most
     with job:
         filled = replace(settings, budget=budget, max_terms=most)
         if isinstance(agent, LogAgent):
             found = extract_from_log(agent, spec, filled, method, allowed, pool, job)
-            return replace(found, settings=settings)
+            return verified(replace(found, settings=settings), agent, spec, pool, job)
         assert spec
         evaluator = Evaluator(spec, agent, filled, pool, job)
         dataset = _analysed(agent, allowed, evaluator)
@@ -62,17 +70,21 @@ def extract(
         compares = len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS
         if method.name == "paper" or (compares and not (method.baseline or settings.refit)):
             _try_paper_rule(dataset, evaluator)
-        _search(method, dataset, agent, evaluator)
+        if settings.repairs:
+            _repair(method, dataset, agent, evaluator)
+        else:
+            _search(method, dataset, agent, evaluator)
         job.publish(trade_off := evaluator.trade_off())
         rule = trade_off.candidates[trade_off.default].rule
         if settings.max_terms is not None and rule.terms > most:
             remarks.append(f"The {method.name} method cannot keep to {most} terms. Use faithful.")
         remarks += remarks_on_form(evaluator) if method.has_forms else ()
         if job.stopping and method.name != "paper":
-            remarks.append("The search was stopped early. This is the best rule up to then.")
+            remarks.append(STOPPED)
         scorecard = score_rule(spec, agent, rule, report_seeds(settings.episodes), pool, job)
-    steps, said = evaluator.steps, with_warnings(remarks, scorecard.agent)
-    return Extraction(settings, dataset.analysis, trade_off, scorecard, steps, said)
+        steps, said = evaluator.steps, with_warnings(remarks, scorecard.agent)
+        found = Extraction(settings, dataset.analysis, trade_off, scorecard, steps, said)
+        return verified(found, agent, spec, pool, job)
 
 
 def _analysed(agent: Oracle, allowed: Array, evaluator: Evaluator) -> Dataset:
@@ -119,6 +131,17 @@ def _search(method: Method, dataset: Dataset, agent: Oracle, evaluator: Evaluato
         finish(evaluator)
 
 
+def _repair(method: Method, dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> None:
+    """The search has a smaller budget, and mending has the rest."""
+    budget = evaluator.budget
+    kept = round(mending.SHARE * budget) if evaluator.left > 20 * evaluator.longest else 0
+    evaluator.budget = evaluator.limit = budget - kept
+    _search(method, dataset, agent, evaluator)
+    evaluator.budget = evaluator.limit = budget
+    if evaluator.standard.price is not None:  # Else it was stopped before the repair began.
+        mending.mend(dataset, evaluator)
+
+
 def _check(task: Task, method: Method, settings: Settings) -> Array:
     """Refuse wrong settings. Returns the features that the rule may read, (n,)."""
     if settings.boundary_fit not in (fits := get_args(BoundaryFit)):
@@ -139,6 +162,7 @@ def _check(task: Task, method: Method, settings: Settings) -> Array:
     ):
         if number is not None and number < least:
             raise ShaplineError(f"The {name} must be {least} or more, not {number}.")
+    parse_requirements(settings.requirements, task)
     n, chosen = len(task.features), settings.features
     if chosen is not None and not (chosen and set(chosen) <= set(range(n))):
         raise ShaplineError(f"Choose at least one of the {n} features, numbered 0 to {n - 1}.")

@@ -11,6 +11,7 @@ from ..scores.held_out import LogScores
 from ..scores.scorecard import Scorecard
 
 Form = Literal["plain", "scores"]
+STOPPED = "The search was stopped early. This is the best rule up to then."
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Settings:
     form: Form | None = None
     refit: bool = False
     requirements: tuple[str, ...] = ()
+
+    @property
+    def repairs(self) -> bool:
+        return bool(self.requirements) and self.method == "tuned"
 
 
 @dataclass(frozen=True)

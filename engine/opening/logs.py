@@ -9,6 +9,7 @@ from typing import Any
 from ..agents.agent import LoadedAgent
 from ..agents.log_agent import LogAgent
 from ..core.errors import ShaplineError
+from ..core.fingerprints import fingerprints
 from ..core.workers import WorkerPool
 from ..environments.make import describe
 from ..logs.loading import read_log
@@ -34,7 +35,10 @@ def open_log(
     like = describe(spec, pool).task if spec else None
     log = read_log([paths.get(i, source) for i, source in enumerate(sources)], columns, like)
     opened = opened_log(log, request, pool)
-    return replace(opened, inputs=(*opened.inputs, *(path.absolute() for path in paths.values())))
+    assert opened.loaded
+    inputs = (*opened.inputs, *(path.absolute() for path in paths.values()))
+    loaded = replace(opened.loaded, sources=fingerprints(paths.values()))
+    return replace(opened, loaded=loaded, inputs=inputs)
 
 
 def opened_log(log: Log, request: Request, pool: WorkerPool) -> Opened:

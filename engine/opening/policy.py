@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 from ..agents.agent import LoadedAgent
 from ..agents.drafts import Drafts
@@ -10,6 +10,7 @@ from ..agents.onnx_graph import OnnxAgent
 from ..agents.opening import open_agent, with_environment, with_feature_count
 from ..agents.readers import reader_for, tables
 from ..core.errors import ShaplineError
+from ..core.fingerprints import fingerprints
 from ..core.workers import WorkerPool
 from ..projects.archive import is_project
 from ..rules.document import is_document
@@ -100,14 +101,25 @@ def opened_agent(loaded: LoadedAgent, request: Request, pool: WorkerPool) -> Ope
         loaded = with_feature_count(loaded, len(request.names.features), pool)
     if (task := renamed(loaded.task, request.names, request.wording)) != loaded.task:
         loaded = loaded.with_task(task)
+    inputs = input_files(request, [loaded.environment.name] if loaded.environment else [])
     return Opened(
         request,
-        loaded,
+        replace(loaded, sources=fingerprints(_used(inputs, request, loaded))),
         environment=loaded.environment,
         notes=loaded.notes,
         warnings=loaded.warnings,
-        inputs=input_files(request, [loaded.environment.name] if loaded.environment else []),
+        inputs=inputs,
     )
+
+
+def _used(inputs: tuple[Path, ...], request: Request, loaded: LoadedAgent) -> list[Path]:
+    """Of the files that only lie beside an agent, those that the account of its set-up names."""
+    account, own = " ".join((loaded.name, *loaded.notes)), request.path.absolute()
+    return [
+        file
+        for file in inputs
+        if file in (own, Path(f"{own}.zip")) or file.suffix == ".py" or file.name in account
+    ]
 
 
 def _is_there(request: Request) -> bool:

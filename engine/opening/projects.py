@@ -37,7 +37,7 @@ def open_project(request: Request, pool: WorkerPool) -> Opened:
             f"{request.source} is a project, whose agent is already set up. "
             f"Leave out {given}, or give the agent's own file."
         )
-    project = load_project(request.path)
+    project = saved = load_project(request.path)
     spec = request.environment_for(project.loaded.environment)
     if spec is None and request.changes_environment:
         Opened(request, project.loaded).trusted_environment()
@@ -57,7 +57,7 @@ def open_project(request: Request, pool: WorkerPool) -> Opened:
         chosen.rule if chosen else None,
         project,
         loaded.environment,
-        Origin.of(project, request.path.name) if chosen else Origin(),
+        Origin.of(project, request.path if project is saved else None) if chosen else Origin(),
         loaded.notes,
         () if request.wanted == "rule" else loaded.warnings,
         untrusted(request, code),

@@ -93,7 +93,7 @@ def _opened(request: Request, rule: Rule, spec: EnvSpec | None, notes: tuple[str
         request,
         rule=replace(rule, environment=spec.name if spec else ""),
         environment=spec,
-        origin=Origin(environment=spec),
+        origin=Origin(environment=spec, files=(request.path, *input_files(None, code))),
         notes=notes,
         untrusted=untrusted(request, code),
         inputs=input_files(request, code),

@@ -1,4 +1,6 @@
+import hashlib
 import json
+import os
 import re
 import shlex
 import time
@@ -12,10 +14,14 @@ import pytest
 
 from shapline.cli import check as check_command
 from shapline.cli.app import run
+from shapline.engine.core.job import Job
+from shapline.engine.core.workers import WorkerPool
 from shapline.engine.exports.formats import FORMATS
 from shapline.engine.projects import archive
 from shapline.engine.projects.archive import load_project, save_project
+from shapline.engine.requirements.verify import verify
 from shapline.engine.rules.model import Action, Rule
+from shapline.engine.rules.parse import parse_rule
 
 PAPER = "# CartPole-v1\nif 0.193*s0 + 0.523*s1 + s2 + s3 > 0.0014: push_right else: push_left"
 LEANING = "s2 > 0.1 and s3 > 0"
@@ -153,13 +159,57 @@ def test_the_report_holds_everything_and_its_command_repeats_the_rule(shapline):
     assert shapline(*command, "--json").json["rule"] == rule
 
 
+def pasted(shapline, page):
+    """Do as a shell would with the report's last block, and give what its commands print."""
+    block = Page(page.split("<pre>")[-1].split("</pre>")[0]).text
+    if written := re.match(r"cat > (\S+) <<'(.+?)'\n(.*\n)\2\n", block, re.DOTALL):
+        Path(written[1]).write_text(written[3], "utf-8")
+        block = block[written.end() :]
+    return [shapline(*shlex.split(line)[1:]).out for line in block.splitlines()]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The commands are for a POSIX shell.")
+@pytest.mark.parametrize("options", ["", "--feature-names x,v,$(lean),w"])
+def test_the_report_of_an_edited_rule_gives_that_rule_and_its_evidence(shapline, options):
+    project = load_project(Path("p.shapline"))
+    rule = parse_rule("if s2 + s3 > 0.25: a1 else: a0", project.loaded.task)
+    rule = replace(rule, environment="CartPole-v1")
+    spec, required = project.loaded.environment, ("return >= 499",)
+    found = verify(spec, rule, required, range(10_000, 10_004), WorkerPool(0), Job())
+    edited = replace(project.chosen, rule=rule, scorecard=None)
+    project = replace(project, results=(edited,), requirements=required, verifications=(found,))
+    save_project(project, Path("p.shapline"))
+
+    page = shapline(f"export p.shapline --format html {options}").out
+    text = Page(page).text
+    assert "shapline extract" not in text and "edited after the search" in text
+    assert found.evidence[0].summary in text and "no fail-safe" in text and "sensor noise" in text
+    assert found.evidence[0].summary in pasted(shapline, page)[-1]
+    (written,) = Path().glob("rule-*.txt")
+    assert written.read_text("utf-8") == shapline(f"export p.shapline {options}").out
+    for file in (written, *[Path("p.shapline")] * (not options)):
+        assert hashlib.sha256(file.read_bytes()).hexdigest() in text
+
+
+def test_the_report_says_that_a_function_is_not_in_the_project(shapline):
+    source = b"def act(states):\n    return (states[:, 3] > 0).astype(int)\n"
+    Path("own.py").write_bytes(source)
+    options = "--env CartPole-v1 --method paper --budget 6k --count 100 --episodes 2"
+    assert shapline(f"extract own.py:act {options} -o f.shapline").code == 0
+    Path("own.py").write_bytes(source + b"# Later.\n")
+    text = Page(shapline("export f.shapline --format html").out).text
+    assert "names the function own.py:act and does not hold it" in text
+    assert "holds the agent" not in text and "own.py has changed since" in text
+    assert hashlib.sha256(source).hexdigest() in text
+
+
 @pytest.mark.parametrize("source", ["p.shapline", "rule.txt"])
 def test_the_report_fetches_nothing_whatever_the_names(shapline, source):
-    names = ["<script>", '"><img src=x onerror=y>', "</svg><a href=z>", "&amp;"]
+    names = ["<script>", '"><img src=x onerror=y>', "</svg><a href=z>", "$\\x$ &amp;"]
     options = ["--feature-names", ",".join(names), "--action-names", "<iframe>,'"]
     html = shapline(f"export {source} --format html", *options).out
     page = Page(html)
-    assert page.links == ["data:,"]
+    assert all(link.startswith(("data:", "#")) for link in page.links)
     assert not {"script", "img", "a", "iframe"} & set(page.tags)
-    assert not re.search(r"url\(|@import|https?:", html)
+    assert not re.search(r"url\([^#]|@import|https?:", html)
     assert all(name in page.text for name in names)

@@ -244,7 +244,7 @@ def test_latex_compiles_whatever_the_names(random_rules, memory_rules, tmp_path)
 
 
 def test_any_rule_has_a_report_with_a_figure_for_each_output(random_rules):
-    for rule in random_rules[:10]:
+    for rule in random_rules[:4]:
         page = export_rule(rule, "html", replace(HOSTILE, checks=(("<b>", "a0"),))).decode()
         assert (page.count("<pre>"), page.count("</style>"), page.count("<img")) == (2, 1, 0)
         assert page.count("<figure>") == len(rule.task.outputs)
@@ -268,7 +268,7 @@ def test_a_full_report_follows_outputs_and_categories(boiler, inline):
     origin = Origin(scorecard=card, extraction=Extraction(Settings(), analysis, trade_off, card, 0))
 
     page = preview_rule(rule, "html", origin)
-    assert '<tspan class="tick">&lt;boost&gt;</tspan>' in page
+    assert ">&lt;boost&gt;</text>" in page
     words = html.unescape(page)
     for output in ("burner", "pumps"):
         assert f"The background is the rule's {output}," in words

@@ -6,12 +6,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 from shapline.engine.studies.design import Study, StudyAgent, StudyMethod
 from shapline.engine.studies.grid import Place
 from shapline.engine.studies.outcome import CellFolder, Outcome, Point
-from shapline.engine.studies.plots import plot_returns
+from shapline.engine.studies.plots import draw_returns, plot_returns
 from shapline.engine.studies.publishing import publish
 from shapline.engine.studies.summary import summarise
 from shapline.engine.studies.tables import as_csv, as_markdown, record
@@ -74,7 +75,8 @@ def test_names_stay_text_everywhere(tmp_path):
     assert "<script" not in markup and "](y)" not in markup
     assert {line.count("|") for line in markup.splitlines() if "|" in line} == {11}
     plots = [ElementTree.parse(path) for path in (tmp_path / "s-plots").iterdir()]
-    assert {plot.find(f"{SVG}text").text for plot in plots} == set(names)
+    said = {text.text for plot in plots for text in plot.iter(f"{SVG}text")}
+    assert said >= {*names, "+ours", "[x](y)"}
 
 
 def test_a_plot_puts_each_rule_where_its_axes_say():
@@ -82,29 +84,20 @@ def test_a_plot_puts_each_rule_where_its_axes_say():
         Place("a", "ours", 0): outcome([200.0], [250.0], terms=4),
         Place("a", "tree", 0): outcome([100.0], [250.0], terms=10),
     }
-    svg = ElementTree.fromstring(plot_returns(summarise(study_of(), outcomes)))
-    labels = {text.text: text for text in svg.iter(f"{SVG}text")}
-    marks = [path for path in svg.iter(f"{SVG}path") if path.find(f"{SVG}title") is not None]
-    for mark, (terms, mean) in zip(marks, [("4", "200"), ("10", "100")], strict=True):
-        x, y = map(float, re.match(r"M([\d.]+) ([\d.]+)", mark.get("d")).groups())
-        assert x == float(labels[terms].get("x"))
-        assert y == pytest.approx(float(labels[mean].get("y")), abs=5)
-    agent = float(re.search(r" ([\d.]+)H", svg.find("*[@id='agent']").get("d"))[1])
-    assert agent == pytest.approx(float(labels["250"].get("y")), abs=5)
+    draw_returns(figure := Figure(layout="constrained"), summarise(study_of(), outcomes))
+    (axes,) = figure.axes
+    assert [marks.get_offsets().tolist() for marks in axes.collections] == [[[4, 200]], [[10, 100]]]
+    assert axes.lines[0].get_ydata() == [250, 250]
+    assert axes.get_ylim()[0] < 100 and axes.get_ylim()[1] > 250
 
 
 def test_a_curve_steps_up_and_never_down():
     means = {2: 10.0, 4: 30.0, 6: 20.0, 8: 40.0}
     points = tuple(Point(terms, mean, 0.0, 10, 0.9, "") for terms, mean in means.items())
     found = replace(outcome([10.0], [40.0]), candidates=points)
-    svg = ElementTree.fromstring(
-        plot_returns(summarise(study_of(), {Place("a", "ours", 0): found}))
-    )
-    corners = [corner.split(",") for corner in svg.find(f"{SVG}polyline").get("points").split()]
-    heights = -np.array(corners, float)[1::2, 1]
-    assert 10 + 30 * (heights - heights[0]) / np.ptp(heights) == pytest.approx(
-        [10, 30, 30, 40], abs=0.1
-    )
+    rows = summarise(study_of(), {Place("a", "ours", 0): found})
+    draw_returns(figure := Figure(layout="constrained"), rows)
+    assert figure.axes[0].lines[1].get_ydata().tolist() == [10, 30, 30, 40]
 
 
 @pytest.mark.parametrize(

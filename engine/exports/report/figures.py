@@ -15,13 +15,15 @@ from ...methods.results import TradeOff
 from ...rules.model import Rule
 from ...scores.reference import Reference
 from ...scores.scorecard import Scorecard
+from ...scores.sweeps import SweepSummary
 from ...tasks.features import Feature
 from ...tasks.outputs import Choice
 from ...tasks.task import Task
+from ..drawing import INK
 from .chart import CROSS, RING, SHAPES, Axis, Chart, Mark, bars
 from .markup import figure, short
 
-INK, ACCENT, _FAINT, _RED, _ORANGE = "#1d2129", "#4f56d6", "#9aa0ac", "#d81e1e", "#e69f00"
+ACCENT, _FAINT, _RED, _ORANGE = "#4f56d6", "#9aa0ac", "#d81e1e", "#e69f00"
 _LEVELS = ("#2c2a8a", "#1f78b4", "#1fa187", "#a0c93a", "#f0a400")
 _MOST_POINTS = 1500
 _MOST_BARS = 16
@@ -66,6 +68,24 @@ def trade_off_figure(trade_off: TradeOff, rule: Rule, reference: Reference) -> s
             chart.points(mark, [c.rule.terms for c in group], [c.validation.mean for c in group])
     caption = "Return against size, ± one standard error, on seeds that the scores do not use."
     return figure(chart.html(), f"{caption} The dashed line is {reference.name}.")
+
+
+def sweep_figure(sweep: SweepSummary, reference: Reference) -> str:
+    rows = [(p.value, p.agent, p.rule, p.agent_margin, p.rule_margin) for p in sweep.points]
+    values, means, margins = np.split(np.array(rows).reshape(-1, 5).T, (1, 3))
+    x, heights = values[0], np.ravel([means - margins, means + margins])
+    chart = Chart(
+        Axis.around(sweep.label, x, sweep.kind == "delay"), Axis.around("Return", heights)
+    )
+    if chart.x.low < sweep.usual < chart.x.high:
+        chart.line(_FAINT, [sweep.usual] * 2, [chart.y.low, chart.y.high], dashed=True)
+    marks = Mark(reference.label, INK, SHAPES[1]), Mark("Rule", ACCENT, SHAPES[3])
+    for mark, mean, margin in zip(marks, means, margins, strict=True):
+        chart.band(mark.colour, x, mean - margin, mean + margin)
+        chart.line(mark.colour, x, mean)
+        chart.points(mark, x, mean)
+    caption = f"Means of {sweep.episodes:,} episodes at each value, with 95% intervals."
+    return figure(chart.html(), f"{caption} The usual value is {short(sweep.usual)}.")
 
 
 def shares_figure(task: Task, output: int, reasons: Reasons, reference: Reference) -> str:

@@ -10,9 +10,10 @@ from ...methods.results import TradeOff
 from ...rules.model import Rule
 from ...scores.held_out import LogScores, percent
 from ...tasks.outputs import Choice
+from ..drawing import INK
 from .chart import RING, Axis, Chart, Mark
-from .figures import ACCENT, INK, MOST_OUTPUTS
-from .markup import amount, element, figure, short, side_by_side, table
+from .figures import ACCENT, MOST_OUTPUTS
+from .markup import amount, element, figure, side_by_side, table
 
 TONES = {"explained": "good", "partly explained": "warning", "not explained": "bad"}
 _TRACED_ROWS = 600
@@ -42,14 +43,6 @@ def log_scores(
         yield element("p", "It has not been played, so its return is unknown.", "note")
     plots = [*_traces(rule, agent), *([_sizes(trade_off, rule)] if trade_off else [])]
     yield from (side_by_side(*plots[at : at + 2]) for at in range(0, len(plots), 2))
-
-
-def ranges(rule: Rule, agent: LogAgent) -> Iterator[str]:
-    numbers = [i for i in rule.features_used if not rule.task.features[i].is_category]
-    rows = [(rule.task.features[i].label, *map(short, agent.ranges[:, i])) for i in numbers]
-    if rows:
-        yield table(("In the log", "Lowest", "Highest"), rows)
-        yield element("p", "The log shows nothing of the controller outside these ranges.", "note")
 
 
 def _traces(rule: Rule, agent: LogAgent) -> Iterator[str]:

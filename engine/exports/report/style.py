@@ -35,13 +35,12 @@ th { color: #606775; font-weight: 600; border-color: #ccd0d9; }
 .numbers :is(th, td):not(:first-child) { text-align: right; }
 .words :is(th, td):not(:first-child) { width: 15%; text-align: right; white-space: nowrap; }
 .facts td:first-child { width: 26%; color: #606775; }
+.hashes td:last-child { font: .74rem ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace;
+  overflow-wrap: anywhere; }
+ul { margin: .6rem 0; padding-left: 1.3rem; }
 .pair { display: grid; grid-template-columns: 1fr 1fr; gap: 24px; break-inside: avoid; }
 figure { margin: .8rem 0; break-inside: avoid; }
 figure > svg { display: block; width: 100%; height: auto; }
-svg text { font-size: 11px; fill: #606775; }
-svg .label { font-size: 12px; fill: #1d2129; }
-.legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin: .2rem 0; font-size: .82rem; }
-.legend svg { width: 12px; height: 12px; margin-right: 4px; vertical-align: -1px; }
 @media screen and (max-width: 720px) {
   body { margin: 0; padding: 20px; border: 0; }
   .pair { grid-template-columns: 1fr; }

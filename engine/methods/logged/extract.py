@@ -28,7 +28,7 @@ from ..paper import paper_rule
 from ..plain.presentation import Draft
 from ..plain.shapes import without_unused
 from ..registry import Method
-from ..results import Extraction, Settings
+from ..results import STOPPED, Extraction, Settings
 from ..selection import best_by_size
 from .analysis import analysed, analysed_for
 from .derived import Derived
@@ -117,7 +117,7 @@ def finished(
     scores = score_on_log(rule, agent, theirs)
     remarks = remarks_on_log(rule, agent, scores, allowed)
     if job.stopping:
-        remarks.append("The search was stopped early. This is the best rule up to then.")
+        remarks.append(STOPPED)
     if spec:
         played = score_policy(spec, rule, report_seeds(settings.episodes), evaluator.pool, job)
         scores, remarks = replace(scores, played=played), [*remarks, *played.warnings]
