@@ -35,6 +35,7 @@ from ..rules.model import (
     lines,
     values_over,
 )
+from ..rules.rewriting import guarded_root
 from ..tasks.outputs import Amount
 from .constraints import (
     ALWAYS,
@@ -79,9 +80,9 @@ class Encoding:
         self._rows: dict[tuple[tuple[int, ...], bool], Array] = {}
         # The features that each column depends on.
         self._support = [{i} for i in range(len(features))]
-        trees = [rule.acting_root(i) for i in range(len(rule.task.outputs))]
+        self._trees = [guarded_root(rule, i) for i in range(len(rule.task.outputs))]
         supports: dict[int, set[int]] = {}
-        for root in (*(quantity.root for quantity in rule.quantities), *trees):
+        for root in (*(quantity.root for quantity in rule.quantities), *self._trees):
             if id(root) not in supports:
                 supports[id(root)] = self._features(_columns_under(root))
             self._support.append(supports[id(root)])
@@ -158,7 +159,7 @@ class Encoding:
             outcomes = enumerate(map(outcome, leaf.actions))
             return either(*(both(self.wins(leaf, i), o) for i, o in outcomes if o != NEVER))
 
-        return self._tree(self.rule.acting_root(output), at_leaf)
+        return self._tree(self._trees[output], at_leaf)
 
     def _tree(self, node: Node, at_leaf: Callable[[Leaf], Formula]) -> Formula:
         if not isinstance(node, Branch):

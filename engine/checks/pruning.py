@@ -22,7 +22,8 @@ def without_dead_parts(rule: Rule) -> Rule:
     """
     wide = rule.wide
     live = _without_dead_branches(wide.rule)
-    return _without_idle_quantities(narrowed(live, rule.task, wide.cells) if wide.cells else live)
+    live = narrowed(live, rule.task, wide.cells) if wide.cells else live
+    return _without_idle_quantities(replace(live, fail_safe=rule.fail_safe))
 
 
 def _without_dead_branches(rule: Rule) -> Rule:

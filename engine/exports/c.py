@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
+from typing import ClassVar
 
 from ..rules.formulas import Recall
 from ..rules.model import Rule
@@ -20,7 +21,7 @@ from .layout import (
     state_numbers,
     state_rows,
 )
-from .origin import NAN, TIME_FEATURE, Origin, header_lines
+from .origin import TIME_FEATURE, Origin, header_lines, nan_note
 from .program import MASK_WORDS, MEMORY_WORDS, WIDTH, Program, filled, plus
 
 # The words of C and C++, lower-case macros of compilers and common headers, and our own.
@@ -62,53 +63,59 @@ _RESET = "void shapline_reset(shapline_memory *memory)"
 
 def export_c(rule: Rule, origin: Origin) -> str:
     """A source file that defines ``shapline_act`` and, with memory, ``shapline_reset``."""
-    code = _C(rule)
-    functions = list(code.functions())
-    notes = [line for note in code.manual() for line in textwrap.wrap(note, WIDTH - 3)]
-    comment = [f" * {_inert(line)}".rstrip() for line in (*header_lines(rule, origin), "", *notes)]
-    paragraphs = [["/* A policy exported by Shapline.", " *", *comment, " */"]]
-    paragraphs += [["#include <math.h>"]] * ("angle" in code.called)
-    paragraphs += code.constants()
-    prototypes = [f"{prototype};" for prototype in code.prototypes + [_RESET] * bool(rule.cells)]
-    linkage = ["#ifdef __cplusplus", 'extern "C" {', "#endif"]
-    paragraphs.append([*linkage, *prototypes, "#ifdef __cplusplus", "}", "#endif"])
-    return "\n\n".join([*map("\n".join, paragraphs), *code.definitions(), *functions]) + "\n"
+    return C(rule).source(origin)
 
 
-def _function(head: str, body: Iterable[str], indent: str = INDENT) -> str:
+def block_comment(title: str, lines: Iterable[str]) -> list[str]:
+    return [f"/* {title}", " *", *(f" * {_inert(line)}".rstrip() for line in lines), " */"]
+
+
+def c_function(head: str, body: Iterable[str], indent: str = INDENT) -> str:
     return "\n".join([head, "{", *(indent + line if line else "" for line in body), "}"])
 
 
-class _C(Program):
+class C(Program):
+    KEPT_TYPE: ClassVar[str] = "double"
     AND, OR, NOT, INDICATOR = "&&", "||", "!({})", "(double)({})"
     IF, ELSE_IF, ELSE, END_IF = ("if (", ") {"), ("} else if (", ") {"), "} else {", ("}",)
     ASSIGN, KEPT = (" = ", ";"), "memory->{}"
     INFINITY = "1.7976931348623157e308"  # The largest double. Infinity would need a header.
     FUNCTION_PREFIX = "shapline_"
     DEFINITIONS = {  # noqa: RUF012 - A constant, as `Program` declares.
-        name: _function(
+        name: c_function(
             f"static double shapline_{name}(double {', double '.join(parameters.split())})", body
         )
         for name, (parameters, *body) in _FUNCTIONS.items()
     }
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, taken: Iterable[str] = ()) -> None:
         task = rule.task
         # One Discrete action is the function's result. Anything else fills the array `action`.
-        self._returns = bool(task.action.only and task.action.only.kind == "Discrete")
-        reserved = [*_RESERVED.split(), *(f"shapline_{name}" for name in _FUNCTIONS)]
-        reserved += ["action"] * (not self._returns)
+        self.returns = bool(task.action.only and task.action.only.kind == "Discrete")
+        reserved = [*_RESERVED.split(), *taken, *(f"shapline_{name}" for name in _FUNCTIONS)]
+        reserved += ["action"] * (not self.returns)
         reserved += [*MASK_WORDS, "SHAPLINE_ACTIONS"] * task.masked
         reserved += [*MEMORY_WORDS, "shapline_memory", "shapline_reset"] * bool(rule.cells)
         # In lower case, since a header that comes first may define NAN or PI.
         super().__init__(rule, Identifiers(rule, reserved, "SHAPLINE_", lower=True))
-        self._outputs = [] if self._returns else self.names.constants(task.output_names, "a")
-        self._inputs = self.names.constants(task.unmasked.feature_names, "s", "obs")
+        self.output_entries = [] if self.returns else self.names.constants(task.output_names, "a")
+        self.input_entries = self.names.constants(task.unmasked.feature_names, "s", "obs")
         self._entry = "int" if only_chooses(task) else "float"
+        self.width, self.is_one_hot = input_width(task), bool(task.state_space)
         self.prototypes = [self._head("shapline_act", "const float *obs")]
         if task.state_space:
             time = ", float time_left" * task.time_feature
             self.prototypes.append(self._head("shapline_act_state", f"int state{time}"))
+
+    def source(self, origin: Origin) -> str:
+        functions = list(self.functions())
+        notes = [line for note in self.manual() for line in textwrap.wrap(note, WIDTH - 3)]
+        lines = [*header_lines(self.rule, origin), "", *notes]
+        paragraphs = [block_comment("A policy exported by Shapline.", lines), *self.constants()]
+        prototypes = [f"{head};" for head in self.prototypes + [_RESET] * bool(self.rule.cells)]
+        linkage = ["#ifdef __cplusplus", 'extern "C" {', "#endif"]
+        paragraphs.append([*linkage, *prototypes, "#ifdef __cplusplus", "}", "#endif"])
+        return "\n\n".join([*map("\n".join, paragraphs), *self.definitions(), *functions]) + "\n"
 
     def comment(self, text: str) -> str:
         return f" /* {_inert(text)} */"
@@ -129,26 +136,28 @@ class _C(Program):
             yield mask_note(self.task, "mask")
         if self.rule.cells:
             yield memory_note(self.rule, "call shapline_reset")
-        if self._returns:
+        if self.returns:
             yield "The result is the action, as the environment takes it."
         else:
             yield "action receives the outputs, row by row, as the environment takes them."
-        yield from (_PRECISION, f"{NAN} -ffast-math voids this.")
+        yield from (_PRECISION, f"{nan_note(self.rule)} -ffast-math voids this.")
 
     def constants(self) -> Iterator[list[str]]:
         task, names = self.task, self.names
-        sizes = f"SHAPLINE_FEATURES = {input_width(task)}"
-        sizes += f", SHAPLINE_OUTPUTS = {len(task.outputs)}" * (not self._returns)
+        if "angle" in self.called:
+            yield ["#include <math.h>"]
+        sizes = f"SHAPLINE_FEATURES = {self.width}"
+        sizes += f", SHAPLINE_OUTPUTS = {len(task.outputs)}" * (not self.returns)
         sizes += f", SHAPLINE_ACTIONS = {task.n_scores}" * task.masked
         yield [f"enum {{ {sizes} }};"]
-        if not task.state_space:
+        if not self.is_one_hot:
             labels = [(feature.name, feature.unit) for feature in task.unmasked.features]
-            yield self._positions("feature", "obs", self._inputs, labels)
-        if not self._returns:
+            yield self._positions("feature", "obs", self.input_entries, labels)
+        if not self.returns:
             labels = [(o.name, o.unit if isinstance(o, Amount) else "") for o in task.outputs]
-            yield self._positions("output", "action", self._outputs, labels)
+            yield self._positions("output", "action", self.output_entries, labels)
         groups = [
-            ("action" if self._returns else f"{variable}_action", self.action_constants(output))
+            ("action" if self.returns else f"{variable}_action", self.action_constants(output))
             for output, variable in enumerate(names.outputs)
         ]
         groups += [
@@ -159,37 +168,40 @@ class _C(Program):
             if members := [(word, code, annotation(word, name)) for word, code, name in group]:
                 yield self._enum(tag, members)
         if self.rule.cells:
-            fields = [f"{INDENT}double {field};" for field in self.fields[1:]]
+            fields = [f"{INDENT}{self.KEPT_TYPE} {field};" for field in self.fields[1:]]
             yield ["typedef struct {", f"{INDENT}int started;", *fields, "} shapline_memory;"]
 
-    def functions(self) -> Iterator[str]:
+    def resetting(self) -> Iterator[str]:
         if self.rule.cells:
-            yield _function(_RESET, (f"{self.KEPT.format(field)} = 0;" for field in self.fields))
+            yield c_function(_RESET, (f"{self.KEPT.format(field)} = 0;" for field in self.fields))
+
+    def functions(self) -> Iterator[str]:
+        yield from self.resetting()
         if not (space := self.task.state_space):
-            yield _function(self.prototypes[0], self._body(self._inputs), "")
+            yield c_function(self.prototypes[0], self._body(self.input_entries), "")
             return
         head = "static " + self._head("shapline_decide", "const double *obs")
         indices = list(map(str, range(len(self.task.unmasked.features))))
-        yield _function(head, self._body(indices), "")
+        yield c_function(head, self._body(indices), "")
         yield from self._from_state(space)
         states = state_numbers(space)
         search = f"while (hot < {len(states)} && !(obs[hot] > 0.5f)) {{"
         time = f", obs[{len(states)}]" * self.task.time_feature
         call = self._passing("shapline_act_state", plus("hot", states.start) + time)
-        yield _function(
+        yield c_function(
             self.prototypes[0], ["int hot = 0;", "", search, f"{INDENT}hot++;", "}", call]
         )
 
     def _head(self, name: str, inputs: str) -> str:
         inputs = "shapline_memory *memory, " * bool(self.rule.cells) + inputs
         inputs += ", const unsigned char *mask" * self.task.masked
-        if self._returns:
+        if self.returns:
             return f"int {name}({inputs})"
         return f"void {name}({inputs}, {self._entry} *action)"
 
     def _passing(self, name: str, inputs: str) -> str:
         inputs = "memory, " * bool(self.rule.cells) + inputs + ", mask" * self.task.masked
-        return f"return {name}({inputs});" if self._returns else f"{name}({inputs}, action);"
+        return f"return {name}({inputs});" if self.returns else f"{name}({inputs}, action);"
 
     def _body(self, indices: list[str]) -> list[str]:
         task, names, n = self.task, self.names, len(self.task.features)
@@ -210,9 +222,9 @@ class _C(Program):
         for output, name in zip(task.outputs, names.outputs, strict=True):
             head.append(f"{'double' if isinstance(output, Amount) else 'int'} {name};")
         cast = "(float)" * (self._entry == "float")
-        pairs = zip(self._outputs, names.outputs, strict=False)
+        pairs = zip(self.output_entries, names.outputs, strict=False)
         tail += [f"action[{index}] = {cast}{name};" for index, name in pairs]
-        tail += [f"return {names.outputs[0]};"] * self._returns
+        tail += [f"return {names.outputs[0]};"] * self.returns
         return [*(INDENT + x for x in head), "", *statements, *(INDENT + x for x in tail)]
 
     def _from_state(self, space: Part) -> Iterator[str]:
@@ -232,7 +244,7 @@ class _C(Program):
             values = [f"(double)row[{column}]" for column in range(space.width)]
         values += ["time_left"] * self.task.time_feature
         body += [f"const double obs[] = {{{', '.join(values)}}};", ""]
-        yield _function(self.prototypes[1], [*body, self._passing("shapline_decide", "obs")])
+        yield c_function(self.prototypes[1], [*body, self._passing("shapline_decide", "obs")])
 
     def _positions(
         self, tag: str, role: str, words: list[str], labels: list[tuple[str, str]]

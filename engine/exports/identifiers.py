@@ -18,12 +18,22 @@ class Identifiers:
     actions: for each output, a constant for each of its actions. An amount has none.
     values: for each feature, a constant for each code that has a name other than its number.
     Every constant begins with ``prefix``, and no identifier with an underscore.
+    With ``any_case`` they differ in more than case. They are cut to ``longest`` before a number is
+    added to tell them apart.
     """
 
     def __init__(
-        self, rule: Rule, reserved: Iterable[str], prefix: str = "", lower: bool = False
+        self,
+        rule: Rule,
+        reserved: Iterable[str],
+        prefix: str = "",
+        lower: bool = False,
+        any_case: bool = False,
+        longest: int | None = None,
     ) -> None:
-        self._taken, self._prefix, self._lower = set(reserved), prefix, lower
+        self._key = str.lower if any_case else str
+        self._taken = set(map(self._key, reserved))
+        self._prefix, self._lower, self._longest = prefix, lower, longest
         task = rule.task
         self.columns = self._variables(rule.wide.rule.task.feature_names, "s")
         self.columns += self._variables([quantity.name for quantity in rule.quantities], "q")
@@ -53,16 +63,17 @@ class Identifiers:
         return dict(zip(feature.codes, self.constants(feature.values, "v", variable), strict=True))
 
     def _new(self, word: str, index: int) -> str:
-        while word in self._taken:
+        word = word[: self._longest].rstrip("_")
+        while self._key(word) in self._taken:
             word += f"_{index}"
-        self._taken.add(word)
+        self._taken.add(self._key(word))
         return word
 
 
 def _word(name: str, alias: str, index: int) -> str:
     """A name with no Latin letter or digit in it becomes its alias, such as ``s2``."""
     unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
-    word = "_".join(re.findall("[A-Za-z0-9]+", unaccented))[:_LONGEST]
+    word = "_".join(re.findall("[A-Za-z0-9]+", unaccented))[:_LONGEST].rstrip("_")
     return word if word[:1].isalpha() else f"{alias}{index}_{word}".rstrip("_")
 
 

@@ -4,13 +4,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..rules.formulas import Among, Call, Indicator, Part, Recall, Sum, Test
+from ..rules.formulas import Among, Call, Indicator, Part, Recall, Sum, Test, all_of
 from ..rules.model import Action, Branch, Formulas, Highest, Node, Rule
 from ..rules.names import Scope, alias_index, printable
 from ..rules.text import PASSED_OVER, can_be_clipped, format_number
 from ..rules.timing import Timing
 from ..tasks.outputs import Amount, Choice
-from .origin import NAN, Origin, header_lines
+from .origin import Origin, header_lines, nan_note
 from .spelling import GAP, Spelling
 
 _RELATIONS = {">": ">", ">=": r"\geq", "<": "<", "<=": r"\leq"}
@@ -48,7 +48,7 @@ def export_latex(rule: Rule, origin: Origin) -> str:
     notes = [
         *header_lines(rule, origin),
         "Precision: every digit of the rule is printed.",
-        NAN,
+        nan_note(rule),
         *(f"Feature {i}: {printable(task.features[i].label)}" for i in rule.features_used),
         *(f"Quantity {i}: {printable(q.name)}" for i, q in enumerate(rule.quantities)),
     ]
@@ -123,6 +123,18 @@ class _Latex(Spelling):
                 return r" \cdot ".join(map(self.factor, factors))
         return super().part(part)
 
+    def _fail_safe(self) -> Iterator[tuple[int, str]]:
+        if not (self._rule.fail_safe and self._rule.watched):
+            return
+        yield 0, r"\textit{Fail-safe: unless each of these inputs is there, finite and in range,}"
+        for each in self._rule.watched:
+            yield 1, f"${self.test(all_of(each.tests)) if each.tests else self.part(each.column)}$"
+        yield 0, r"\textit{the outputs are}"
+        for index, value in enumerate(self._rule.fail_safe.safe):
+            is_choice = isinstance(self._task.outputs[index], Choice)
+            safe = self._actions(index)[int(value)] if is_choice else self.number(value)
+            yield 1, f"${self._outputs[index]} = {safe}$"
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each with its depth."""
         rule = self._rule
@@ -134,6 +146,7 @@ class _Latex(Spelling):
             is_choice = isinstance(self._task.outputs[index], Choice)
             before = self._actions(index)[int(value)] if is_choice else self.number(value)
             yield 0, rf"\textit{{Before the first step,}} ${self._outputs[index]} = {before}$."
+        yield from self._fail_safe()
         for column, quantity in enumerate(rule.quantities, len(self._task.features)):
             if isinstance(quantity.root, Formulas):
                 yield (

@@ -1,5 +1,7 @@
 """How exported code that has only flat arrays takes an observation and gives an action."""
 
+from collections.abc import Iterator
+
 from ..rules.model import Rule
 from ..rules.text import format_number
 from ..tasks.codec import Part
@@ -23,13 +25,24 @@ def mask_note(task: Task, name: str) -> str:
     )
 
 
+def named_input_notes(task: Task) -> Iterator[str]:
+    """For code that has an input for each feature, and so takes no one-hot state."""
+    if any(feature.is_category for feature in task.own_features):
+        yield "A category is one value: the environment's own number for it."
+    if task.time_feature:
+        name = task.own_features[-1].name
+        yield f"{name} is the share of the episode that remains: 1 - step / max_steps."
+    if task.masked:
+        yield mask_note(task, "The list of can_ inputs")
+
+
 def memory_note(rule: Rule, start: str) -> str:
     """``start`` says how to begin an episode."""
     pace = f", every {format_number(rule.period)} s" * (rule.period != 1)
+    lasting = " A NaN stays in a smoothed value or a total until then." * (not rule.fail_safe)
     return (
         f"Memory: the rule remembers earlier steps, so run it exactly once at each step{pace}. "
-        f"At the start of each episode, and after a gap in time, {start}. "
-        "A NaN stays in a smoothed value or a total until then."
+        f"At the start of each episode, and after a gap in time, {start}.{lasting}"
     )
 
 

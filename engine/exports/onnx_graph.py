@@ -5,13 +5,14 @@ nor Floor in its older releases. So each function is built from comparisons and 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
+from ..rules.fail_safe import Valid
 from ..rules.formulas import (
     AllOf,
     Among,
@@ -101,6 +102,14 @@ class Graph:
         elif cell.function == "total":
             value = self.add("Add", kept, self.add("Mul", now, cell.period))
         return value, value if cell.keeps_itself else now
+
+    def within(self, ranges: Iterable[Valid]) -> str:
+        """Whether each of these features is finite, and in its range."""
+        tests = []
+        for each in ranges:
+            x = self.columns[each.column]
+            tests += [self.add("Equal", self.add("Sub", x, x), 0), *map(self._test, each.tests)]
+        return reduce(partial(self.add, "And"), tests)
 
     def limited(self, value: str, amount: Amount) -> str:
         """As `Amount.limited`."""

@@ -24,7 +24,7 @@ from .layout import (
     state_rows,
 )
 from .onnx_graph import BOOL, DOUBLE, FLOAT, INT64, Graph
-from .origin import NAN, TIME_FEATURE, Origin, header_lines
+from .origin import TIME_FEATURE, Origin, header_lines, nan_note
 
 # Old enough for runtimes of 2021, and new enough to have GreaterOrEqual.
 _OPSET, _IR_VERSION = 13, 7
@@ -53,7 +53,7 @@ def describe_onnx(rule: Rule, origin: Origin) -> str:
         lines += textwrap.wrap(memory_note(rule, "pass zeros"), 90)
     lines += [
         "Precision: sums are in float64, and are Shapline's to the last bit, but for an angle.",
-        *textwrap.wrap(NAN, 90),
+        *textwrap.wrap(nan_note(rule), 90),
         "",
         *map(printable, _entries(task.unmasked)),
         "",
@@ -126,7 +126,7 @@ def _step(graph: Graph, rule: Rule) -> tuple[str, list[str]]:
     flags = range(len(task.unmasked.features), len(task.features))
     if flags:
         states = graph.add("Concat", states, graph.add("Cast", "action_masks", to=DOUBLE), axis=1)
-    for i in sorted({0, *rule.features_used, *flags}):
+    for i in sorted({0, *rule.features_used, *flags, *(each.column for each in rule.watched)}):
         graph.columns[i] = graph.add("Gather", states, graph.constant([i]), axis=1)
     fields = range(len(wide.cells) + 1 if wide.cells else 0)
     memory = [graph.add("Gather", "memory", graph.constant([i]), axis=1) for i in fields]
@@ -141,13 +141,17 @@ def _step(graph: Graph, rule: Rule) -> tuple[str, list[str]]:
         decided = graph.decide(tree.root, task.first_actions[tree.outputs[0]])
         values.update(zip(tree.outputs, decided, strict=True))
     column_shape, columns = graph.add("Shape", graph.columns[0]), []
+    valid = graph.within(rule.watched) if rule.watched else ""
     for i, output in enumerate(task.outputs):
         value = graph.limited(values[i], output) if isinstance(output, Amount) else values[i]
+        if rule.fail_safe and valid:
+            value = graph.add("Where", valid, value, rule.fail_safe.safe[i] + task.first_actions[i])
         columns.append(graph.add("Expand", value, column_shape))
     for i, cell in enumerate(wide.cells, 1):
         if cell.output is not None:
             memory[i] = graph.add("Sub", columns[cell.output], task.first_actions[cell.output])
     kept = [graph.add("Expand", x if i else 1.0, column_shape) for i, x in enumerate(memory)]
+    kept = [graph.add("Where", valid, x, 0) for x in kept] if valid else kept
     return graph.add("Concat", *columns, axis=1), kept
 
 

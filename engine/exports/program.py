@@ -10,8 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import isfinite
 from typing import ClassVar
 
-from ..rules.formulas import Among, Recall, Sum
+from ..rules.formulas import Among, Recall, Sum, all_of
 from ..rules.model import Action, Branch, Formulas, Highest, Node, Rule
+from ..rules.rewriting import safe_leaf
 from ..rules.text import INDENT, can_be_clipped, format_number
 from ..tasks.outputs import Amount
 from .identifiers import Identifiers, annotation
@@ -22,6 +23,7 @@ MASK_WORDS = ("mask", "best", "found", "score")
 """The variables that a masked rule's code has."""
 MEMORY_WORDS = ("memory", "started", "now")
 """Those that the code of a rule with memory has."""
+FAIL_SAFE = "The fail-safe: an input is missing, not finite or out of range."
 
 
 class Program(Spelling):
@@ -37,6 +39,10 @@ class Program(Spelling):
     KEPT: ClassVar[str]
     """A number that is kept between steps, with a place for its name."""
     INFINITY: ClassVar[str]
+    FINITE: ClassVar[str] = "{0} - {0} == 0.0"
+    """Whether a variable is neither NaN nor infinite."""
+    AS_NUMBER: ClassVar[str] = "{}"
+    """A choice's integer, where a floating-point number is needed."""
     FUNCTION_PREFIX: ClassVar[str]
     """Keeps the functions' names apart from the task's: ``angle`` may be a feature."""
     DEFINITIONS: ClassVar[Mapping[str, str]]
@@ -104,7 +110,39 @@ class Program(Spelling):
         for code, identifier in self.names.values[feature].items():
             yield identifier, code, self.task.features[feature].text(code)
 
+    def constant_groups(self) -> list[list[tuple[str, int, str]]]:
+        """Those of each choice, and of each category whose values have names."""
+        actions = map(self.action_constants, range(len(self.task.outputs)))
+        values = map(self.value_constants, range(len(self.task.features)))
+        return [members for group in (*actions, *values) if (members := list(group))]
+
     def statements(self, indent: str) -> list[str]:
+        """All that one step does, with a blank line after it."""
+        if not self.rule.watched:
+            return self._decision(indent)
+        inner, tests = indent + INDENT, []
+        for each in self.rule.watched:
+            tests += [self.test(all_of(each.tests))] if each.tests else []
+            tests += [self.FINITE.format(self.part(each.column))] * (len(each.tests) < 2)
+        is_faulty = self.NOT.format(f"{GAP}{self.AND} ".join(tests))
+        lines = self.wrapped(indent, self.IF[0], is_faulty, self.IF[1])
+        lines += [*self.on_fault(inner), indent + self.ELSE, *self._decision(inner)[:-1]]
+        return [*lines, *(indent + line for line in self.END_IF), ""]
+
+    def on_fault(self, indent: str) -> Iterator[str]:
+        yield indent + self.comment(FAIL_SAFE).strip()
+        for tree in self.rule.trees:
+            variables = [self.names.outputs[output] for output in tree.outputs]
+            yield from self._node(safe_leaf(self.rule, tree), variables, tree.outputs, indent)
+        yield from self.forgetting(indent)
+
+    def forgetting(self, indent: str) -> Iterator[str]:
+        """Sets the memory to what it is at an episode's start."""
+        for place, field in enumerate(self.fields if self.rule.cells else ()):
+            zero = self.number(0) if place else "0"
+            yield from self.assignment(indent, self.KEPT.format(field), zero)
+
+    def _decision(self, indent: str) -> list[str]:
         """Each cell and quantity, and then each tree, with a blank line after it."""
         lines: list[str] = []
         wide = self.rule.wide
@@ -153,6 +191,8 @@ class Program(Spelling):
             if cell.output is not None:
                 first = int(self.task.first_actions[cell.output])
                 value = plus(self.names.outputs[cell.output], -first)
+                if not isinstance(self.task.outputs[cell.output], Amount):
+                    value = self.AS_NUMBER.format(value)
                 yield from self.assignment(indent, self.KEPT.format(field), value)
         yield from self.assignment(indent, self.KEPT.format("started"), "1")
 

@@ -12,12 +12,13 @@ from ..rules.text import INDENT
 from ..tasks.codec import Key, Part
 from .identifiers import Identifiers
 from .layout import mask_note, memory_note, state_numbers, state_rows
-from .origin import NAN, TIME_FEATURE, Origin, header_lines
+from .origin import TIME_FEATURE, Origin, header_lines, nan_note
 from .program import MASK_WORDS, MEMORY_WORDS, WIDTH, Program, filled
 from .spelling import GAP
 
 _RESERVED = (*keyword.kwlist, "act", "reset", "obs", "scores", "abs", "float", "max")
 _LONGEST_SUM = 500  # Python compiles a + b + … by recursion, and gives up at about 3,000 terms.
+_MISSING = "except (LookupError, TypeError, ValueError):  # An input is missing."
 _RESET = '''\
 def reset():
     """Start an episode. This rule remembers nothing, so there is nothing to forget."""'''
@@ -68,6 +69,7 @@ def export_python(rule: Rule, origin: Origin) -> str:
     masked = rule.task.masked
     act = "act(obs, mask)" if masked else "act(obs)"
     reserved = [*_RESERVED, *(*MASK_WORDS, "bool") * masked]
+    reserved += ["LookupError", "TypeError", "ValueError"] * bool(rule.watched)
     reserved += [*MEMORY_WORDS, "MEMORY", "dict"] * bool(rule.cells)
     code = _Python(rule, Identifiers(rule, reserved))
     statements = code.statements(INDENT)
@@ -122,13 +124,10 @@ class _Python(Program):
 
     def constants(self) -> Iterator[str]:
         """A paragraph for each choice, for each category with names, and for the memory."""
-        groups = [
-            *map(self.action_constants, range(len(self.task.outputs))),
-            *map(self.value_constants, range(len(self.task.features))),
-        ]
-        for group in groups:
-            if lines := [f"{word} = {code}{self.remark(word, name)}" for word, code, name in group]:
-                yield "\n".join(lines)
+        for group in self.constant_groups():
+            yield "\n".join(
+                f"{word} = {code}{self.remark(word, name)}" for word, code, name in group
+            )
         if self.rule.cells:
             yield "\n".join(
                 ["MEMORY = {", *(f'{INDENT}"{name}": 0.0,' for name in self.fields), "}"]
@@ -144,14 +143,13 @@ class _Python(Program):
         notes += [TIME_FEATURE] * task.time_feature
         notes += [mask_note(task, "mask")] * task.masked
         notes += [memory_note(self.rule, "call reset()")] * bool(self.rule.cells)
-        notes += [
-            "Precision: sums are in double precision, and are Shapline's to the last bit.",
-            NAN,
-        ]
+        notes.append("Precision: sums are in double precision, and are Shapline's to the last bit.")
         yield f'{INDENT}"""Return the action for one raw observation, which needs no normalising.'
         yield ""
         for note in (*notes, '"""'):
             yield from textwrap.wrap(note, WIDTH, initial_indent=INDENT, subsequent_indent=INDENT)
+        # It has the user's names, which a docstring's quotes and escapes would not leave as text.
+        yield from (f"{INDENT}# {line}" for line in textwrap.wrap(nan_note(self.rule), WIDTH - 6))
 
     def inputs(self) -> Iterator[str]:
         """A variable for each feature that the statements read."""
@@ -164,11 +162,15 @@ class _Python(Program):
             steps.append(f"mask = {self.call('flat', ['mask'])}")
             flags = [f"bool(mask[{action}])" for action in range(self.task.n_scores)]
             sources[len(features) - len(flags) :] = flags
-        yield from (INDENT + step.replace(GAP, " ") for step in steps)
+        lines = [step.replace(GAP, " ") for step in steps]
         for column in used:
             variable, feature = self.names.columns[column], features[column]
             remark = self.remark(variable, feature.name, feature.unit)
-            yield f"{INDENT}{variable} = float({sources[column]}){remark}"
+            lines.append(f"{variable} = float({sources[column]}){remark}")
+        if self.rule.watched:
+            blanks = [f'{INDENT}{self.names.columns[i]} = float("nan")' for i in used]
+            lines = ["try:", *(INDENT + line for line in lines), _MISSING, *blanks]
+        yield from (INDENT + line for line in lines)
         yield ""
 
     def result(self) -> list[str]:

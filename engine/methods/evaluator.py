@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..core.arrays import Array, some_rows
+from ..core.arrays import some_rows
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.make import describe
 from ..environments.spec import EnvSpec
-from ..rollouts.episodes import BLOCK, Episodes, run_policies
+from ..requirements.language import parse_requirements
+from ..requirements.verify import reads_info
+from ..rollouts.episodes import BLOCK, Episodes, run_block, run_policies
 from ..rollouts.seeds import fitting_seeds
+from ..rules.fail_safe import FailSafe
 from ..rules.model import Rule
 from ..tasks.policy import Policy
 from .explain import AGENT_EPISODES, WATCHING
 from .imitation.training_set import TOLERATED_ERROR
+from .repair.penalty import Penalty
 from .results import Settings, TradeOff
-from .selection import Standard, Trial, trade_off
+from .selection import Standard, Trial, best_by_size, trade_off
 
 _MOST_EPISODES = 300
 _PROBES = 10_000
@@ -37,6 +43,10 @@ class Evaluator:
 
     fine_error = TOLERATED_ERROR
     """The error, in standard deviations of an amount, that a close fit may be held to."""
+    fail_safe: FailSafe | None = None
+    """That of the rule which is refitted. Every rule is played and offered with it."""
+    penalty: Penalty | None = None
+    """In a repair. It counts from `penalise` on."""
 
     def __init__(
         self, spec: EnvSpec, agent: Policy, settings: Settings, pool: WorkerPool, job: Job
@@ -55,7 +65,11 @@ class Evaluator:
                 f"A budget of {self.budget:,} steps is too small: an episode of {spec.name} "
                 f"can take {self.longest:,}. Give at least {2 * self.longest:,}."
             )
+        required = parse_requirements(settings.requirements if settings.repairs else (), agent.task)
+        self._block: Callable[..., Episodes] = partial(run_block, info=reads_info(required))
         self.visits = self._watch_agent()
+        self._block = run_block
+        self.penalty = Penalty.of(required, self.visits) if required else None
         self.episode_steps = self.visits.steps / len(self.visits.seeds)
         self._shared: list[int] = self.visits.seeds.tolist()
         self._probes = np.empty(0, int)
@@ -75,9 +89,14 @@ class Evaluator:
         """Fresh ones, which are never a report's."""
         return fitting_seeds(self.random, count)
 
+    def penalise(self) -> None:
+        """From here on, every return is less its penalty."""
+        assert self.penalty
+        self._block, self.standard.price = self.penalty.block, self.penalty.price
+
     def begin(self, stage: str) -> None:
         self._stage = stage
-        self.job.progress(stage, self.steps, self.budget)
+        self.job.progress(stage, self.steps, self.settings.budget or 0)
 
     @contextmanager
     def spending(self, steps: float) -> Iterator[None]:
@@ -105,6 +124,7 @@ class Evaluator:
     ) -> list[Episodes]:
         """Each policy on its seeds, in as many batches as it takes to be sure of the budget."""
         results: list[Episodes] = []
+        runs = [(self.guarded(p) if isinstance(p, Rule) else p, seeds) for p, seeds in runs]
         while len(results) < len(runs):
             waiting = runs[len(results) :]
             worst = np.cumsum([len(seeds) for _, seeds in waiting]) * self.longest
@@ -112,18 +132,22 @@ class Evaluator:
             if not affordable:
                 raise OutOfSteps
             results += run_policies(
-                self.spec, affordable, self.pool, self.job, record, self._count, cut or self.longest
+                self.spec, affordable, self.pool, self.job, record, self._count, cut or self.longest, self._block
             )
         return results
 
+    def guarded(self, rule: Rule) -> Rule:
+        return rule if rule.fail_safe is self.fail_safe else replace(rule, fail_safe=self.fail_safe)
+
     def trial(self, rule: Rule, rounding: Callable[[float], Rule] | None = None) -> Trial:
         """The candidate that has this rule, or a new trial with its agreement and no returns."""
+        rule = self.guarded(rule)
         if known := next((t for t in self.candidates if t.rule.shape == rule.shape), None):
             return known
         if not len(self._probes):
             self._probes = some_rows(np.arange(self.visits.steps), _PROBES, self.random)
         states, wanted = self.visits.states[self._probes], self.visits.actions[self._probes]
-        named = Rule(rule.trees, rule.task, rule.quantities, self.spec.name)
+        named = replace(rule, environment=self.spec.name)
         given = self.visits.actions_of(rule)[self._probes] if rule.cells else rule.act(states)
         return Trial(named, rule.task.agreement(wanted, given), rounding)
 
@@ -152,9 +176,10 @@ class Evaluator:
         standard = self.standard
         if standard.imitating:
             parts = self._play_shared(self._agent, len(standard.agent_returns), episodes, False)
-            standard.agent_returns = _with_returns(standard.agent_returns, parts)
+            standard.agent_returns = np.concatenate([standard.agent_returns, *(part.returns for part in parts)])
         played = self._play_shared(trial.rule, len(trial.returns), episodes, record)
-        trial.returns = _with_returns(trial.returns, played)
+        longer = trial.with_episodes(played)
+        trial.returns, trial.penalties = longer.returns, longer.penalties
         return played
 
     def renew(self, seeds: list[int], candidates: list[Trial]) -> None:
@@ -166,6 +191,10 @@ class Evaluator:
         episodes = int(self.left / self.episode_steps / rules)
         most = _MOST_EPISODES * (1 if self.standard.imitating else 3)
         self.standard.enough = int(np.clip(episodes - episodes % BLOCK or episodes, 1, most))
+
+    def shown(self) -> list[Trial]:
+        """Those in the trade-off."""
+        return [*self.retired, *best_by_size(self.candidates, self.standard)]
 
     def trade_off(self) -> TradeOff:
         return trade_off(self.candidates, self.retired, self.paper, self.standard)
@@ -179,7 +208,7 @@ class Evaluator:
 
     def _count(self, block: Episodes) -> None:
         self.steps += block.steps
-        self.job.progress(self._stage, self.steps, self.budget)
+        self.job.progress(self._stage, self.steps, self.settings.budget or 0)
 
     def _watch_agent(self) -> Episodes:
         """Step 1: 100 episodes, or fewer where they would take too much of the budget.
@@ -207,7 +236,3 @@ class Evaluator:
 
 def _distinct(episodes: Episodes) -> int:
     return len(set(map(bytes, np.ascontiguousarray(episodes.states))))
-
-
-def _with_returns(returns: Array, played: list[Episodes]) -> Array:
-    return np.concatenate([returns, *(part.returns for part in played)])

@@ -11,11 +11,13 @@ from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
+from ..requirements.language import parse_requirements
 from ..rules.model import Rule
 from ..tasks.policy import Oracle
 from .dagger import Aggregate
 from .dataset import Dataset
 from .evaluator import Evaluator
+from .evolution import EvolutionStrategy
 from .extract import extract
 from .imitation.training_set import Emphasis
 from .logged.polishing import Settable
@@ -24,8 +26,11 @@ from .memory_refit import evolution_with_memory, fits_to_agent, rounded, wide_st
 from .numbers import Numbers
 from .plain.tuner import evolution_of
 from .registry import Method
+from .repair.outcome import verified
+from .repair.starts import start_repair, with_guards
 from .restarts import RESTARTS, fitted_with_restarts
 from .results import Extraction, Settings
+from .selection import Trial
 from .validation import start_afresh
 
 BUDGETS = {"faithful": 150_000, "tuned": 500_000}
@@ -33,6 +38,9 @@ BUDGETS = {"faithful": 150_000, "tuned": 500_000}
 _EMPHASES: tuple[Emphasis, ...] = ("agreement", "stakes", "start", "regret", "stakes", "agreement")
 _TURNS = 8
 _TOLERANCE = 0.002
+# In a repair, numbers alone get the first turns. A rule that still breaks then is offered guards.
+_GUARDED_TURNS = (2, 5)
+_GUARD_TERMS = 4  # For each requirement: two comparisons.
 
 
 def refit(
@@ -40,7 +48,8 @@ def refit(
 ) -> Extraction:
     """As `extract`, but every candidate has this rule's shape, and its numbers marked with ``!``.
 
-    The method is faithful, to fit them to the agent, or tuned, to fit them to return.
+    The method is faithful, to fit them to the agent, or tuned, to fit them to return. With
+    requirements, tuned meets them first, and may put guards above the rule to do so.
     """
     if settings.method not in BUDGETS:
         raise ShaplineError(
@@ -49,7 +58,7 @@ def refit(
         )
     rule = replace(rule, task=agent.task)
     numbers = Numbers(rule, thresholds=True)
-    if not len(Settable(rule, thresholds=True).start):
+    if not (settings.repairs or len(Settable(rule, thresholds=True).start)):
         raise ShaplineError(
             "This rule has no free number to fit. Write a threshold or a coefficient in it, "
             "or take the ! off one."
@@ -57,10 +66,13 @@ def refit(
     fit = _Refit(rule).to_return if settings.method == "tuned" else _Refit(rule).to_agent
     method = Method(settings.method, "", fit, BUDGETS[settings.method])
     most = numbers.at(np.where(numbers.free & (numbers.start == 0), 1, numbers.start)).terms
-    given = replace(settings, max_terms=max(most, rule.terms), features=None, form=None, refit=True)
+    most = max(most, rule.terms) + _GUARD_TERMS * len(settings.requirements) * settings.repairs
+    given = replace(settings, max_terms=most, features=None, form=None, refit=True)
     if isinstance(agent, LogAgent):
+        parse_requirements(settings.requirements, agent.task)
         with job:
             extraction = refit_to_log(rule, agent, spec, given, pool, job)
+            extraction = verified(extraction, agent, spec, pool, job)
     else:
         extraction = extract(agent, spec, given, pool, job, method)
     if extraction.scorecard and extraction.scorecard.against_rule:
@@ -94,6 +106,7 @@ class _Refit:
 
     def to_agent(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
         """DAgger. The rule as it was given competes too, so a refit does not make it worse."""
+        evaluator.fail_safe = self.rule.fail_safe
         if self.rule.cells:
             yield from fits_to_agent(self.rule, oracle, evaluator)
             return
@@ -117,22 +130,36 @@ class _Refit:
         standard.enough = int(np.clip(0.015 * steps / evaluator.episode_steps, 3, 200))
         if not evaluator.candidates:
             return
+        if evaluator.penalty:
+            start_repair(evaluator)
         best = max(evaluator.candidates, key=lambda trial: trial.mean)
         evaluator.begin("Tuning the numbers for return")
         with evaluator.spending(steps):
             evaluator.validate([best], standard.enough)
-            (played,) = evaluator.play([(best.rule, evaluator.seeds(3))], record=True)
-            start = best.rounding.rule if isinstance(best.rounding, _Exact) else best.rule
-            states = np.vstack(
-                [wide_states(start, each, 2000, evaluator) for each in (played, evaluator.visits)]
-            )
-            if start.cells:
-                evolution = evolution_with_memory(start, states, evaluator, steps / 0.7)
-            else:
-                evolution = evolution_of(start, states, evaluator, steps / 0.7, 0.0, zeros=True)
-            for _ in range(_TURNS):
-                evolution.run(0.85 * steps / _TURNS)
+            evolution, states = _evolution(_exact_rule(best), evaluator, steps)
+            for turn in range(_TURNS):
+                if turn in _GUARDED_TURNS and standard.violations(best):
+                    rule = _exact_rule(best)
+                    guarded = with_guards(rule, dataset.searchable, evaluator, steps / _TURNS)
+                    if guarded is not rule:
+                        evolution, states = _evolution(guarded, evaluator, steps)
+                evolution.run((0.65 if evaluator.penalty else 0.85) * steps / _TURNS)
                 exact = _Exact(evolution.rule, states, evolution.rule.wide.rule.act(states))
                 best = evaluator.trial(exact(_TOLERANCE / 2), exact)
                 evaluator.validate([best], standard.enough)
         start_afresh(evaluator, max(3, standard.enough), [best])
+
+
+def _exact_rule(trial: Trial) -> Rule:
+    return trial.rounding.rule if isinstance(trial.rounding, _Exact) else trial.rule
+
+
+def _evolution(start: Rule, evaluator: Evaluator, steps: float) -> tuple[EvolutionStrategy, Array]:
+    """A search on its numbers, and some states of its wide rule."""
+    (played,) = evaluator.play([(start, evaluator.seeds(3))], record=True)
+    states = np.vstack(
+        [wide_states(start, each, 2000, evaluator) for each in (played, evaluator.visits)]
+    )
+    if start.cells:
+        return evolution_with_memory(start, states, evaluator, steps / 0.7), states
+    return evolution_of(start, states, evaluator, steps / 0.7, 0.0, zeros=True), states

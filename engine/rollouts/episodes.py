@@ -32,6 +32,8 @@ class Episodes:
     If recorded, every step of each episode in turn: states (t, n), the actions taken in them
     (t, o), and rewards (t,). ``capped`` (e,) marks those that were ended for want of a time limit.
     If asked for, ``info`` has its numbers at each observation, the last included: (t + e,) by key.
+    In a repair, ``penalties`` (e,) have been taken off the returns, and ``faults`` (e,) has the step
+    that each is for, or -1.
     """
 
     seeds: Array
@@ -43,6 +45,8 @@ class Episodes:
     rewards: Array
     capped: Array = field(default_factory=lambda: np.zeros(0, bool))
     info: dict[str, Array] = field(default_factory=dict)
+    penalties: Array = field(default_factory=lambda: np.zeros(0))
+    faults: Array = field(default_factory=lambda: np.zeros(0, int))
 
     @property
     def steps(self) -> int:
@@ -96,14 +100,16 @@ def run_policies(
     record: bool = False,
     on_block: Callable[[Episodes], None] | None = None,
     cut: int | None = None,
+    block: Callable[..., Episodes] | None = None,
 ) -> list[Episodes]:
-    """Several policies at once, each on its seeds. A search may ``cut`` episodes at some step."""
+    """Several policies at once, each on its seeds. A search may ``cut`` episodes at some step,
+    and give a ``block`` to stand in for `run_block`."""
     tasks = [
         (spec, policy, seeds[start : start + BLOCK], record, cut)
         for policy, seeds in runs
         for start in range(0, len(seeds), BLOCK)
     ]
-    blocks = iter(pool.map(run_block, tasks, job, on_block))
+    blocks = iter(pool.map(block or run_block, tasks, job, on_block))
     return [Episodes.joined([next(blocks) for _ in seeds[::BLOCK]]) for _, seeds in runs]
 
 
@@ -149,7 +155,8 @@ def play(
             heartbeat()
     except (Exception, SystemExit) as error:
         raise user_failure(f"Resetting {spec.name}", error) from error
-    check_finite(spec, "an observation", np.array(states))
+    if not (has_fail_safe := bool(getattr(policy, "fail_safe", None))):
+        check_finite(spec, "an observation", np.array(states))
     episodes = [
         _Episode(env, state, policy.fresh_memory(int(seed)))
         for env, state, seed in zip(envs, states, seeds, strict=True)
@@ -171,7 +178,7 @@ def play(
                 if may_diverge and not sum(map(abs, state)) + abs(episode.total) < _DIVERGED:
                     episode.total = -_DIVERGED
                 elif not (ended or episode.env.steps == cut):
-                    if not isfinite(sum(state)):
+                    if not (isfinite(sum(state)) or has_fail_safe):
                         check_finite(spec, "an observation", np.array(state))
                     states.append(state)
                     going.append(episode)

@@ -7,12 +7,14 @@ import itertools
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
+from ..core.errors import ShaplineError
 from ..core.limits import MAX_FEATURES
 from ..environments.spec import EnvSpec
 from ..tasks.codec import Codec, Part
@@ -34,6 +36,7 @@ _Start = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
 _Size = Annotated[int, Meta(gt=0, le=MAX_FEATURES)]
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 Period = Annotated[float, Meta(ge=1e-12, le=1e12)]
+ValidEnds = tuple[_Finite | None, _Finite | None]
 _SPACE = 'a space, such as {"kind": "Discrete", "dtype": "int64", "low": [0], "high": [2]}'
 
 
@@ -54,6 +57,11 @@ _KEYS: dict[str, tuple[str, Any]] = {
         'each output before the first step, such as {"burner": "off", "valve": 0.5}',
         dict[str, str | _Finite],
     ),
+    "safe": (
+        'each output\'s safe value, such as {"burner": "off", "valve": 0.5}',
+        dict[str, str | _Finite],
+    ),
+    "valid": ('inputs\' valid ranges, such as {"water_C": [5, 95]}', dict[str, ValidEnds]),
     "max_steps": ("a whole number above 0", Annotated[int, Meta(gt=0)]),
     "horizon": ("a whole number above 0", Annotated[int, Meta(gt=0)]),
     "from_zero": ("true or false", bool),
@@ -87,6 +95,8 @@ _KEYS: dict[str, tuple[str, Any]] = {
 }
 # These have a line for each part of the space.
 _REPEATED = ("observation", "action")
+# These may go on over several lines.
+_FAIL_SAFE = ("safe", "valid")
 
 
 def read_declarations(text: str) -> Declarations:
@@ -94,6 +104,8 @@ def read_declarations(text: str) -> Declarations:
     for key, value, _ in declarations_in(text):
         if key in _REPEATED:
             declared.setdefault(key, []).append(value)
+        elif key in _FAIL_SAFE:
+            declared[key] = declared.get(key, {}) | value
         else:
             declared[key] = value
     return declared
@@ -109,14 +121,24 @@ def declarations_in(text: str, *only: str) -> Iterator[tuple[str, Any, tuple[int
             reason = f"{key[:40]!r} cannot be declared. These can: {', '.join(_KEYS)}."
             raise RuleSyntaxError(reason, number, match.start(1) + 1)
         wanted, schema = _KEYS[key]
+        decoder = json.JSONDecoder(object_pairs_hook=_once if key in _FAIL_SAFE else dict)
         try:
-            value, end = json.JSONDecoder().raw_decode(match[2])  # A comment may follow it.
+            value, end = decoder.raw_decode(match[2])  # A comment may follow it.
             if key == "period" and not _AFTER_SECONDS.fullmatch(match[2], end):
                 raise ValueError("another unit, or a decimal comma")
             msgspec.convert(value, schema)
+        except ShaplineError as error:
+            raise RuleSyntaxError(str(error), number, match.start(2) + 1) from error
         except (msgspec.ValidationError, ValueError, RecursionError) as error:
             raise RuleSyntaxError(f"{key} takes {wanted}.", number, match.start(2) + 1) from error
         yield key, value, (number, match.start(2) + 1)
+
+
+def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for name, count in Counter(name for name, _ in pairs).most_common(1):
+        if count > 1:
+            raise ShaplineError(f"{name[:40]!r} is given twice.")
+    return dict(pairs)
 
 
 def format_declarations(declared: Declarations) -> list[str]:

@@ -14,7 +14,8 @@ from ..environments.spec import EnvSpec
 from ..tasks.features import Feature
 from ..tasks.outputs import Amount, Choice
 from ..tasks.stored import MAX_AXES, StoredTask, bound
-from .declarations import Period
+from .declarations import Period, ValidEnds
+from .declared_fail_safe import declare_fail_safe, fail_safe_of
 from .formulas import Inequality, Sum
 from .model import Quantity, Rule, Tree, lines
 from .parse import MAX_QUANTITIES
@@ -111,6 +112,8 @@ class _Version2(msgspec.Struct):
     quantities: Annotated[list[_Quantity], Meta(max_length=MAX_QUANTITIES)] = []
     period: Period = 1.0
     initial: dict[str, str | Finite] = {}
+    valid: dict[str, ValidEnds] = {}
+    safe: dict[str, str | Finite] = {}
     environment: _Environment | None = None
 
     def read(self) -> Rule:
@@ -132,7 +135,9 @@ class _Version2(msgspec.Struct):
         decided = sorted(output for tree in trees for output in tree.outputs)
         if not trees or decided != list(range(len(task.outputs))):
             raise TreeError("trees", "a list that decides each output once")
-        rule = Rule(tuple(trees), task, tuple(quantities))
+        rule = Rule(
+            tuple(trees), task, tuple(quantities), "", fail_safe_of(self.safe, self.valid, task)
+        )
         if len(rule.cells) > MAX_CELLS:
             raise ShaplineError(TOO_MANY_CELLS)
         return rule
@@ -161,7 +166,7 @@ def to_document(rule: Rule, environment: EnvSpec | None) -> Json:
 
 
 def _is_version_1(rule: Rule) -> bool:
-    if rule.quantities or len(rule.trees) > 1 or not fits_version_1(rule.task):
+    if rule.quantities or rule.fail_safe or len(rule.trees) > 1 or not fits_version_1(rule.task):
         return False
     forms = (x.form if isinstance(x, Inequality) else x for x in lines(rule.trees[0].root))
     return all(isinstance(form, Sum) and weights_of(form, rule.task) is not None for form in forms)
@@ -196,6 +201,7 @@ def _version_2(rule: Rule) -> Json:
     return {
         "task": msgspec.to_builtins(StoredTask.of(rule.task)),
         **Timing.of(rule).declared(rule.task),
+        **declare_fail_safe(rule.fail_safe, rule.task),
         "quantities": [
             {"name": quantity.name, "rule": node_json(quantity.root, terms_json)}
             for quantity in rule.quantities

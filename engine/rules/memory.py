@@ -14,6 +14,7 @@ from ..core.arrays import Array
 from ..tasks.features import Feature
 from ..tasks.policy import Memory
 from ..tasks.task import Task
+from .fail_safe import is_outside
 from .formulas import Part, Recall, Sum, cells_in, columns_in
 from .model import Rule, lines, value_at, values_over
 from .names import Scope
@@ -42,6 +43,10 @@ class Wide:
 
     def step(self, state: list[float], memory: Memory) -> list[float]:
         """The next action of an episode. ``memory`` is empty at its start, and is updated."""
+        return self.traced(state, memory)[1]
+
+    def traced(self, state: list[float], memory: Memory) -> tuple[list[float], list[float]]:
+        """`step`, after the row of the wide rule's columns that it decided on."""
         first, count, quantities = len(state), len(self.cells), self.rule.quantities
         row, kept = state + [0.0] * len(self.order), [0.0] * count
         for column in self.order:
@@ -54,7 +59,9 @@ class Wide:
         action = self.rule.decide(row)
         outputs = (cell.output for cell in self.cells)
         memory[:] = [x if o is None else action[o] for x, o in zip(kept, outputs, strict=True)]
-        return action
+        if self.rule.fail_safe and is_outside(self.rule.watched, row):
+            memory.clear()
+        return row, action
 
     def states(self, states: Array, lengths: Array, actions: Array | None = None) -> Array:
         """Sequences of these ``lengths``, (t, n), with a column more for each cell.
@@ -65,7 +72,7 @@ class Wide:
             return states
         if actions is None and any(cell.output is not None for cell in self.cells):
             actions = self.played(states, lengths)
-        first, count = self.first, len(self.cells)
+        first, count, lengths = self.first, len(self.cells), self._restarted(states, lengths)
         rows = np.zeros((len(states), first + len(self.order)), order="F")
         rows[:, :first] = states
         for column in self.order:
@@ -75,6 +82,13 @@ class Wide:
                 rows[:, column] = _along(self.cells[i], self.arguments[i], rows, lengths, actions)
         return rows[:, : first + count]
 
+    def _restarted(self, states: Array, lengths: Array) -> Array:
+        """The lengths, with a new sequence after each step at which the fail-safe acts."""
+        if not self.rule.fail_safe:
+            return lengths
+        ends = np.union1d(np.cumsum(lengths), np.flatnonzero(self.rule.trips(states)) + 1)
+        return np.diff(ends, prepend=0)
+
     def at_start(self, states: Array) -> Array:
         """`states`, with each as the first of an episode."""
         outputs = np.zeros((len(states), len(self.rule.task.outputs)))
@@ -83,7 +97,7 @@ class Wide:
     def played(self, states: Array, lengths: Array) -> Array:
         """The actions (t, o) along sequences, where it remembers its own outputs."""
         if (place := self._latch()) is not None:
-            return self._latched(place, states, lengths)
+            return self._latched(place, states, self._restarted(states, lengths))
         actions = np.empty((len(states), len(self.rule.task.outputs)))
         for start, end in _spans(lengths):
             memory: Memory = []
@@ -135,7 +149,10 @@ def widened(rule: Rule) -> Wide:
     order |= dict.fromkeys(range(n, n + len(cells)))
     task = rule.task.with_remembered(_features(cells, rule))
     arguments = tuple(sum_with_parts(cell.argument, change) for cell in cells)
-    return Wide(replace(with_parts(rule, change), task=task), cells, arguments, tuple(order))
+    # It no longer reads an input that is only remembered, and must still watch it.
+    fail_safe = rule.fail_safe and replace(rule.fail_safe, valid=rule.watched)
+    wide = replace(with_parts(rule, change), task=task, fail_safe=fail_safe)
+    return Wide(wide, cells, arguments, tuple(order))
 
 
 def narrowed(wide: Rule, task: Task, cells: Sequence[Recall]) -> Rule:

@@ -11,6 +11,7 @@ from ..core.arrays import Array
 from ..tasks.outputs import Amount
 from ..tasks.policy import Memory, Policy
 from ..tasks.task import Task
+from .fail_safe import FailSafe, Valid, is_outside, outside
 from .formulas import Among, Recall, Row, Sum, Test, all_of, any_of, cells_in, columns_in
 
 if TYPE_CHECKING:
@@ -199,13 +200,15 @@ class Rule(Policy):
     """A readable policy. Each output is in exactly one tree, and an amount keeps to its bounds.
 
     The columns that its sums read are the task's features and then ``quantities``.
-    ``environment`` is the name on its first comment line, if any.
+    ``environment`` is the name on its first comment line, if any. Where an input trips its
+    ``fail_safe``, it gives the safe action and forgets what it remembered.
     """
 
     trees: tuple[Tree, ...]
     task: Task
     quantities: tuple[Quantity, ...] = ()
     environment: str = ""
+    fail_safe: FailSafe | None = None
 
     def __post_init__(self) -> None:
         # One text has one rule: trees go by their first output, and bare formulas are one tree.
@@ -238,7 +241,7 @@ class Rule(Policy):
     @property
     def shape(self) -> tuple[object, ...]:
         """Equal for rules that differ only in names and in their environment."""
-        return self.trees, tuple(quantity.root for quantity in self.quantities)
+        return self.trees, tuple(quantity.root for quantity in self.quantities), self.fail_safe
 
     @cached_property
     def terms(self) -> int:
@@ -302,10 +305,23 @@ class Rule(Policy):
     def acting_root(self, output: int) -> Node:
         return next(tree.root for tree in self.acting_trees if output in tree.outputs)
 
+    @cached_property
+    def watched(self) -> tuple[Valid, ...]:
+        """The inputs that its fail-safe tests, each with its range."""
+        return self.fail_safe.watched(self.task, self.features_used) if self.fail_safe else ()
+
+    def trips(self, states: Array) -> Array:
+        """Where the fail-safe acts, for states (m, n): (m,) boolean."""
+        return outside(self.watched, states)
+
     def leaves_reached(self, output: int, rows: Array) -> Array:
-        """`leaf_numbers` of an output's tree as it acts. If a mask leaves it nothing, the last."""
+        """`leaf_numbers` of an output's tree as it acts. If a mask leaves it nothing, the last.
+
+        Where the fail-safe acts, it is -1.
+        """
         last = sum(1 for _ in leaves(self.tree_of(output).root)) - 1
-        return np.minimum(leaf_numbers(self.acting_root(output), rows), last)
+        reached = np.minimum(leaf_numbers(self.acting_root(output), rows), last)
+        return np.where(self.trips(rows), -1, reached)
 
     def columns(self, states: Array) -> Array:
         """States (m, n), and then each quantity's value in them, as on a first step."""
@@ -324,14 +340,20 @@ class Rule(Policy):
             actions[:, tree.outputs] = values_over(tree.root, rows, len(tree.outputs))
         for index, amount in self._amounts:
             actions[:, index] = amount.limited(actions[:, index])
+        if self.fail_safe:
+            actions[self.trips(rows)] = self.fail_safe.safe
         return actions
 
     def act_along(self, states: Array, lengths: Array, actions: Array | None = None) -> Array:
+        if own := self._unstacked:
+            return own.act_along(states[:, : self.task.first_earlier], lengths, actions)
         if actions is None and any(cell.output is not None for cell in self.cells):
             return self.wide.played(states, lengths)
         return self.wide.rule.act(self.wide.states(states, lengths, actions))
 
     def step(self, states: list[list[float]], memories: list[Memory]) -> list[list[float]]:
+        if own := self._unstacked:
+            return own.step([state[: self.task.first_earlier] for state in states], memories)
         if self.cells:
             return list(map(self.wide.step, states, memories))
         return [self.act_on(state) for state in states]
@@ -344,6 +366,8 @@ class Rule(Policy):
 
     def decide(self, row: list[float]) -> list[float]:
         """The action for one row of `columns`."""
+        if self.fail_safe and is_outside(self.watched, row):
+            return list(self.fail_safe.safe)
         if len(self.trees) == 1:
             action = value_at(self.acting_trees[0].root, row)
         else:
@@ -352,6 +376,13 @@ class Rule(Policy):
         for index, amount in self._amounts:
             action[index] = amount.limit(action[index])
         return action
+
+    @cached_property
+    def _unstacked(self) -> "Rule | None":
+        """A fail-safe must forget earlier frames too, so then the rule keeps them itself."""
+        from .memory import unstacked
+
+        return unstacked(self) if self.fail_safe and self.task.frames > 1 else None
 
     @cached_property
     def _amounts(self) -> list[tuple[int, Amount]]:

@@ -15,6 +15,7 @@ from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS
 from ..tasks.outputs import Amount
 from ..tasks.task import Task
 from .declarations import declarations_in
+from .declared_fail_safe import fail_safe_in
 from .expressions import ExpressionReader
 from .formulas import Sum
 from .model import Action, Branch, Formulas, Highest, Leaf, Node, Quantity, Rule, Tree
@@ -39,8 +40,8 @@ def parse_rule(text: str, task: Task) -> Rule:
 
 def parse_with_places(text: str, task: Task) -> tuple[Rule, Places]:
     reader = _RuleReader(text, task)
-    quantities, trees = reader.whole()
-    rule = Rule(tuple(trees), task, tuple(quantities), named_environment(text))
+    fail_safe, (quantities, trees) = fail_safe_in(text, task), reader.whole()
+    rule = Rule(tuple(trees), task, tuple(quantities), named_environment(text), fail_safe)
     return rule, reader.places(rule)
 
 

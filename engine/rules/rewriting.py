@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from ..tasks.outputs import Choice
 from .formulas import (
     AllOf,
     Among,
@@ -190,6 +191,21 @@ def with_quantities(rule: Rule, kept: Sequence[int]) -> Rule:
     moves = {old: Sum.column(new) for new, old in enumerate(kept, n) if new != old}
     shorter = replace(rule, quantities=tuple(rule.quantities[column - n] for column in kept))
     return substituted(shorter, moves) if moves else shorter
+
+
+def safe_leaf(rule: Rule, tree: Tree) -> Action | Formulas:
+    """What its fail-safe gives for a tree's outputs."""
+    assert rule.fail_safe
+    safe = [rule.fail_safe.safe[output] for output in tree.outputs]
+    if isinstance(rule.task.outputs[tree.outputs[0]], Choice):
+        return Action(int(safe[0]))
+    return Formulas(tuple(Sum((), value) for value in safe))
+
+
+def guarded_root(rule: Rule, output: int) -> Node:
+    """`Rule.acting_root` with the fail-safe as its first test, for states that are finite."""
+    root, tests = rule.acting_root(output), [test for each in rule.watched for test in each.tests]
+    return Branch(all_of(tests), root, safe_leaf(rule, rule.tree_of(output))) if tests else root
 
 
 def negated(test: Test) -> Test:

@@ -145,6 +145,10 @@ class RuleFile:
         return False
 
     def _reach(self, prefix: str) -> int:
-        words = (token for token in self.tokens if token.kind == "word")
-        indices = (alias_index(t.text.removesuffix("²"), prefix) or 0 for t in words)
+        words = [token.text for token in self.tokens if token.kind == "word"]
+        words += [
+            *self.declared.get("valid", ()),
+            *map(str, self.declared.get("safe", {}).values()),
+        ]
+        indices = (alias_index(word.removesuffix("²"), prefix) or 0 for word in words)
         return min(max(indices, default=0) + 1, MAX_FEATURES)

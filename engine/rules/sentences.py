@@ -41,8 +41,34 @@ def sentences(rule: Rule) -> tuple[Sentence, ...]:
             text = ", ".join(["otherwise"] * bool(number) + condition + [order])
             said.append(Sentence(f"{text[0].upper()}{text[1:]}.", root, number))
     ending = [*[f"{PASSED_OVER}."] * rule.task.masked, *_timing(rule, wording)]
+    ending += [fail_safe_sentence(rule)] if rule.fail_safe else []
     said[-1] = replace(said[-1], text=" ".join([said[-1].text, *ending]))
     return tuple(said)
+
+
+def fail_safe_sentence(rule: Rule) -> str:
+    """Of a rule that has one."""
+    assert rule.fail_safe
+    task, orders, faults = rule.task, [], []
+    inputs, outputs = spellings(task.feature_names, "s"), spellings(task.output_names, "a")
+    for index, (output, value) in enumerate(zip(task.outputs, rule.fail_safe.safe, strict=True)):
+        if isinstance(output, Amount):
+            orders.append(f"set {outputs[index]} to {measure(value, output.unit)}")
+        else:
+            verb = f"set {outputs[index]} to" if outputs[1:] else "choose"
+            orders.append(f"{verb} {action_spellings(task, index)[int(value)]}")
+    for column, *ends in rule.watched:
+        pairs = zip(("below", "above"), ends, strict=True)
+        unit = task.features[column].unit
+        if beyond := [f"{side} {measure(end, unit)}" for side, end in pairs if isfinite(end)]:
+            faults.append(f"{inputs[column]} is {' or '.join(beyond)}")
+    if not rule.watched:
+        return "Its fail-safe never acts, since it reads no input."
+    names = listed([inputs[each.column] for each in rule.watched], "or")
+    faults.insert(0, f"{names} is missing or not finite")
+    when = "; or ".join(f"if {fault}" for fault in faults)
+    afresh = " Memory then starts afresh." * bool(rule.cells or task.frames > 1)
+    return f"Above all, as a fail-safe, {listed(orders)} {when}.{afresh}"
 
 
 def _timing(rule: Rule, wording: Wording) -> Iterator[str]:

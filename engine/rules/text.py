@@ -6,6 +6,7 @@ from math import isfinite
 
 from ..tasks.outputs import Amount
 from .declarations import format_declarations
+from .declared_fail_safe import fail_safe_lines
 from .formulas import AllOf, Among, AnyOf, Call, Indicator, Inequality, Not, Part, Recall, Sum, Test
 from .model import Action, Branch, Formulas, Highest, Leaf, Node, Rule, Tree
 from .names import Scope, action_spellings, printable, spellings
@@ -20,6 +21,7 @@ def format_rule(rule: Rule) -> str:
     header = [f"# {printable(rule.environment)}"] if rule.environment else []
     header += [f"#: masked = true  # {PASSED_OVER}."] * rule.task.masked
     header += format_declarations(Timing.of(rule).declared(rule.task))
+    header += fail_safe_lines(rule.fail_safe, rule.task)
     return "\n".join([*header, *_Printer(rule).lines()]) + "\n"
 
 

@@ -32,28 +32,34 @@ class Timing:
 
     def declared(self, task: Task) -> dict[str, Any]:
         """As JSON values, by name wherever a name is not shared."""
-        initial: dict[str, str | float] = {}
-        for index, value in sorted(self.initial.items()):
-            output = task.outputs[index]
-            key = output.name if task.output_names.count(output.name) == 1 else f"a{index}"
-            if isinstance(output, Amount):
-                initial[key] = _plain(value)
-            elif output.actions.count(action := output.text(value)) == 1:
-                initial[key] = action
-            else:
-                initial[key] = int(value + task.first_actions[index])
-        period = {"period": _plain(self.period)} if self.period != 1 else {}
+        initial = declared_outputs(self.initial, task)
+        period = {"period": plain_number(self.period)} if self.period != 1 else {}
         return period | ({"initial": initial} if initial else {})
+
+
+def declared_outputs(values: Mapping[int, float], task: Task) -> dict[str, str | float]:
+    """Values of outputs, which go by their indices, in names."""
+    declared: dict[str, str | float] = {}
+    for index, value in sorted(values.items()):
+        output = task.outputs[index]
+        key = output.name if task.output_names.count(output.name) == 1 else f"a{index}"
+        if isinstance(output, Amount):
+            declared[key] = plain_number(value)
+        elif output.actions.count(action := output.text(value)) == 1:
+            declared[key] = action
+        else:
+            declared[key] = int(value + task.first_actions[index])
+    return declared
 
 
 def initial_values(declared: Mapping[str, str | float], task: Task) -> dict[int, float]:
     """The reverse of `Timing.declared`."""
     outputs = Vocabulary(task.output_names, "a", "output")
-    indices = {_only(outputs, name): value for name, value in declared.items()}
-    return {index: _initial(task, index, value) for index, value in indices.items()}
+    indices = {only_match(outputs, name): value for name, value in declared.items()}
+    return {index: output_value(task, index, value) for index, value in indices.items()}
 
 
-def _initial(task: Task, index: int, value: str | float) -> float:
+def output_value(task: Task, index: int, value: str | float) -> float:
     output = task.outputs[index]
     if isinstance(output, Amount):
         if isinstance(value, str) or output.limit(value) != value:
@@ -65,15 +71,15 @@ def _initial(task: Task, index: int, value: str | float) -> float:
     if not isinstance(value, str) and value - task.first_actions[index] in range(output.n_scores):
         return float(value - task.first_actions[index])
     word = value if isinstance(value, str) else f"{value:g}"
-    return float(_only(Values.of_choice(task, index), word))
+    return float(only_match(Values.of_choice(task, index), word))
 
 
-def _only(names: Vocabulary, word: str) -> int:
+def only_match(names: Vocabulary, word: str) -> int:
     found = names.matches(word, quoted=True)
     if len(found := found if len(found) == 1 else names.matches(word)) != 1:
         raise ShaplineError(names.complaint(word, found))
     return found[0]
 
 
-def _plain(value: float) -> float:
+def plain_number(value: float) -> float:
     return int(value) if value % 1 == 0 and abs(value) < 2**53 else float(value)

@@ -137,4 +137,4 @@ class Branches(QObject):
 def _reached(rule: Rule, rows: Array) -> list[Place]:
     by_root = [leaf_numbers(quantity.root, rows) for quantity in rule.quantities]
     by_root += [rule.leaves_reached(tree.outputs[0], rows) for tree in rule.trees]
-    return [(root, leaf) for root, found in enumerate(by_root) for leaf in set(found.tolist())]
+    return [(root, x) for root, found in enumerate(by_root) for x in set(found.tolist()) if x >= 0]

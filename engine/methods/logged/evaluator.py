@@ -101,6 +101,7 @@ class LogEvaluator(Evaluator):
 
     def judged(self, rule: Rule) -> Trial:
         """Of a rule on the log's own task."""
+        rule = self.guarded(rule)
         if known := next((t for t in self.candidates if t.rule.shape == rule.shape), None):
             return known
         errors = self.sample.errors(rule)

@@ -28,6 +28,7 @@ def refit_to_log(
 ) -> Extraction:
     """The rule as it was given competes too, so a refit does not make it worse."""
     log, wide, evaluator = agent.log, rule.wide, LogEvaluator(agent, settings, pool, job)
+    evaluator.fail_safe = rule.fail_safe
     evaluator.begin("Fitting the numbers")
     rows = fitted_rows(agent, Derived(log.task, (), rule.cells))
     states = wide.states(log.states, log.lengths, log.actions)[rows]
