@@ -16,6 +16,7 @@ from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
 from ..tasks.outputs import Amount
 from ..tasks.policy import Memory, Oracle, Policy
+from .info import info_columns, info_numbers, joined_info
 
 if TYPE_CHECKING:
     from ..environments.stepper import Stepper
@@ -30,6 +31,9 @@ class Episodes:
 
     If recorded, every step of each episode in turn: states (t, n), the actions taken in them
     (t, o), and rewards (t,). ``capped`` (e,) marks those that were ended for want of a time limit.
+    If asked for, ``info`` has its numbers at each observation, the last included: (t + e,) by key.
+    In a repair, ``penalties`` (e,) have been taken off the returns, and ``faults`` (e,) has the step
+    that each is for, or -1.
     """
 
     seeds: Array
@@ -40,6 +44,9 @@ class Episodes:
     actions: Array
     rewards: Array
     capped: Array = field(default_factory=lambda: np.zeros(0, bool))
+    info: dict[str, Array] = field(default_factory=dict)
+    penalties: Array = field(default_factory=lambda: np.zeros(0))
+    faults: Array = field(default_factory=lambda: np.zeros(0, int))
 
     @property
     def steps(self) -> int:
@@ -57,8 +64,10 @@ class Episodes:
 
     @classmethod
     def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
-        names = cls.__dataclass_fields__
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+        names = [name for name in cls.__dataclass_fields__ if name != "info"]
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        rows = [part.steps + len(part.seeds) for part in parts]
+        return cls(**arrays, info=joined_info([part.info for part in parts], rows))
 
 
 def run_episodes(
@@ -91,25 +100,32 @@ def run_policies(
     record: bool = False,
     on_block: Callable[[Episodes], None] | None = None,
     cut: int | None = None,
+    block: Callable[..., Episodes] | None = None,
 ) -> list[Episodes]:
-    """Several policies at once, each on its seeds. A search may ``cut`` episodes at some step."""
+    """Several policies at once, each on its seeds. A search may ``cut`` episodes at some step,
+    and give a ``block`` to stand in for `run_block`."""
     tasks = [
         (spec, policy, seeds[start : start + BLOCK], record, cut)
         for policy, seeds in runs
         for start in range(0, len(seeds), BLOCK)
     ]
-    blocks = iter(pool.map(run_block, tasks, job, on_block))
+    blocks = iter(pool.map(block or run_block, tasks, job, on_block))
     return [Episodes.joined([next(blocks) for _ in seeds[::BLOCK]]) for _, seeds in runs]
 
 
 def run_block(
-    spec: EnvSpec, policy: Policy, seeds: Sequence[int], record: bool, cut: int | None = None
+    spec: EnvSpec,
+    policy: Policy,
+    seeds: Sequence[int],
+    record: bool,
+    cut: int | None = None,
+    info: bool = False,
 ) -> Episodes:
     """Episodes in this process."""
     from .warm import steppers  # Gymnasium is imported only where environments run.
 
     with steppers(spec, len(seeds)) as envs:
-        return play(spec, envs, policy, seeds, record, cut)
+        return play(spec, envs, policy, seeds, record, cut, info)
 
 
 def play(
@@ -119,6 +135,7 @@ def play(
     seeds: Sequence[int],
     record: bool = False,
     cut: int | None = None,
+    info: bool = False,
 ) -> Episodes:
     """The episode loop. Each seed has an environment, and all step together, so that the policy
     acts on a batch.
@@ -138,11 +155,14 @@ def play(
             heartbeat()
     except (Exception, SystemExit) as error:
         raise user_failure(f"Resetting {spec.name}", error) from error
-    check_finite(spec, "an observation", np.array(states))
+    if not (has_fail_safe := bool(getattr(policy, "fail_safe", None))):
+        check_finite(spec, "an observation", np.array(states))
     episodes = [
         _Episode(env, state, policy.fresh_memory(int(seed)))
         for env, state, seed in zip(envs, states, seeds, strict=True)
     ]
+    for episode in episodes if info else ():
+        episode.reports.append(info_numbers(episode.env.reported))
     live, memories = episodes, [episode.memory for episode in episodes]
     while live:
         actions, states, going = policy.step(states, memories), [], []
@@ -151,12 +171,14 @@ def play(
                 state, reward, ended = episode.env.step(action)
                 if record:
                     episode.trail += (*episode.state, *action, reward)
+                if info:
+                    episode.reports.append(info_numbers(episode.env.reported))
                 episode.state = state
                 episode.total += reward
                 if may_diverge and not sum(map(abs, state)) + abs(episode.total) < _DIVERGED:
                     episode.total = -_DIVERGED
                 elif not (ended or episode.env.steps == cut):
-                    if not isfinite(sum(state)):
+                    if not (isfinite(sum(state)) or has_fail_safe):
                         check_finite(spec, "an observation", np.array(state))
                     states.append(state)
                     going.append(episode)
@@ -179,6 +201,7 @@ def play(
         trail[:, n:-1],
         trail[:, -1],
         np.array([env.capped for env in envs]),
+        info_columns([report for episode in episodes for report in episode.reports]),
     )
 
 
@@ -191,6 +214,7 @@ class _Episode:
     memory: Memory
     total: float = 0.0
     trail: list[float] = field(default_factory=list)
+    reports: list[dict[str, float]] = field(default_factory=list)
 
 
 def check_finite(spec: EnvSpec, what: str, values: Array) -> None:

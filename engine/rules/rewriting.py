@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from ..tasks.outputs import Choice
 from .formulas import (
     AllOf,
     Among,
@@ -72,7 +73,7 @@ def with_sums(rule: Rule, new: Rewrite) -> Rule:
 
     quantities = tuple(Quantity(q.name, in_node(q.root, "definition")) for q in rule.quantities)
     trees = tuple(Tree(tree.outputs, in_node(tree.root, "formula")) for tree in rule.trees)
-    return Rule(trees, rule.task, quantities, rule.environment)
+    return replace(rule, trees=trees, quantities=quantities)
 
 
 def with_parts(rule: Rule, change: PartChange) -> Rule:
@@ -81,7 +82,7 @@ def with_parts(rule: Rule, change: PartChange) -> Rule:
     def in_node(node: Node) -> Node:
         match node:
             case Branch(test, then, otherwise):
-                return Branch(_test_with_parts(test, change), in_node(then), in_node(otherwise))
+                return Branch(test_with_parts(test, change), in_node(then), in_node(otherwise))
             case Formulas(forms):
                 return Formulas(tuple(sum_with_parts(form, change) for form in forms))
             case Highest(actions, scores):
@@ -105,11 +106,11 @@ def _changed(part: Part, change: PartChange) -> Part:
     if isinstance(part, Call):
         return replace(part, arguments=tuple(sum_with_parts(x, change) for x in part.arguments))
     if isinstance(part, Indicator):
-        return Indicator(_test_with_parts(part.test, change), part.state)
+        return Indicator(test_with_parts(part.test, change), part.state)
     return part
 
 
-def _test_with_parts(test: Test, change: PartChange) -> Test:
+def test_with_parts(test: Test, change: PartChange) -> Test:
     match test:
         case Inequality(form, relation):
             return Inequality(sum_with_parts(form, change), relation)
@@ -118,8 +119,8 @@ def _test_with_parts(test: Test, change: PartChange) -> Test:
             assert isinstance(changed, int | Recall)
             return replace(test, column=changed)
         case Not(inner):
-            return Not(_test_with_parts(inner, change))
-    return type(test)(tuple(_test_with_parts(inner, change) for inner in test.tests))
+            return Not(test_with_parts(inner, change))
+    return type(test)(tuple(test_with_parts(inner, change) for inner in test.tests))
 
 
 def sums_of(rule: Rule) -> list[tuple[Sum, Role]]:
@@ -190,6 +191,21 @@ def with_quantities(rule: Rule, kept: Sequence[int]) -> Rule:
     moves = {old: Sum.column(new) for new, old in enumerate(kept, n) if new != old}
     shorter = replace(rule, quantities=tuple(rule.quantities[column - n] for column in kept))
     return substituted(shorter, moves) if moves else shorter
+
+
+def safe_leaf(rule: Rule, tree: Tree) -> Action | Formulas:
+    """What its fail-safe gives for a tree's outputs."""
+    assert rule.fail_safe
+    safe = [rule.fail_safe.safe[output] for output in tree.outputs]
+    if isinstance(rule.task.outputs[tree.outputs[0]], Choice):
+        return Action(int(safe[0]))
+    return Formulas(tuple(Sum((), value) for value in safe))
+
+
+def guarded_root(rule: Rule, output: int) -> Node:
+    """`Rule.acting_root` with the fail-safe as its first test, for states that are finite."""
+    root, tests = rule.acting_root(output), [test for each in rule.watched for test in each.tests]
+    return Branch(all_of(tests), root, safe_leaf(rule, rule.tree_of(output))) if tests else root
 
 
 def negated(test: Test) -> Test:
