@@ -15,6 +15,7 @@ from shapline.engine.core.workers import WorkerPool
 from shapline.engine.environments.make import describe
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.rollouts.episodes import run_episodes
+from shapline.engine.rollouts.playback import record
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.scores.scorecard import Score, Scorecard
 from shapline.engine.tasks.features import Feature
@@ -247,3 +248,14 @@ def test_a_parameter_that_changes_nothing_has_no_effect_and_is_never_good(cart_p
     assert (idle.tone, idle.effect, felt.tone, felt.effect) == ("warning", False, "good", True)
     assert idle.findings[0].startswith("x_threshold had no effect")
     assert "as good as" not in " ".join(idle.findings)
+
+
+@pytest.mark.parametrize(("factor", "value"), [(Noise(), 300), (Delay(), 3)])
+def test_a_played_case_is_the_sweeps_own_and_no_policy_differs_from_itself(pool, factor, value):
+    spec = EnvSpec("CartPole-v1", max_steps=100)
+    rule = parse_rule("if s2 + s3 > 0: a1 else: a0", describe(spec, pool).task)
+    level = run_sweep(spec, rule, rule, Sweep(factor, 0, value, 2, 2), pool, Job())[-1]
+    score = level.scorecard.rule
+    track = record(spec, rule, rule, score.worst_seed, level.stressor).tracks[0]
+    assert track.rewards.sum() == score.worst < 100
+    assert not track.disagreements(rule.task).any()
