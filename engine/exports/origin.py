@@ -39,8 +39,7 @@ class Origin:
     used, and a command that repeats it from ``project_file``. That needs trust if the agent
     ``is_function``. The ``reference`` is what the rule is compared with. A rule from a ``log``
     has ``held_out`` scores, and no ``scorecard``. ``stem`` names the file that is written.
-    The ``project`` has the rest of the evidence.
-    ``files`` are those whose hashes the report gives.
+    The ``project`` has the rest of the evidence. ``files`` are those whose hashes the report gives.
     """
 
     agent: str = ""
@@ -100,8 +99,8 @@ class Origin:
             reference,
             project.log,
             project.held_out(result),
-            project,
-            (*filter(None, [file]), *code),
+            project=project,
+            files=(*filter(None, [file]), *code),
         )
 
 

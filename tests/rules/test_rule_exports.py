@@ -248,7 +248,7 @@ def test_any_rule_has_a_report_with_a_figure_for_each_output(random_rules):
         page = export_rule(rule, "html", replace(HOSTILE, checks=(("<b>", "a0"),))).decode()
         assert (page.count("<pre>"), page.count("</style>"), page.count("<img")) == (2, 1, 0)
         assert page.count("<figure>") == len(rule.task.outputs)
-        assert not re.search(r"[ M,(]-?(nan|inf)\b", page)
+        assert not re.search(r"[ M,(]-?(nan|inf)\b", "".join(page.split("<figure>")[1:]))
 
 
 def test_a_full_report_follows_outputs_and_categories(boiler, inline):

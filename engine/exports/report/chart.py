@@ -154,7 +154,7 @@ def _explain(figure: "Figure", marks: Iterable[Mark], columns: int) -> None:
     from matplotlib.lines import Line2D
 
     if keys := list(marks):
-        figure.legend(
+        figure.legend(  # type: ignore[call-overload]  # Its stubs lack the outside places.
             [Line2D([], [], **mark.style) for mark in keys],  # type: ignore[arg-type]
             [fitted(mark.label, 28) for mark in keys],
             loc="outside lower left",
