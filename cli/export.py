@@ -1,6 +1,7 @@
 """``shapline export``: a rule as a file for another program."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,7 +23,8 @@ def export(
         Option(
             "--format",
             metavar="F",
-            help="text, python, c, json, onnx, latex or html. Default: by the output's suffix.",
+            help="text, python, c, st, matlab, vectors, runner, json, onnx, latex or html. "
+            "Default: by the output's suffix.",
         ),
     ] = None,
     output: Annotated[
@@ -31,23 +33,34 @@ def export(
     simplify: Annotated[
         bool, Option("--simplify", help="Leave out branches and scores that can never fire.")
     ] = False,
+    fixed: Annotated[bool, Option("--fixed", help="Write C with integers only.")] = False,
 ) -> None:
-    """Write a rule as text, Python, C, JSON, ONNX or LaTeX, or write a report on it in HTML."""
+    """Write a rule as text, as code for a controller, as test vectors, or as a report in HTML."""
     from ..engine.core.errors import ShaplineError
     from ..engine.core.files import atomic_write, check_writable
     from ..engine.core.workers import WorkerPool
-    from ..engine.exports.formats import FORMATS, export_rule, format_of
+    from ..engine.exports.formats import (
+        FORMATS,
+        export_notes,
+        export_rule,
+        format_of,
+        in_fixed_point,
+    )
     from .opening import open_source
 
-    format = format or (format_of(output) if output and output.suffix else "text")
+    format = format or (format_of(output) if output and output.suffix else "c" if fixed else "text")
     if format is None:
         raise ShaplineError(f"Give --format for {output}. Choose from: {', '.join(FORMATS)}.")
+    format = in_fixed_point(format.lower()) if fixed else format.lower()
     with WorkerPool(1) as pool:
         opened = open_source(rule, setup, pool, "rule")
     chosen = _simplified(opened.required_rule()) if simplify else opened.required_rule()
-    content = export_rule(chosen, format.lower(), opened.origin)
+    origin = replace(opened.origin, stem=output.stem if output and str(output) != "-" else "")
+    content = export_rule(chosen, format, origin)
+    for note in export_notes(chosen, format, origin):
+        tell(note)
     if output is None or str(output) == "-":
-        if FORMATS[format.lower()].binary and sys.stdout.isatty():
+        if FORMATS[format].binary and sys.stdout.isatty():
             raise ShaplineError(f"{format} is a binary format. Give a file with -o.")
         sys.stdout.buffer.write(content)
         return

@@ -36,10 +36,12 @@ def named_input_notes(task: Task) -> Iterator[str]:
         yield mask_note(task, "The list of can_ inputs")
 
 
-def memory_note(rule: Rule, start: str) -> str:
+def memory_note(rule: Rule, start: str, floats: bool = True) -> str:
     """``start`` says how to begin an episode."""
     pace = f", every {format_number(rule.period)} s" * (rule.period != 1)
-    lasting = " A NaN stays in a smoothed value or a total until then." * (not rule.fail_safe)
+    lasting = " A NaN stays in a smoothed value or a total until then." * (
+        floats and not rule.fail_safe
+    )
     return (
         f"Memory: the rule remembers earlier steps, so run it exactly once at each step{pace}. "
         f"At the start of each episode, and after a gap in time, {start}.{lasting}"

@@ -18,6 +18,7 @@ from .origin import Origin, header_lines, nan_note
 from .program import MASK_WORDS, MEMORY_WORDS, WIDTH, Program
 
 BLOCK = "ShaplineRule"
+_LARGEST = "1.7976931348623157E308"
 
 _TYPES = """
     any array bcd bit bool byte char date date_and_time dint dt dword int ldate ldt lint lreal ltime
@@ -106,7 +107,7 @@ class StructuredText(Program):
     AND, OR, NOT, INDICATOR = "AND", "OR", "NOT ({})", "SEL({}, LREAL#0.0, LREAL#1.0)"
     IF, ELSE_IF, ELSE, END_IF = ("IF ", " THEN"), ("ELSIF ", " THEN"), "ELSE", ("END_IF;",)
     ASSIGN, EQUALS, KEPT = (" := ", ";"), "=", "kept_{}"
-    INFINITY, FINITE = "1.7976931348623157E308", "{0} - {0} = 0.0"
+    INFINITY, FINITE = _LARGEST, f"ABS({{}}) <= {_LARGEST}"
     AS_NUMBER, FUNCTION_PREFIX = "DINT_TO_LREAL({})", "shapline_"
     DEFINITIONS: ClassVar[Mapping[str, str]] = {
         name: _function(f"shapline_{name}", *source) for name, source in _FUNCTIONS.items()
