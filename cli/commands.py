@@ -14,6 +14,7 @@ from .predict import predict
 from .refit import refit
 from .study import study
 from .train import train
+from .verify import verify
 from .window import open_window
 
 
@@ -35,6 +36,7 @@ COMMANDS = (
     evaluate,
     export,
     check,
+    verify,
     study,
 )
 

@@ -15,6 +15,7 @@ from .options import (
     Inputs,
     Outputs,
     ProjectFile,
+    Require,
     Seed,
     Setup,
     Time,
@@ -64,6 +65,7 @@ def extract(
         Literal["plain", "scores"] | None,
         Option("--form", case_sensitive=False, help="Default: plain, wherever it plays as well."),
     ] = None,
+    require: Require = None,
     max_terms: Annotated[
         int | None, Option("--max-terms", metavar="N", min=0, help="The largest rule to consider.")
     ] = None,
@@ -122,13 +124,14 @@ def extract(
                 states=count,
                 episodes=episodes,
                 form=form,
+                requirements=tuple(require or ()),
             )
             tell_notes(opened)
             with watched_job(stoppable=True) as job:
                 extraction = run_extraction(loaded.agent, environment, settings, pool, job)
 
     result = Result(extraction, extraction.rule, extraction.scorecard, installed_versions())
-    save_and_print(Project(loaded, (result,), 0), output, as_json)
+    save_and_print(Project(loaded, (), 0).with_result(result), output, as_json)
 
 
 def _indices(names: str, task: "Task") -> tuple[int, ...]:

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 from typer import Argument, Option
 
@@ -35,6 +35,14 @@ Seed = Annotated[
 ]
 Episodes = Annotated[
     int, Option("--episodes", metavar="N", min=1, max=1_000_000, help="How many episodes to score.")
+]
+Require = Annotated[
+    list[str] | None,
+    Option(
+        "--require",
+        metavar="R",
+        help='A requirement over whole episodes, such as "always water_C < 90". Repeatable.',
+    ),
 ]
 Workers = Annotated[
     int | None,
@@ -154,6 +162,20 @@ def with_setup(command: Callable[..., None]) -> Callable[..., None]:
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {p.name: p.annotation for p in parameters}
     return expanded
+
+
+def setup_words(setup: Setup) -> list[str]:
+    """The options that give this setup again."""
+    words: list[str] = []
+    for name, hint in get_type_hints(Setup, include_extras=True).items():
+        value, option = getattr(setup, name), hint.__metadata__[0]
+        on, _, off = option.default.partition("/")  # In Annotated, Typer keeps the name there.
+        if isinstance(value, bool):
+            words += filter(None, [on if value else off])
+        elif value is not None:
+            each = value if isinstance(value, list) else [value]
+            words += (word for item in each for word in (on, str(item)))
+    return words
 
 
 def keyword_arguments(pairs: Iterable[str], option: str) -> dict[str, Any]:

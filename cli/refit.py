@@ -14,6 +14,7 @@ from .options import (
     Inputs,
     Outputs,
     ProjectFile,
+    Require,
     RuleSource,
     Seed,
     Setup,
@@ -50,9 +51,11 @@ def refit(
         Option(
             "--method",
             case_sensitive=False,
-            help="Fit to the agent, or to return. Default: faithful if there is an agent.",
+            help="Fit to the agent, or to return. Default: faithful if there is an agent and no "
+            "--require.",
         ),
     ] = None,
+    require: Require = None,
     output: ProjectFile = None,
     budget: Annotated[
         str | None,
@@ -79,12 +82,14 @@ def refit(
         raise ShaplineError("A rule is fitted to an agent or to a log. Give --agent or --log.")
     if columns != type(columns)() and not (agent or logs):
         raise ShaplineError("Columns are named for a log. Give it with --log.")
-    settings = Settings(seed=seed, budget=budget_steps(budget), episodes=episodes)
+    settings = Settings(
+        seed=seed, budget=budget_steps(budget), episodes=episodes, requirements=tuple(require or ())
+    )
     with WorkerPool(workers) as pool:
         opened, teacher = _open(rule, logs or ([agent] if agent else []), columns, setup, pool)
         if output:
             check_writable(output, (*opened.inputs, *(teacher.inputs if teacher else ())))
-        plan = RefitPlan.of(opened, teacher, method, pool)
+        plan = RefitPlan.of(opened, teacher, method, pool, repairs=bool(require))
         if teacher or opened.loaded:
             tell_notes(teacher or opened)
         with watched_job(stoppable=True) as job:

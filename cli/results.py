@@ -20,6 +20,7 @@ from ..engine.scores.scorecard import Score
 from ..engine.scores.scoring import reference_of
 from .held_out import held_out_json, print_held_out, print_sizes
 from .output import print_json, tell
+from .requirements import evidence_json, print_side_by_side, verification_json
 from .scores import print_scorecard, print_trade_off, score_json, scorecard_json, trade_off_json
 from .words import branches_json, print_reasons, print_sentences, rule_json, shares_json
 
@@ -88,6 +89,11 @@ def _print_as_json(project: Project, extraction: Extraction, before: Before | No
         "reason": extraction.trade_off.reason,
         "trade_off": trade_off_json(extraction.trade_off),
     }
+    theirs, ours = project.verification_of(None), project.verification_of(rule)
+    result["requirements"] = [evidence_json(each) for each in ours.evidence] if ours else []
+    if theirs:
+        result["verification"] = verification_json(ours) if ours else None
+        result["agent_verification"] = verification_json(theirs)
     if before:
         result["rule_before"] = format_rule(before[0])
         if isinstance(score := before[1], Score):
@@ -127,5 +133,7 @@ def _print_as_text(project: Project, extraction: Extraction, before: Before | No
     else:
         assert not isinstance(earlier, LogScores)
         print_scorecard(extraction.agent_scorecard, rule.task, earlier)
+    if evidence := tuple(filter(None, map(project.verification_of, (None, rule)))):
+        print_side_by_side(evidence, reference.label)
     for remark in extraction.remarks:
         print(remark)

@@ -11,21 +11,26 @@ if TYPE_CHECKING:
     from .api.functions import check, evaluate, explain, export, extract, refit
     from .api.loading import load
     from .api.policies import Agent, Rule
+    from .api.requirements import search_failures, verify
     from .checks.proofs import Verdict
     from .core.errors import ShaplineError
+    from .requirements.evidence import Verification
     from .scores.held_out import LogScores
     from .scores.scorecard import Score, Scorecard
     from .shapley.explanation import Explanation
+    from .trials.failures import FailureSearch
 
 __all__ = [
     "Agent",
     "Explanation",
+    "FailureSearch",
     "LogScores",
     "Rule",
     "Score",
     "Scorecard",
     "ShaplineError",
     "Verdict",
+    "Verification",
     "check",
     "evaluate",
     "explain",
@@ -33,11 +38,16 @@ __all__ = [
     "extract",
     "load",
     "refit",
+    "search_failures",
+    "verify",
 ]
 
 _HOMES = {
     **dict.fromkeys(["check", "evaluate", "explain", "export", "extract"], ".api.functions"),
     "refit": ".api.functions",
+    **dict.fromkeys(["search_failures", "verify"], ".api.requirements"),
+    "FailureSearch": ".trials.failures",
+    "Verification": ".requirements.evidence",
     "load": ".api.loading",
     "Agent": ".api.policies",
     "Rule": ".api.policies",

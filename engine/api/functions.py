@@ -3,9 +3,8 @@
 import os
 import warnings
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,6 @@ from ..agents.stacked import trained
 from ..checks.proofs import Verdict, check_rule
 from ..core.errors import ShaplineError
 from ..core.files import atomic_write, check_writable
-from ..core.job import Job
-from ..core.progress import watched_job
 from ..environments.make import describe
 from ..exports.formats import FORMATS, export_rule, format_of
 from ..exports.origin import Origin
@@ -36,10 +33,11 @@ from ..scores.scoring import score_agent, score_policy
 from ..shapley.explanation import Explanation
 from ..tasks.matching import check_fits
 from ..tasks.task import Task
+from .arguments import job_for, opened_from, texts_of, whole
 from .environments import Environment, pool_for
-from .loading import Titles, load, rule_beside
+from .loading import Titles, rule_beside
 from .observations import as_states, is_stack
-from .policies import Agent, Rule
+from .policies import Rule
 
 
 def explain(
@@ -56,9 +54,9 @@ def explain(
     Given states are as ``predict`` takes them. They are both the background and the states
     explained, in order. For an agent on stacked frames they are one episode's, or whole stacks.
     """
-    opened = _opened(agent)
+    opened = opened_from(agent)
     loaded = opened.trusted_agent()
-    count, seed = _whole("count", count, 1), _whole("seed", seed, 0)
+    count, seed = whole("count", count, 1), whole("seed", seed, 0)
     with pool_for(loaded.environment, workers, loaded.agent) as pool:
         if states is None:
             opened.trusted_environment()
@@ -71,7 +69,7 @@ def explain(
             states = loaded.task.framed(states, np.array([len(states)]))
             if not (len(states) and np.isfinite(states).all()):
                 raise ShaplineError("states must have at least one row, and only finite numbers.")
-        with closing(loaded.agent), _job(progress) as job:
+        with closing(loaded.agent), job_for(progress) as job:
             return explain_agent(loaded.agent, loaded.environment, pool, job, states, count, seed)
 
 
@@ -85,6 +83,7 @@ def extract(
     env: Environment | None = None,
     method: str = "faithful",
     form: Form | None = None,
+    require: str | Iterable[str] = (),
     max_terms: int | None = None,
     budget: int | None = None,
     features: Iterable[str | int] | None = None,
@@ -99,27 +98,31 @@ def extract(
     rows. With an environment, a rule is played for ``episodes`` episodes.
     method: the name of any registered method.
     form: "plain" or "scores". By default plain, wherever that plays as well.
+    require: requirements over whole episodes. "tuned" meets them first, and others verify them.
     budget: environment steps before that. features: those that the rule may read, by name or
     index. workers: processes, by default one per core. 0 runs everything in this one.
     progress: show it on standard error.
     """
     given = {"inputs": inputs, "outputs": outputs, "time": time, "episode": episode, "env": env}
-    opened = _opened(agent, **{name: value for name, value in given.items() if value is not None})
+    opened = opened_from(
+        agent, **{name: value for name, value in given.items() if value is not None}
+    )
     loaded = opened.trusted_agent()
     settings = Settings(
         method=str(method),
-        seed=_whole("seed", seed, 0),
-        max_terms=None if max_terms is None else _whole("max_terms", max_terms, 0),
-        budget=None if budget is None else _whole("budget", budget, 1),
+        seed=whole("seed", seed, 0),
+        max_terms=None if max_terms is None else whole("max_terms", max_terms, 0),
+        budget=None if budget is None else whole("budget", budget, 1),
         features=None if features is None else _indices(features, loaded.task),
-        episodes=_whole("episodes", episodes, 1),
+        episodes=whole("episodes", episodes, 1),
         form=form,
+        requirements=texts_of(require),
     )
     spec = opened.environment_to_fit_in()
     with (
         pool_for(spec, workers, loaded.agent) as pool,
         closing(loaded.agent),
-        _job(progress) as job,
+        job_for(progress) as job,
     ):
         extraction = run_extraction(loaded.agent, spec, settings, pool, job)
     if extraction.scorecard:
@@ -127,7 +130,7 @@ def extract(
     elif extraction.held_out and extraction.held_out.standing == "not explained":
         warnings.warn(extraction.held_out.verdict, stacklevel=2)
     result = Result(extraction, extraction.rule, extraction.scorecard, installed_versions())
-    project = Project(loaded, (result,), 0)
+    project = Project(loaded, (), 0).with_result(result)
     return Rule(replace(opened, rule=result.rule, project=project, origin=Origin.of(project)))
 
 
@@ -136,6 +139,7 @@ def refit(
     agent: Any = None,
     *,
     method: str | None = None,
+    require: str | Iterable[str] = (),
     budget: int | None = None,
     episodes: int = 100,
     seed: int = 0,
@@ -146,20 +150,26 @@ def refit(
 
     agent: an agent or a log, by default the rule's own. With none, the new rule's scorecard
     compares it with the rule before. method: "faithful" fits to the agent, and is the default if
-    there is one. "tuned" fits to return. The rest are as in `extract`.
+    there is one. "tuned" fits to return, and is the default with ``require``, for which it may add
+    guards. The rest are as in `extract`.
     """
     settings = Settings(
-        seed=_whole("seed", seed, 0),
-        budget=None if budget is None else _whole("budget", budget, 1),
-        episodes=_whole("episodes", episodes, 1),
+        seed=whole("seed", seed, 0),
+        budget=None if budget is None else whole("budget", budget, 1),
+        episodes=whole("episodes", episodes, 1),
+        requirements=texts_of(require),
     )
-    teacher = None if agent is None else _opened(agent)
+    teacher = None if agent is None else opened_from(agent)
     is_file = isinstance(rule, str | os.PathLike)
     opened = _with_rule(rule_beside(rule, teacher) if teacher and is_file else rule)
     loaded = teacher.trusted_agent() if teacher else opened.loaded
     spec = opened.environment or (teacher.environment if teacher else None)
-    with pool_for(spec, workers, loaded.agent if loaded else None) as pool, _job(progress) as job:
-        refitted = RefitPlan.of(opened, teacher, method, pool).run(settings, pool, job)
+    with (
+        pool_for(spec, workers, loaded.agent if loaded else None) as pool,
+        job_for(progress) as job,
+    ):
+        plan = RefitPlan.of(opened, teacher, method, pool, repairs=bool(settings.requirements))
+        refitted = plan.run(settings, pool, job)
     project = refitted.project
     opened = replace(
         opened,
@@ -182,15 +192,15 @@ def evaluate(
     progress: bool = True,
 ) -> Score:
     """The returns of an agent or a rule in the real environment, on consecutive seeds."""
-    seeds = report_seeds(_whole("episodes", episodes, 1), _whole("first_seed", first_seed, 0))
-    opened = _opened(policy)
+    seeds = report_seeds(whole("episodes", episodes, 1), whole("first_seed", first_seed, 0))
+    opened = opened_from(policy)
     spec = opened.trusted_environment()
     if rule := opened.rule:
-        with pool_for(spec, workers) as pool, _job(progress) as job:
+        with pool_for(spec, workers) as pool, job_for(progress) as job:
             check_fits(rule.task, describe(spec, pool).task, "This rule", spec.name)
             return _warned(score_policy(spec, rule, seeds, pool, job))
     agent = opened.trusted_agent().agent
-    with pool_for(spec, workers, agent) as pool, closing(agent), _job(progress) as job:
+    with pool_for(spec, workers, agent) as pool, closing(agent), job_for(progress) as job:
         return _warned(score_agent(spec, agent, seeds, pool, job))
 
 
@@ -238,31 +248,11 @@ def _warned(score: Score) -> Score:
     return score
 
 
-def _job(progress: bool) -> AbstractContextManager[Job]:
-    return watched_job() if progress else Job()
-
-
-def _opened(source: Any, **options: Any) -> Opened:
-    if not isinstance(source, Agent | Rule):
-        return load(source, **options)._opened
-    if options:
-        raise ShaplineError(f"This is already loaded. Give {', '.join(options)} to load instead.")
-    return source._opened
-
-
 def _with_rule(source: Any) -> Opened:
-    opened = _opened(source)
+    opened = opened_from(source)
     if opened.rule is None:
         raise ShaplineError("This is an agent, not a rule. Get a rule with extract(agent).")
     return opened
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    """A float such as 1e6 will do."""
-    is_number = isinstance(value, Real)
-    if not (is_number and least <= value < 2**63 and value % 1 == 0):
-        raise ShaplineError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
 
 
 def _indices(features: Iterable[str | int], task: Task) -> tuple[int, ...]:

@@ -11,6 +11,7 @@ from ..agents.stacked import trained
 from ..core.errors import ShaplineError
 from ..opening.opened import Opened
 from ..opening.quantities import with_quantities_renamed
+from ..requirements.evidence import Verification
 from ..rules.memory import unstacked
 from ..rules.sentences import sentences
 from ..rules.text import format_rule
@@ -53,6 +54,12 @@ class _Acting:
         With several outputs, an action is ``output.action``.
         """
         return self._policy.task.score_names
+
+    @property
+    def verification(self) -> Verification | None:
+        """The evidence for its project's requirements, if it has been verified."""
+        project = self._opened.project
+        return project.verification_of(self._opened.rule) if project else None
 
     @property
     def notes(self) -> tuple[str, ...]:

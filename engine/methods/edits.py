@@ -113,8 +113,14 @@ def best_edit(
 
 
 def anchors(episodes: Episodes, count: int, random: np.random.Generator) -> Array:
-    """States for edits to aim at, most of them from the poor episodes."""
+    """States for edits to aim at, most of them from the poor episodes, and there from shortly
+    before a fault."""
     returns = episodes.returns
     shortfalls = np.maximum(returns.mean() - returns, 0) + 0.1 * returns.std() + 1e-12
     odds = np.repeat(shortfalls / episodes.lengths, episodes.lengths)
+    if len(episodes.faults):
+        faults = np.repeat(np.where(episodes.faults < 0, np.nan, episodes.faults), episodes.lengths)
+        lead = faults + np.repeat(episodes.starts, episodes.lengths) - np.arange(len(odds))
+        focus = np.where(lead >= 0, 1 / (1 + abs(lead)), 0)
+        odds *= 1 + np.repeat(episodes.lengths, episodes.lengths) * focus
     return random.choice(episodes.states, count, p=odds / odds.sum())

@@ -132,7 +132,14 @@ class Evaluator:
             if not affordable:
                 raise OutOfSteps
             results += run_policies(
-                self.spec, affordable, self.pool, self.job, record, self._count, cut or self.longest, self._block
+                self.spec,
+                affordable,
+                self.pool,
+                self.job,
+                record,
+                self._count,
+                cut or self.longest,
+                self._block,
             )
         return results
 
@@ -176,7 +183,9 @@ class Evaluator:
         standard = self.standard
         if standard.imitating:
             parts = self._play_shared(self._agent, len(standard.agent_returns), episodes, False)
-            standard.agent_returns = np.concatenate([standard.agent_returns, *(part.returns for part in parts)])
+            standard.agent_returns = np.concatenate(
+                [standard.agent_returns, *(part.returns for part in parts)]
+            )
         played = self._play_shared(trial.rule, len(trial.returns), episodes, record)
         longer = trial.with_episodes(played)
         trial.returns, trial.penalties = longer.returns, longer.penalties

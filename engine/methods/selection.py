@@ -1,14 +1,14 @@
 """The choice among candidates, and its reason. Nothing here runs an environment."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..rollouts.episodes import BLOCK
+from ..rollouts.episodes import BLOCK, Episodes
 from ..rules.formulas import Call
 from ..rules.model import Rule
 from ..rules.rewriting import sums_of
@@ -30,12 +30,27 @@ class Trial:
     """A rule, its agreement on the agent's states, and its returns on the first shared seeds.
 
     ``rounding`` gives the rule as it was fitted, rounded to change a given share of its actions.
+    In a repair, ``penalties`` have been taken off the returns.
     """
 
     rule: Rule
     agreement: float
     rounding: Callable[[float], Rule] | None = None
     returns: Array = field(default_factory=lambda: np.empty(0))
+    penalties: Array = field(default_factory=lambda: np.empty(0))
+
+    def untried(self) -> "Trial":
+        return Trial(self.rule, self.agreement, self.rounding)
+
+    def with_episodes(self, played: Sequence[Episodes]) -> "Trial":
+        returns = np.concatenate([self.returns, *(part.returns for part in played)])
+        penalties = np.concatenate([self.penalties, *(part.penalties for part in played)])
+        return replace(self, returns=returns, penalties=penalties)
+
+    @property
+    def unpenalised(self) -> Array:
+        """Its returns as the environment gave them. Any that came before the repair are first."""
+        return self.returns + np.pad(self.penalties, (len(self.returns) - len(self.penalties), 0))
 
     @property
     def mean(self) -> float:
@@ -90,6 +105,7 @@ class Standard:
 
     After ``enough`` episodes a rule counts as fully validated. ``form`` is the one asked for.
     A log has no returns. There ``worth`` weighs a rule's mistakes against its length.
+    In a repair, an episode that breaks a requirement has a penalty of ``price`` or more.
     """
 
     agent_returns: Array
@@ -97,6 +113,10 @@ class Standard:
     form: Form | None = None
     imitating: bool = True
     worth: Callable[[Trial], float] | None = None
+    price: float | None = None
+
+    def violations(self, trial: Trial) -> int:
+        return 0 if self.price is None else int((trial.penalties >= self.price).sum())
 
     def holds(self, trial: Trial, reference: Array) -> bool:
         """Whether its return is within noise of the reference's.
@@ -163,6 +183,8 @@ def select(trials: Sequence[Trial], standard: Standard, form: Form | None = None
             "No larger rule mends enough of its mistakes on the validation rows, term for term."
         )
         return Selection(choice, choice, reason)
+    if standard.price is not None:
+        return _requirements_first(trials, standard, form)
     if (form := form or standard.form) is None:
         other = select(trials, standard, "scores")
         if not any(trial.is_plain for trial in trials):
@@ -177,6 +199,18 @@ def select(trials: Sequence[Trial], standard: Standard, form: Form | None = None
     proven = list(filter(standard.is_proven, trials))
     is_sound = selection.choice in proven or not proven
     return selection if is_sound else favourite(proven, standard, form)
+
+
+def _requirements_first(
+    trials: Sequence[Trial], standard: Standard, form: Form | None
+) -> Selection:
+    """No return makes up for a violation, if a fully validated rule has had none."""
+    trials = of_form(trials, form or standard.form or "scores")
+    clean = [trial for trial in trials if not standard.violations(trial)]
+    among = clean if any(map(standard.is_proven, clean)) else trials
+    choice, yardstick, _ = select(among, replace(standard, price=None), form)
+    reason = "It kept best to the requirements in the search. Return, and then size, came after."
+    return Selection(choice, yardstick, reason)
 
 
 def of_form(trials: Sequence[Trial], form: Form) -> list[Trial]:
@@ -241,7 +275,7 @@ def trade_off(
 def _candidate(trial: Trial, standard: Standard) -> Candidate:
     """A rule that ran on few seeds has its mean corrected for how hard those were, as far as its
     returns follow the agent's (a control variate)."""
-    returns, theirs = trial.returns, standard.agent_returns[: len(trial.returns)]
+    returns, theirs = trial.unpenalised, standard.agent_returns[: len(trial.returns)]
     if standard.imitating and len(returns) == len(theirs) >= 5 and theirs.std() > 0:
         slope = np.clip(np.cov(returns, theirs)[0, 1] / theirs.var(ddof=1), 0, 1)
         returns = returns - slope * (theirs.mean() - standard.agent_returns.mean())

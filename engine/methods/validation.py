@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -65,20 +64,20 @@ def start_afresh(evaluator: Evaluator, episodes: int, favourites: Sequence[Trial
     close.sort(key=lambda trial: (not standard.is_proven(trial), -trial.mean, trial.rule.terms))
     close = [t for t in dict.fromkeys([*favourites, chosen(evaluator), *close]) if t in trials]
     close, seeds = close[:_MOST_FINALISTS], evaluator.seeds(episodes)
-    returns = np.empty((len(close), 0))
+    fresh = [trial.untried() for trial in close]
     with suppress(OutOfSteps):
         size = int(np.clip(episodes // 3, 1, BLOCK))
         for start in range(0, episodes, size):
             evaluator.check_stop()
             played = evaluator.play([(t.rule, seeds[start : start + size]) for t in close])
-            returns = np.hstack([returns, [part.returns for part in played]])
-    if returns.shape[1] < min(episodes, max(3, episodes // 4)):
+            fresh = [t.with_episodes([part]) for t, part in zip(fresh, played, strict=True)]
+    if (count := len(fresh[0].returns)) < min(episodes, max(3, episodes // 4)):
         return
     taken = {place_of(trial, standard) for trial in close}
     evaluator.retired = [trial for trial in best if place_of(trial, standard) not in taken]
-    evaluator.renew(seeds, [replace(t, returns=row) for t, row in zip(close, returns, strict=True)])
+    evaluator.renew(seeds, fresh)
     evaluator.afford(rules=5)
-    standard.enough = max(standard.enough, returns.shape[1])
+    standard.enough = max(standard.enough, count)
 
 
 def _contenders(evaluator: Evaluator, form: Form, thorough: bool) -> list[Trial]:
@@ -107,7 +106,7 @@ def _recall(evaluator: Evaluator) -> None:
     best = max(tried, key=lambda trial: trial.mean, default=choice)
     if best.mean > choice.mean + MOST_LOSS * abs(choice.mean):
         evaluator.check_stop()
-        evaluator.extend(trial := replace(best, returns=np.empty(0)), enough)
+        evaluator.extend(trial := best.untried(), enough)
         evaluator.retired.remove(best)
         evaluator.validate([trial], enough)
 

@@ -15,6 +15,8 @@ from ..exports.origin import Origin
 from ..methods.results import Candidate
 from ..projects.archive import load_project
 from ..projects.project import Project, Result
+from ..requirements.evidence import Verification
+from ..requirements.language import renamed
 from ..rules.model import Rule
 from ..tasks.task import Task
 from .inputs import input_files
@@ -66,32 +68,54 @@ def open_project(request: Request, pool: WorkerPool) -> Opened:
 
 
 def renamed_project(project: Project, task: Task) -> Project:
-    """With the task's names and units in the agent, in every rule, and in the saved checks."""
+    """With the task's names and units in the agent, the rules, the checks and the requirements."""
     results = tuple(renamed_result(result, task) for result in project.results)
     if project.chosen:
         old, new = project.chosen.rule, results[project.current].rule
         checks = tuple(renamed_check(check, old, new) for check in project.checks)
     else:
         checks = tuple(renamed_check(c, project.loaded.task, task) for c in project.checks)
-    return replace(project, loaded=project.loaded.with_task(task), results=results, checks=checks)
+    before = project.loaded.task
+    return replace(
+        project,
+        loaded=project.loaded.with_task(task),
+        results=results,
+        checks=checks,
+        requirements=tuple(renamed(text, before, task) for text in project.requirements),
+        verifications=tuple(
+            _renamed_evidence(each, before, task) for each in project.verifications
+        ),
+    )
+
+
+def _renamed_evidence(found: Verification, old: Task, new: Task) -> Verification:
+    evidence = (replace(e, requirement=renamed(e.requirement, old, new)) for e in found.evidence)
+    rule = found.rule and replace(found.rule, task=with_names_of(new, found.rule.task))
+    return replace(found, evidence=tuple(evidence), rule=rule)
 
 
 def renamed_result(result: Result, task: Task) -> Result:
     """The text as it was typed goes, since it is in the old names."""
-    renamed = _with_rules(result, lambda old: replace(old, task=with_names_of(task, old.task)))
-    return replace(renamed, text=None)
+    if run := result.extraction:
+        before = result.rule.task
+        texts = tuple(renamed(text, before, task) for text in run.settings.requirements)
+        evidence = tuple(_renamed_evidence(each, before, task) for each in run.verifications)
+        settings = replace(run.settings, requirements=texts)
+        result = replace(result, extraction=replace(run, settings=settings, verifications=evidence))
+    result = _with_rules(result, lambda old: replace(old, task=with_names_of(task, old.task)))
+    return replace(result, text=None)
 
 
 def with_quantity_name(result: Result, old: str, new: str) -> Result:
     """In the rule and its text, and in each of the run's rules that has a quantity of that name."""
     text = rename_quantities(result.rule, {old: new}, result.text).text
 
-    def renamed(rule: Rule) -> Rule:
+    def changed(rule: Rule) -> Rule:
         with suppress(ShaplineError):
             return rename_quantities(rule, {old: new}).rule
         return rule
 
-    return replace(_with_rules(result, renamed), text=text)
+    return replace(_with_rules(result, changed), text=text)
 
 
 def _with_rules(result: Result, rule: Callable[[Rule], Rule]) -> Result:
@@ -120,7 +144,9 @@ def _moved(project: Project, spec: EnvSpec, pool: WorkerPool) -> Project:
         rule = replace(result.rule, task=task, environment=name)
         return replace(result, rule=rule, scorecard=None, sweeps=())
 
-    return replace(project, loaded=loaded, results=tuple(map(moved, project.results)))
+    return replace(
+        project, loaded=loaded, results=tuple(map(moved, project.results)), verifications=()
+    )
 
 
 def _agent_in(loaded: LoadedAgent, spec: EnvSpec, pool: WorkerPool) -> LoadedAgent:

@@ -15,6 +15,7 @@ from ..methods.refit import refit
 from ..methods.results import Extraction, Settings
 from ..projects.project import Project, Result
 from ..projects.versions import installed_versions
+from ..rollouts.seeds import report_seeds
 from ..rules.formulas import Part, Recall
 from ..rules.model import Rule
 from ..rules.parse import parse_rule
@@ -29,6 +30,7 @@ from ..tasks.task import Task
 from .names import with_names_of
 from .opened import Opened
 from .request import Request
+from .verifying import reverified
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +53,24 @@ class RefitPlan:
 
     @classmethod
     def of(
-        cls, opened: Opened, agent: Opened | None, method: str | None, pool: WorkerPool
+        cls,
+        opened: Opened,
+        agent: Opened | None,
+        method: str | None,
+        pool: WorkerPool,
+        repairs: bool = False,
     ) -> "RefitPlan":
-        """``agent`` takes the place of a project's own. With neither, the rule stands in."""
+        """``agent`` takes the place of a project's own. With neither, the rule stands in.
+
+        If it ``repairs``, the method is by default tuned, wherever the rule can be played.
+        """
         rule, project = opened.required_rule(), opened.project
         owner = agent or opened
         has_agent = owner.loaded is not None and not (
             agent is None and isinstance(owner.loaded.agent, RuleAgent)
         )
-        method = method or ("faithful" if has_agent else "tuned")
+        repairs = repairs and bool(opened.environment or owner.environment)
+        method = method or ("faithful" if has_agent and not repairs else "tuned")
         if owner.log and method == "faithful":
             return cls(_with_log(opened, owner), method)
         has_agent = has_agent and not owner.log  # A log has no return to tune for.
@@ -80,6 +91,7 @@ class RefitPlan:
             rules = (_over(result.rule, loaded.task, spec) for result in results)
             pairs = zip(rules, results, strict=True)
             results = tuple(Result(None, own, None, text=result.text) for own, result in pairs)
+            project = replace(project, verifications=())
         return cls(replace(project, loaded=loaded, results=results), method)
 
     def run(self, settings: Settings, pool: WorkerPool, job: Job) -> Refitted:
@@ -98,11 +110,9 @@ class RefitPlan:
         else:
             assert spec and card
             score = score_policy(spec, before, card.rule.seeds.tolist(), pool, job)
-        results = (
-            *project.results,
-            Result(extraction, extraction.rule, card, installed_versions()),
-        )
-        project = replace(project, results=results, current=len(results) - 1)
+        result = Result(extraction, extraction.rule, card, installed_versions())
+        seeds = report_seeds(settings.episodes)
+        project = reverified(project.with_result(result), seeds, pool, job)
         return Refitted(project, extraction, before, score)
 
 
@@ -131,7 +141,7 @@ def _with_log(opened: Opened, owner: Opened) -> Project:
     if project is None:
         return Project(loaded, (Result(None, over_log(opened.required_rule()), None),), 0)
     results = tuple(Result(None, over_log(result.rule), None) for result in project.results)
-    return replace(project, loaded=loaded, results=results)
+    return replace(project, loaded=loaded, results=results, verifications=())
 
 
 def _moved(loaded: LoadedAgent, wanted: EnvSpec, pool: WorkerPool) -> LoadedAgent:

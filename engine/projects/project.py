@@ -1,5 +1,6 @@
 """Everything that a user would be sorry to lose."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ..agents.agent import LoadedAgent
@@ -86,7 +87,11 @@ class Project:
         project = replace(self, results=(*self.results, result), current=len(self.results))
         if not (result.extraction and (evidence := result.extraction.verifications)):
             return project
-        return replace(project, requirements=evidence[0].requirements).with_verification(*evidence)
+        return project.requiring(evidence[0].requirements).with_verification(*evidence)
+
+    def requiring(self, texts: Iterable[str]) -> "Project":
+        """With these requirements too."""
+        return replace(self, requirements=tuple(dict.fromkeys((*self.requirements, *texts))))
 
     @property
     def log(self) -> LogAgent | None:

@@ -101,7 +101,7 @@ def renamed(text: str, old: Task, new: Task) -> str:
     for part in reversed(parts):
         start, end = part[0].column - 1, part[-1].column - 1
         # A key of info may be spelled like a feature. In quotes it is one word, which stays.
-        words, spelled = text[start:end].rstrip(), {}
+        words, spelled = text[start:end].rstrip(), dict[str, str]()
         for token in reversed([t for t in part if _is_info(t)]):
             at, whole = token.column - 1 - start, f'"info.{len(spelled)}"'
             spelled[whole] = words[at : at + token.length]

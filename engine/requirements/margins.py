@@ -57,6 +57,18 @@ class Record:
         """Values (r,), joined over each episode, (e,)."""
         return np.asarray(join.reduceat(values, self.starts))
 
+    def after_start(self, margins: Array) -> Array:
+        """Each episode's lowest margin but for the first, which no action moves, and which would
+        hide how near the others come."""
+        return self.each(np.fmin, np.where(self.steps > 0, margins, np.nan))
+
+    def worst(self, margins: Array) -> tuple[Array, Array]:
+        """Each episode's lowest margin, and its first step below zero, or else the lowest's."""
+        worst = self.each(np.fmin, margins)
+        marked = (margins < 0) | (margins == np.repeat(worst, self.lengths))
+        first = self.each(np.minimum, np.where(marked, self.steps, len(margins)))
+        return worst, np.minimum(first, self.lengths - 1)
+
 
 def episode_margins(requirement: Requirement, record: Record) -> tuple[Array, Array]:
     """Each episode's margin (e,), and its step to look at (e,): for an invariant, the first that
@@ -66,10 +78,7 @@ def episode_margins(requirement: Requirement, record: Record) -> tuple[Array, Ar
         return margins_of(requirement.test, figures[:, None]), record.lengths - 1
     margins, steps = step_margins(requirement, record), record.steps
     if requirement.is_invariant:
-        worst = record.each(np.fmin, margins)
-        marked = (margins < 0) | (margins == np.repeat(worst, record.lengths))
-        first = record.each(np.minimum, np.where(marked, steps, len(steps)))
-        return worst, np.minimum(first, record.lengths - 1)
+        return record.worst(margins)
     last = record.each(np.maximum, np.where(np.isnan(margins), 0, steps))
     if requirement.kind == "finally":
         margins = margins[record.starts + last]
@@ -79,6 +88,13 @@ def episode_margins(requirement: Requirement, record: Record) -> tuple[Array, Ar
     return np.where(np.isnan(margins), -np.inf, margins), np.where(
         np.isnan(margins), record.lengths - 1, last
     )
+
+
+def steered_margins(requirement: Requirement, record: Record) -> Array:
+    """(e,), for a search to go by."""
+    if not requirement.is_invariant:
+        return episode_margins(requirement, record)[0]
+    return record.after_start(step_margins(requirement, record))
 
 
 def step_margins(requirement: Requirement, record: Record) -> Array:
@@ -170,5 +186,5 @@ def _figures(requirement: Requirement, record: Record) -> Array:
             values[known],
         )
         changes = (kept[1:] != kept[:-1]) & (owners[1:] == owners[:-1])
-        figures = np.bincount(owners[1:][changes], minlength=len(record.lengths))
+        figures = np.bincount(owners[1:][changes], minlength=len(record.lengths)) * 1.0
     return np.where(record.each(np.logical_or, known), figures, np.nan)

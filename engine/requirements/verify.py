@@ -80,7 +80,7 @@ class Tally:
             return Evidence(required.text, count, 0, (), untested=reason, on_log=log)
         violations = tuple(
             Violation(int(seeds[i]), int(steps[i]), distance(margins[i]))
-            for i in np.flatnonzero(margins < 0)
+            for i in np.flatnonzero(margins < 0).tolist()
         )
         worst = int(np.argmin(np.where(np.isfinite(margins), margins, np.inf)))
         margin = distance(margins[worst]) if (margins[worst] < 0) == bool(violations) else None

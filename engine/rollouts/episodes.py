@@ -32,8 +32,8 @@ class Episodes:
     If recorded, every step of each episode in turn: states (t, n), the actions taken in them
     (t, o), and rewards (t,). ``capped`` (e,) marks those that were ended for want of a time limit.
     If asked for, ``info`` has its numbers at each observation, the last included: (t + e,) by key.
-    In a repair, ``penalties`` (e,) have been taken off the returns, and ``faults`` (e,) has the step
-    that each is for, or -1.
+    In a repair, ``penalties`` (e,) have been taken off the returns, and ``faults`` (e,) has the
+    step that each is for, or -1.
     """
 
     seeds: Array

@@ -6,8 +6,8 @@ Everything here makes environments and patches their classes, so it runs in a wo
 import inspect
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal
@@ -65,29 +65,35 @@ def find_parameters(spec: EnvSpec, masked: bool = False) -> tuple[Parameter, ...
     return tuple(each for each in found if each.kind != "attribute" or each.name not in derived)
 
 
-@contextmanager
 def changed(
     spec: EnvSpec, parameter: Parameter, value: float, count: int
-) -> Iterator[list["Stepper"]]:
+) -> AbstractContextManager[list["Stepper"]]:
     """``count`` new environments with the parameter at ``value``. None is kept or shared."""
+    return all_changed(spec, [(parameter, value)], count)
+
+
+@contextmanager
+def all_changed(
+    spec: EnvSpec, changes: Iterable[tuple[Parameter, float]], count: int
+) -> Iterator[list["Stepper"]]:
+    """`changed`, for several parameters at once."""
     from ..environments.stepper import Stepper
 
-    if isinstance(parameter.value, int) and float(value).is_integer():
-        value = int(value)
-    if parameter.kind == "physics":
+    values: dict[str, dict[str, float]] = {"argument": {}, "attribute": {}, "physics": {}}
+    for parameter, value in changes:
+        is_whole = isinstance(parameter.value, int) and float(value).is_integer()
+        values[parameter.kind][parameter.name] = int(value) if is_whole else value
+    spec = replace(spec, kwargs=spec.kwargs | values["argument"])
+    with ExitStack() as pins:
+        for name, value in values["attribute"].items():
+            pins.enter_context(_pinned(type(Stepper(spec).env.unwrapped), name, value))
         envs = _fresh(spec, count)
         for env in envs:
-            change_physics(env.env.unwrapped, parameter.name, value)
-        yield envs
-        return
-    if parameter.kind == "argument":
-        yield _fresh(replace(spec, kwargs=spec.kwargs | {parameter.name: value}), count)
-        return
-    with _pinned(type(Stepper(spec).env.unwrapped), parameter.name, value):
-        envs = _fresh(spec, count)
-        # A factory may define its class anew at each call, out of the pin's reach.
-        for env in envs:
-            setattr(env.env.unwrapped, parameter.name, value)
+            # A factory may define its class anew at each call, out of the pin's reach.
+            for name, value in values["attribute"].items():
+                setattr(env.env.unwrapped, name, value)
+            for name, value in values["physics"].items():
+                change_physics(env.env.unwrapped, name, value)
         yield envs
 
 

@@ -92,12 +92,12 @@ def run_sweep(
     _check(agent.task, sweep)
     seeds, factor = trial_seeds(sweep.episodes), sweep.factor
     blocks = [seeds[start : start + BLOCK] for start in range(0, len(seeds), BLOCK)]
-    spreads = _spreads(spec, agent, pool, job) if isinstance(factor, Noise) else np.zeros(0)
+    spreads = feature_spreads(spec, agent, pool, job) if isinstance(factor, Noise) else np.zeros(0)
     levels: list[Level] = []
     for value in sweep.levels:
         job.progress(f"Varying {factor.name}", len(levels), len(sweep.levels))
         tasks = [
-            (spec, _stressed(policy, factor, value, spreads), block, factor, value)
+            (spec, stressed(policy, factor, value, spreads), block, factor, value)
             for policy in (agent, rule)
             for block in blocks
         ]
@@ -213,7 +213,7 @@ def _check(task: Task, sweep: Sweep) -> None:
         raise ShaplineError("The observations are discrete, so noise has no size. Try a delay.")
 
 
-def _spreads(spec: EnvSpec, agent: Policy, pool: WorkerPool, job: Job) -> Array:
+def feature_spreads(spec: EnvSpec, agent: Policy, pool: WorkerPool, job: Job) -> Array:
     """Each feature's standard deviation, (n,), or 0 for one that gets no noise."""
     visits = run_episodes(
         spec, agent, trial_seeds(BLOCK), pool, job, True, "Measuring the features"
@@ -221,7 +221,7 @@ def _spreads(spec: EnvSpec, agent: Policy, pool: WorkerPool, job: Job) -> Array:
     return np.asarray(visits.states.std(axis=0) * noisy_features(agent.task))
 
 
-def _stressed(policy: Policy, factor: Factor, value: float, spreads: Array) -> Policy:
+def stressed(policy: Policy, factor: Factor, value: float, spreads: Array) -> Policy:
     if isinstance(factor, Noise):
         return Noisy(policy, spreads * value / 100)
     return Delayed(policy, int(value)) if isinstance(factor, Delay) else policy

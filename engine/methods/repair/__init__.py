@@ -1,0 +1,1 @@
+"""Meeting requirements first, and then seeking return."""

@@ -1,0 +1,48 @@
+"""The evidence for a run's requirements, from seeds that it never saw, and what to say of it."""
+
+from dataclasses import replace
+
+from ...agents.log_agent import LogAgent
+from ...core.job import Job
+from ...core.workers import WorkerPool
+from ...environments.spec import EnvSpec
+from ...requirements.evidence import Evidence
+from ...requirements.verify import verify, verify_log
+from ...rollouts.seeds import report_seeds
+from ...tasks.policy import Policy
+from ..results import Extraction
+
+
+def verified(
+    extraction: Extraction, agent: Policy, spec: EnvSpec | None, pool: WorkerPool, job: Job
+) -> Extraction:
+    """With the verifications, and a remark on each requirement that the rule does not meet."""
+    settings = extraction.settings
+    if not (texts := settings.requirements):
+        return extraction
+    seeds, is_log = report_seeds(settings.episodes), isinstance(agent, LogAgent)
+    found = [verify_log(agent, texts)] if isinstance(agent, LogAgent) else []
+    if spec is None:
+        remarks = [
+            "The requirements were checked on the log. The rule needs an environment for it."
+        ]
+    else:
+        policies = [extraction.rule] if is_log else [agent, extraction.rule]
+        found += (verify(spec, policy, texts, seeds, pool, job) for policy in policies)
+        remarks = [_shortfall(each) for each in found[-1].evidence if each.verdict != "met"]
+        if found[-1].violations and not (settings.repairs or is_log):
+            remarks.append("Only the tuned method seeks to meet requirements.")
+    return replace(extraction, verifications=tuple(found), remarks=(*extraction.remarks, *remarks))
+
+
+def _shortfall(evidence: Evidence) -> str:
+    if not evidence.violations:
+        return f'"{evidence.requirement}" was not tested. {evidence.untested}'
+    depth = f", by up to {-evidence.worst_margin:.4g}" if evidence.worst_margin else ""
+    said = (
+        f'The rule does not meet "{evidence.requirement}": {evidence.count:,} of '
+        f"{evidence.episodes:,} episodes break it{depth}."
+    )
+    early = sum(violation.step == 0 for violation in evidence.violations)
+    advice = f" In {early:,} that is at the first observation, which 'after N' would leave out."
+    return said + advice * bool(early)

@@ -1,0 +1,81 @@
+"""From imitating to repairing: penalties come on, and the best starts get guards."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Array, some_rows
+from ...rollouts.episodes import BLOCK, Episodes
+from ...rules.model import Rule
+from ..dataset import Dataset
+from ..edits import best_edit
+from ..evaluator import Evaluator
+from ..plain.presentation import Draft
+from ..plain.shapes import tidied
+from .guards import Guards
+
+_KEPT = 24
+_GUARDED = 3
+# Shares of the budget.
+_RETRYING = 0.03
+_GUARDING = 0.08
+
+
+def start_repair(evaluator: Evaluator) -> None:
+    """The candidates' returns so far know nothing of the requirements, so they run again."""
+    best = sorted(evaluator.candidates, key=lambda trial: -trial.mean)
+    kept = [*[t for t in best if t.is_plain][:_KEPT], *[t for t in best if not t.is_plain][:_KEPT]]
+    affordable = _RETRYING * evaluator.budget / evaluator.episode_steps / len(kept)
+    fresh = [trial.untried() for trial in kept]
+    evaluator.penalise()
+    evaluator.begin("Trying the requirements")
+    evaluator.candidates = []
+    with evaluator.spending(evaluator.left):
+        evaluator.validate(fresh, int(np.clip(affordable, 1, 2 * BLOCK)))
+    evaluator.candidates = evaluator.candidates or kept
+
+
+def guard_starts(dataset: Dataset, evaluator: Evaluator) -> None:
+    """Offer guarded versions of the best plain candidates, for the tuner to start from too."""
+    drafts = [trial for trial in evaluator.candidates if isinstance(trial.rounding, Draft)]
+    drafts.sort(key=lambda trial: -trial.mean)
+    # The smallest of the good ones has the most room, and owes least to the agent's faults.
+    small = sorted(drafts[: 1 + len(drafts) // 2], key=lambda trial: trial.rule.terms)[:1]
+    starts = list(dict.fromkeys([*small, *drafts]))[:_GUARDED]
+    evaluator.begin("Adding guards")
+    for start in starts:
+        steps = _GUARDING * evaluator.budget / len(starts)
+        with evaluator.spending(1.5 * steps + BLOCK * evaluator.longest):
+            rule = with_guards(start.rule, dataset.searchable, evaluator, steps)
+            if rule is not start.rule:
+                (played,) = evaluator.play([(rule, evaluator.seeds(BLOCK))], record=True)
+                states = some_rows(played.states, 4000, evaluator.random)
+                states = np.vstack([states, dataset.first_states[:100]])
+                draft = Draft(tidied(rule, states), states, rule.act(states), evaluator.max_terms)
+                trial = replace(evaluator.trial(rule), rounding=draft)
+                evaluator.validate([trial], len(start.returns))
+
+
+def with_guards(rule: Rule, allowed: Array, evaluator: Evaluator, steps: float) -> Rule:
+    """The rule under as many guards as are seen to help, in about these steps."""
+    assert evaluator.penalty
+    rounds = min(len(evaluator.penalty.requirements) + 1, 4)
+    lengths = np.array([evaluator.longest])  # A cut would hide a late violation.
+    for _ in range(rounds):
+        before, propose = rule, _proposing(rule, allowed, evaluator)
+        rule, _ = best_edit(evaluator, rule, propose, steps / rounds, lengths)
+        if rule is before:
+            break
+    return rule
+
+
+def _proposing(
+    rule: Rule, allowed: Array, evaluator: Evaluator
+) -> Callable[[Episodes, int], list[Rule]]:
+    def propose(episodes: Episodes, count: int) -> list[Rule]:
+        assert evaluator.penalty
+        guards = Guards(rule, episodes, evaluator.penalty, allowed, evaluator.random)
+        return guards.rules(max(2 * count, 16), evaluator.max_terms)
+
+    return propose
