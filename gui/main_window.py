@@ -11,7 +11,7 @@ from PySide6.QtGui import (
     QIcon,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QMainWindow, QTabWidget
+from PySide6.QtWidgets import QMainWindow, QTabWidget, QWidget
 
 from ..engine.logs.recognition import LOG_SUFFIXES
 from .arrangement import Arrangement
@@ -48,7 +48,7 @@ class MainWindow(QMainWindow):
 
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Views")
-        explain = ExplainPanel(workspace.for_views, commands)
+        explain = ExplainPanel(workspace.for_views, commands, Lazy(self._watched))
         self.tabs.setCornerWidget(explain.switch)
         compare = CompareTab(workspace, commands)
         for page, title, tip in (
@@ -60,6 +60,7 @@ class MainWindow(QMainWindow):
                 "Stress",
                 "Try noise, delay and a changed environment",
             ),
+            (Lazy(self._requirements), "Requirements", "Say what must hold, verify it, and repair"),
         ):
             self.tabs.setTabToolTip(self.tabs.addTab(page, title), tip)
         self.setCentralWidget(self.tabs)
@@ -143,6 +144,16 @@ class MainWindow(QMainWindow):
         """Close without a question."""
         self._may_close = True
         self.close()
+
+    def _requirements(self) -> QWidget:
+        from .panels.requirements import RequirementsPanel  # Its parser would slow the start.
+
+        return RequirementsPanel(self.workspace)
+
+    def _watched(self) -> QWidget:
+        from .panels.watched import WatchedCard
+
+        return WatchedCard(self.workspace)
 
     def _retitle(self) -> None:
         document, loaded = self.workspace.document, self.workspace.session.loaded

@@ -3,6 +3,7 @@
 import math
 import re
 
+from ..engine.core.errors import ShaplineError
 from ..engine.scores.scorecard import Score
 from ..engine.tasks.outputs import Choice
 from ..engine.tasks.task import Task
@@ -82,3 +83,11 @@ def significant(value: float, digits: int = 3, signed: bool = False) -> str:
     sign = "+" if signed and value else ""
     digits = max(digits, len(f"{abs(value):.0f}")) if abs(value) < 1e6 else digits
     return f"{value:{sign}z.{digits}g}".replace("-", "−").replace("inf", "∞")
+
+
+def read_number(text: str) -> float:
+    """A number as people type it: with a decimal comma, a real minus sign or a percent sign."""
+    try:
+        return float(text.replace("−", "-").replace(",", ".").replace("%", ""))
+    except ValueError:
+        raise ShaplineError(f"{text!r} is not a number. Give one such as 0.5 or -10.") from None

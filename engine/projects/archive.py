@@ -67,12 +67,13 @@ def save_project(project: Project, path: Path) -> None:
         _write(project, path)
 
 
-def update_project(path: Path, change: Callable[[Project], Project]) -> None:
+def update_project(path: Path, change: Callable[[Project], Project]) -> Project:
     """Read a project, change it and write it, with no other process's write in between."""
     with locked(path):
         project = load_project(path)
         if (changed := change(project)) is not project:
             _write(changed, path)
+    return changed
 
 
 def _write(project: Project, path: Path) -> None:

@@ -80,6 +80,7 @@ class ExportDialog(QDialog):
         self.formats.setCurrentIndex(list(FORMATS).index(last) if last in tuple(FORMATS) else 0)
         self.formats.currentChanged.connect(self._prepare)
         workspace.session.scorecard_changed.connect(self._take_scores)
+        workspace.session.requirements_changed.connect(self._take_scores)
         workspace.tasks.changed.connect(self._show_caveat)
         self.finished.connect(lambda: workspace.tasks.cancel(_TASK))
         self._prepare()
@@ -146,6 +147,7 @@ class ExportDialog(QDialog):
                 scorecard=session.scorecard,
                 extraction=session.extraction,
                 versions=session.result.versions,
+                project=session.project,
             )
             self._prepare()
 

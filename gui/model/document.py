@@ -4,6 +4,7 @@ import threading
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, QSettings, QTimer, Signal
@@ -35,6 +36,7 @@ class Document(QObject):
         self.modified = False
         self._session, self._tasks, self._preferences = session, tasks, preferences
         self._edits = 0
+        self._stored: Project | None = None
         self._writing = threading.Lock()
         self._backup = folder / f"{uuid.uuid4().hex}{SUFFIX}"
         with suppress(OSError):  # A read-only home loses recovery, and nothing else.
@@ -68,7 +70,7 @@ class Document(QObject):
     def mark_clean(self, path: Path | None) -> None:
         """The session now holds nothing that would be missed."""
         self._edits += 1
-        self.path, self.modified = path, False
+        self.path, self.modified, self._stored = path, False, self._session.project
         self._timer.start(0)
         self.changed.emit()
 
@@ -78,16 +80,26 @@ class Document(QObject):
         """Save in the background, never over one of ``inputs``. On success, call ``then``."""
         project, edits, loaded = self._session.project, self._edits, self._session.loaded
         assert project
+        known = self._stored if path == self.path else None
 
-        def work(job: Job) -> None:
+        def work(job: Job) -> Project:
             check_writable(path, inputs)
+            if known:
+                with suppress(ShaplineError):  # A file that has gone, or is damaged, is replaced.
+                    return self._merge(project, known, path, job)
             self._write(project, path, job)
+            return project
 
-        def done(_: None) -> None:
-            if edits == self._edits:
+        def done(written: Project) -> None:
+            is_unchanged, is_same = edits == self._edits, loaded is self._session.loaded
+            if is_same and written is not project and (now := self._session.project):
+                now = _with_added(now, project, written)
+                self._session.set_checks(now.checks)
+                self._session.set_requirements(now.requirements)
+            if is_unchanged:
                 self.mark_clean(path)
-            elif loaded is self._session.loaded:
-                self.path = path
+            elif is_same:
+                self.path, self._stored = path, written
                 self.changed.emit()
             self.remember(str(path.absolute()))
             self.saved.emit(path)
@@ -133,6 +145,14 @@ class Document(QObject):
 
         self._tasks.start("backup", work, lambda _: None)
 
+    def _merge(self, project: Project, known: Project, path: Path, job: Job) -> Project:
+        """Write it, with what a terminal has saved in the file since that was as ``known``."""
+        from ...engine.projects.archive import update_project
+
+        with self._writing:
+            job.check()
+            return update_project(path, lambda stored: _with_added(project, known, stored))
+
     def _write(self, project: Project | None, path: Path, job: Job) -> None:
         """Write a project, or remove the file if there is none. Writes take turns."""
         from ...engine.projects.archive import save_project
@@ -143,6 +163,19 @@ class Document(QObject):
                 save_project(project, path)
             else:
                 path.unlink(missing_ok=True)
+
+
+def _with_added(project: Project, before: Project, after: Project) -> Project:
+    """With the checks and requirements that ``after`` has gained."""
+    checks = [c for c in after.checks if c not in (*before.checks, *project.checks)]
+    texts = [
+        t for t in after.requirements if t not in (*before.requirements, *project.requirements)
+    ]
+    if not (checks or texts):
+        return project
+    return replace(
+        project, checks=(*project.checks, *checks), requirements=(*project.requirements, *texts)
+    )
 
 
 def _lock_for(backup: Path) -> QLockFile:

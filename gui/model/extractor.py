@@ -17,8 +17,9 @@ from ...engine.scores.reference import AGENT
 from ...engine.scores.scorecard import Score
 from ...engine.scores.scoring import score_agent
 from ...engine.shapley.explanation import Explanation
+from .runs import Run, result_for
 from .scorer import ready_to_show
-from .session import Run, Session, result_for
+from .session import Session
 from .tasks import Tasks
 
 # Enough to show a wrong set-up, and quick.
@@ -70,6 +71,18 @@ class Extractor(QObject):
             self.refit_refused.emit("This project has no agent to fit to. Refit to return instead.")
         else:
             settings = replace(self.settings, method=method, refit=True)
+            self._start(Run(settings, session.explanation, session.analysis, given=session.rule))
+
+    def repair(self, afresh: bool, budget: int, max_terms: int | None) -> None:
+        """Tune for the requirements first: from the agent, or else from the chosen rule."""
+        session = self._session
+        settings = replace(
+            self.settings, method="tuned", budget=budget, requirements=session.requirements
+        )
+        if afresh:
+            self._start(Run(replace(settings, max_terms=max_terms)))
+        else:
+            settings = replace(settings, refit=True)
             self._start(Run(settings, session.explanation, session.analysis, given=session.rule))
 
     def _start(self, run: Run, then: Callable[[], None] | None = None) -> None:

@@ -102,7 +102,7 @@ class Opener(QObject):
         def done(rebound: LoadedAgent) -> None:
             if self.request:
                 self.request = replace(self.request, environment=environment)
-            self._session.load(Project(rebound, (), 0))
+            self._session.load(Project(rebound, (), 0, requirements=self._session.requirements))
             self._document.mark_clean(None)
 
         self._tasks.start("open", work, done, label=f"Making {environment.name}")

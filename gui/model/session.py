@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -11,9 +11,10 @@ from PySide6.QtCore import QObject, Signal
 from ...engine.agents.agent import LoadedAgent
 from ...engine.agents.log_agent import LogAgent
 from ...engine.boundaries.analysis import Analysis
-from ...engine.methods.results import Extraction, Settings, TradeOff
+from ...engine.methods.results import Extraction, TradeOff
 from ...engine.projects.project import Project, Result
 from ...engine.projects.versions import Versions
+from ...engine.requirements.evidence import Verification
 from ...engine.rules.model import Rule
 from ...engine.scores.reference import AGENT, Reference
 from ...engine.scores.scorecard import Score, Scorecard
@@ -21,25 +22,11 @@ from ...engine.scores.scoring import reference_of
 from ...engine.shapley.explanation import Explanation
 from ...engine.tasks.task import Task
 from .history import History
+from .runs import Run, result_for
 from .typed_text import reads, renamed_text
 
 Revision = Result | str
 """What Undo brings back: a result or, from before there was a rule, only the text."""
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """What an extraction has published so far, and the rule that the user picked from it.
-
-    A refit shows the ``given`` rule until it has one of its own.
-    """
-
-    settings: Settings
-    explanation: Explanation | None = None
-    analysis: Analysis | None = None
-    trade_off: TradeOff | None = None
-    picked: Rule | None = None
-    given: Rule | None = None
 
 
 class Session(QObject):
@@ -62,6 +49,7 @@ class Session(QObject):
     """The typed text, or what can be undone."""
     scorecard_changed = Signal()
     checks_changed = Signal()
+    requirements_changed = Signal()
     edited = Signal()
     """Something that a project holds has changed."""
 
@@ -72,6 +60,8 @@ class Session(QObject):
         self.results: tuple[Result, ...] = ()
         self.current = 0
         self.checks: tuple[tuple[str, str], ...] = ()
+        self.requirements: tuple[str, ...] = ()
+        self.verifications: tuple[Verification, ...] = ()
         self.run: Run | None = None
         self._baseline: Score | None = None
         self._explanation: Explanation | None = None
@@ -110,7 +100,8 @@ class Session(QObject):
     def project(self) -> Project | None:
         if self.loaded is None:
             return None
-        return Project(self.loaded, self.results, self.current, self.checks)
+        evidence = self.checks, self.requirements, self.verifications
+        return Project(self.loaded, self.results, self.current, *evidence)
 
     @property
     def result(self) -> Result | None:
@@ -190,6 +181,7 @@ class Session(QObject):
             self.loaded, self.unconfirmed_code = project.loaded, unconfirmed_code
             self.results, self.current = project.results, project.current
             self.checks, self.run, self._baseline = project.checks, None, None
+            self.requirements, self.verifications = project.requirements, project.verifications
             self._explanation = None
             self._loads += 1
             self._draft, self._refitted_from = "", {}
@@ -213,7 +205,9 @@ class Session(QObject):
 
     def add_result(self, result: Result) -> None:
         """Add a result and choose it. This ends any run."""
+        assert self.project
         with self._change():
+            self.verifications = self.project.with_result(result).verifications
             if not self.results:
                 self._histories.clear()
             if self.run and self.run.given:
@@ -286,6 +280,15 @@ class Session(QObject):
         with self._change():
             self.checks = checks
 
+    def set_requirements(self, requirements: tuple[str, ...]) -> None:
+        with self._change():
+            self.requirements = requirements
+
+    def keep_verification(self, verification: Verification) -> None:
+        assert self.project
+        with self._change():
+            self.verifications = self.project.with_verification(verification).verifications
+
     def set_scorecard(self, scorecard: Scorecard, versions: Versions) -> None:
         """Give the chosen result its rule's scores. One from a run keeps that run's versions."""
         assert self.result
@@ -314,6 +317,7 @@ class Session(QObject):
 
         with self._change():
             self.loaded, self.checks = project.loaded, project.checks
+            self.requirements, self.verifications = project.requirements, project.verifications
             self.results = tuple(map(with_text, project.results, self.results))
             self._draft = renamed_text(self._draft, before, task) or self._draft
             for history in self._histories.values():
@@ -378,6 +382,7 @@ class Session(QObject):
             "text_changed": (self.text, self.can_undo, self.can_redo),
             "scorecard_changed": (self.scorecard,),
             "checks_changed": (self.checks,),
+            "requirements_changed": (self.requirements, self.verifications),
         }
 
     @contextmanager
@@ -389,12 +394,6 @@ class Session(QObject):
                 getattr(self, signal).emit()
         if edit:
             self.edited.emit()
-
-
-def result_for(extraction: Extraction | None, rule: Rule) -> Result:
-    """A result for the rule, with the run's scorecard if that is this rule's."""
-    is_found = extraction and rule.shape == extraction.rule.shape
-    return Result(extraction, rule, extraction.scorecard if extraction and is_found else None)
 
 
 def _is_whole(result: Result) -> bool:

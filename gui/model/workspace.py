@@ -24,6 +24,8 @@ from .session import Session
 from .stress import Stress
 from .tasks import Tasks
 from .trainer import Trainer
+from .verifier import Verifier
+from .watcher import Watcher
 
 
 class Workspace:
@@ -53,6 +55,8 @@ class Workspace:
         self.comparison = Comparison(self.session, self.extractor, self.tasks, self.pool)
         self.experiment = Experiment(self.extractor, self.tasks, self.pool)
         self.stress = Stress(self.session, self.tasks, self.pool)
+        self.verifier = Verifier(self.session, self.tasks, self.pool)
+        self.watcher = Watcher(self.session, self.player)
         self.for_views = copy(self)
         """The same, with the session as it is `Drawn`."""
         self.for_views.session = drawn

@@ -13,6 +13,7 @@ from ..widgets.for_log import ForLog
 from ..widgets.lazy import Lazy
 from .held_out import HeldOutPanel
 from .scorecard import ScorecardPanel
+from .tally import RequirementTally
 from .words import WordsView
 
 if TYPE_CHECKING:
@@ -36,7 +37,9 @@ class EvidencePanel(QWidget):
         self.words = WordsView(workspace)
         played = ScorecardPanel(workspace, commands)
         scores = ForLog(workspace.session, played, lambda: HeldOutPanel(workspace, commands))
-        self._pages = (scores, Lazy(build_checks), self.words)
+        both = QWidget()
+        both.setLayout(column(RequirementTally(workspace), scores))
+        self._pages = (both, Lazy(build_checks), self.words)
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         self.tabs.setObjectName("evidence")

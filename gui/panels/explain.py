@@ -32,9 +32,12 @@ _TABLE = len(_VIEWS) - 1
 
 
 class ExplainPanel(QWidget):
-    """``switch`` chooses the view, and is for the window to place. It shows with this tab."""
+    """``switch`` chooses the view, and is for the window to place. It shows with this tab.
 
-    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+    ``watched`` takes the view's place while a signal is plotted against time.
+    """
+
+    def __init__(self, workspace: Workspace, commands: Commands, watched: QWidget) -> None:
         super().__init__()
         self._workspace = workspace
         self._views: dict[int, QWidget] = {}
@@ -49,6 +52,7 @@ class ExplainPanel(QWidget):
             button.setChecked(index == 0)
             self._buttons.addButton(button, index)
         self._buttons.idClicked.connect(self._show_view)
+        self._buttons.idClicked.connect(lambda: workspace.watcher.close())
         line = row(*self._buttons.buttons(), gap=2)
         line.setContentsMargins(0, 4, MARGIN - 2, 0)
         self.switch = QWidget()
@@ -60,7 +64,11 @@ class ExplainPanel(QWidget):
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
         above = QWidget()
         above.setLayout(column(OutputChooser(workspace), self._stack, gap=6))
-        splitter.addWidget(above)
+        self._upper = QStackedWidget()
+        for page in (above, watched):
+            self._upper.addWidget(page)
+        workspace.watcher.changed.connect(self._show_watched)
+        splitter.addWidget(self._upper)
         episodes = PlaybackPanel(workspace, commands)
         splitter.addWidget(
             ForLog(workspace.session, episodes, lambda: LogPlayback(workspace, commands))
@@ -73,6 +81,10 @@ class ExplainPanel(QWidget):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.switch.hide()
+
+    def _show_watched(self) -> None:
+        watcher = self._workspace.watcher
+        self._upper.setCurrentIndex(bool(watcher.signal or watcher.requirement))
 
     def _offer_table(self) -> None:
         button, task = self._buttons.button(_TABLE), self._workspace.session.task

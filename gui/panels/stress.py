@@ -14,7 +14,7 @@ from ..widgets.containers import MARGIN, Card, Foldout, column, form, row
 from ..widgets.controls import Choice, Count, button
 from ..widgets.labels import Label
 from ..widgets.legend import Legend
-from ..wording import counted, for_window
+from ..wording import counted, for_window, read_number
 from .obstacles import obstacle
 
 
@@ -72,7 +72,7 @@ class StressPanel(QWidget):
         self._factors = [*noise, Delay(), *(self._stress.parameters or ())]
         kept = chosen in self._factors
         index = self._factors.index(chosen) if chosen and kept else 0
-        self.factor.offer([(_title(each), i) for i, each in enumerate(self._factors)], index)
+        self.factor.offer([(factor_title(each), i) for i, each in enumerate(self._factors)], index)
         if not kept:
             self._suggest()
 
@@ -87,7 +87,7 @@ class StressPanel(QWidget):
         if not self.run.isEnabled():
             return
         try:
-            low, high = _read(self.low.text()), _read(self.high.text())
+            low, high = read_number(self.low.text()), read_number(self.high.text())
         except ShaplineError as error:
             self._workspace.tasks.report(error)
         else:
@@ -132,7 +132,7 @@ class StressPanel(QWidget):
         )
 
 
-def _title(factor: Factor) -> str:
+def factor_title(factor: Factor) -> str:
     if isinstance(factor, Noise | Delay):
         return factor.name.capitalize()
     return f"{factor.name} = {factor.value:.4g}"
@@ -150,11 +150,3 @@ def _meaning(factor: Factor) -> str:
         return f"{PHYSICS[factor.name]}, usually {factor.value:.6g}."
     derived = f" Changed with it: {', '.join(factor.derived)}." if factor.derived else ""
     return f"An {factor.kind} of the environment, usually {factor.value:.6g}.{derived}"
-
-
-def _read(text: str) -> float:
-    """A number as people type it: with a decimal comma, a real minus sign or a percent sign."""
-    try:
-        return float(text.replace("−", "-").replace(",", ".").replace("%", ""))
-    except ValueError:
-        raise ShaplineError(f"{text!r} is not a number. Give one such as 0.5 or -10.") from None

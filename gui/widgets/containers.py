@@ -1,5 +1,7 @@
 """Rows, columns, forms, cards and foldouts, with the window's spacing."""
 
+from collections.abc import Iterable
+
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -63,6 +65,14 @@ def form(*fields: tuple[str, QWidget | QLayout]) -> QFormLayout:
             field.setAccessibleName(name)
         layout.addRow(Label(name, "muted"), field)
     return layout
+
+
+def tab_through(before: QWidget, parts: Iterable[QWidget]) -> None:
+    """Tab goes from ``before`` through the controls of these, which Qt would put last."""
+    for control in (each for part in parts for each in part.findChildren(QWidget)):
+        if control.focusPolicy() & Qt.FocusPolicy.TabFocus and control.window() is before.window():
+            QWidget.setTabOrder(before, control)
+            before = control
 
 
 class Card(QFrame):

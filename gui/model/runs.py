@@ -1,0 +1,30 @@
+"""An extraction under way, and the result that it ends in."""
+
+from dataclasses import dataclass
+
+from ...engine.boundaries.analysis import Analysis
+from ...engine.methods.results import Extraction, Settings, TradeOff
+from ...engine.projects.project import Result
+from ...engine.rules.model import Rule
+from ...engine.shapley.explanation import Explanation
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What an extraction has published so far, and the rule that the user picked from it.
+
+    A refit shows the ``given`` rule until it has one of its own.
+    """
+
+    settings: Settings
+    explanation: Explanation | None = None
+    analysis: Analysis | None = None
+    trade_off: TradeOff | None = None
+    picked: Rule | None = None
+    given: Rule | None = None
+
+
+def result_for(extraction: Extraction | None, rule: Rule) -> Result:
+    """A result for the rule, with the run's scorecard if that is this rule's."""
+    is_found = extraction and rule.shape == extraction.rule.shape
+    return Result(extraction, rule, extraction.scorecard if extraction and is_found else None)
