@@ -36,7 +36,7 @@ class Board:
         output_of(folder, f"{self.tools}gcc", *strict, *self.flags, *arguments)
 
     def run(self, folder: Path, *arguments: str, options: Sequence[str] = ()) -> str:
-        """What runner.c prints. ``arguments`` go to the compiler, and ``options`` to the emulator."""
+        """What runner.c prints. ``arguments`` are the compiler's, ``options`` the emulator's."""
         (folder / "put.h").write_text("void put(char c);\n#define SHAPLINE_PUT(c) put(c)\n")
         sources = ("-I.", "-include", "put.h", "runner.c", *arguments, *self.support)
         self.compile(folder, *sources, "-o", "runner.elf")

@@ -9,6 +9,7 @@ from .evaluate import evaluate
 from .explain import explain
 from .export import export
 from .extract import ExtractCommand, extract
+from .fail_safe import fail_safe
 from .inspect import inspect
 from .predict import predict
 from .refit import refit
@@ -34,6 +35,7 @@ COMMANDS = (
     extract,
     refit,
     evaluate,
+    fail_safe,
     export,
     check,
     verify,

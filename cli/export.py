@@ -54,17 +54,19 @@ def export(
     format = in_fixed_point(format.lower()) if fixed else format.lower()
     with WorkerPool(1) as pool:
         opened = open_source(rule, setup, pool, "rule")
+    to_file = output is not None and str(output) != "-"
+    if output and to_file:
+        check_writable(output, opened.inputs)
     chosen = _simplified(opened.required_rule()) if simplify else opened.required_rule()
-    origin = replace(opened.origin, stem=output.stem if output and str(output) != "-" else "")
+    origin = replace(opened.origin, stem=output.stem if output and to_file else "")
     content = export_rule(chosen, format, origin)
     for note in export_notes(chosen, format, origin):
         tell(note)
-    if output is None or str(output) == "-":
+    if not (output and to_file):
         if FORMATS[format].binary and sys.stdout.isatty():
             raise ShaplineError(f"{format} is a binary format. Give a file with -o.")
         sys.stdout.buffer.write(content)
         return
-    check_writable(output, opened.inputs)
     with atomic_write(output) as stream:
         stream.write(content)
     tell(f"Saved {output}")

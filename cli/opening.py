@@ -1,6 +1,6 @@
 """From AGENT, RULE or POLICY on the command line, and the shared options, to what they name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -156,8 +156,10 @@ def _labels(options: Iterable[str]) -> tuple[Label, ...]:
     return tuple(Label.read(name, listed(values)) for name, _, values in pairs)
 
 
-def open_states(path: Path, task: Task, or_more: bool = False) -> Array:
-    file = read_states(path, task, or_more)
+def open_states(
+    path: Path, task: Task, or_more: bool = False, faulty: Container[int] = ()
+) -> Array:
+    file = read_states(path, task, or_more, faulty)
     for warning in file.warnings:
         warn(f"{path}: {warning}")
     return file.states

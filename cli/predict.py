@@ -45,7 +45,10 @@ def predict(
         columns = Columns(time=time, episode=episode)
         if opened.rule:
             rule = unstacked(opened.rule)
-            task, rows = rule.task, open_states(states, rule.task, opened.or_more)
+            watched = [each.column for each in rule.watched]
+            task, rows = rule.task, open_states(states, rule.task, opened.or_more, watched)
+            if (tripped := rule.trips(rows)).any():
+                warn(f"The fail-safe acts {_places(tripped)}.")
             usual = opened.log.columns if opened.log else Columns()
             actions = (
                 acted_along(rule, rows, states, columns, usual) if rule.cells else rule.act(rows)
@@ -77,6 +80,12 @@ def predict(
         print("\n".join(",".join(map(str, row)) for row in numbers))
 
 
+def _places(marks: "Array") -> str:
+    rows = marks.nonzero()[0] + 1
+    first = ", ".join(map(str, rows[:5])) + ", …" * (len(rows) > 5)
+    return f"in {len(rows):,} of {len(marks):,} states ({first})"
+
+
 def _outside(opened: "Opened", states: "Array") -> list[bool]:
     """Whether each state has an input that lies outside the log's range for it."""
     from ..engine.rules.names import printable
@@ -85,10 +94,9 @@ def _outside(opened: "Opened", states: "Array") -> list[bool]:
     assert log
     marks = log.outside(states)
     for i in marks.any(axis=0).nonzero()[0]:
-        rows, (low, high) = marks[:, i].nonzero()[0] + 1, log.ranges[:, i]
-        first = ", ".join(map(str, rows[:5])) + ", …" * (len(rows) > 5)
+        low, high = log.ranges[:, i]
         warn(
             f"{printable(log.task.features[i].name)} is outside the log's range, {low:.6g} to "
-            f"{high:.6g}, in {len(rows):,} of {len(states):,} states ({first})."
+            f"{high:.6g}, {_places(marks[:, i])}."
         )
     return list(marks.any(axis=1).tolist())

@@ -147,6 +147,12 @@ class Commands(QObject):
             editor.prune,
             when=is_sound,
         )
+        self.fail_safe = self.add(
+            "Fail-&safe…",
+            "Set what the rule does when an input is missing, not finite or out of range",
+            self._ask_fail_safe,
+            when=is_sound,
+        )
         self.rename = self.add(
             "Re&name a quantity",
             "Give it a new name in the rule, the plots, the checks and every export",
@@ -333,6 +339,12 @@ class Commands(QObject):
             icon = theme().icon(name)
             if icon.cacheKey() != action.icon().cacheKey():  # Setting one lays the button out anew.
                 action.setIcon(icon)
+
+    def _ask_fail_safe(self) -> None:
+        from .dialogs.fail_safe import FailSafeDialog
+
+        if rule := self._workspace.session.rule:
+            FailSafeDialog(self._window, rule, self._workspace.editor.set_fail_safe).open()
 
     def _copy_rule(self) -> None:
         if rule := self._workspace.session.rule:

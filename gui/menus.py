@@ -30,7 +30,7 @@ class MenuBar(QMenuBar):
             [commands.undo, commands.redo, commands.go_back],
             [commands.copy_rule, commands.go_to_fault, commands.tidy],
             [commands.rename, commands.refit_to_agent, commands.refit_to_return],
-            [commands.words, commands.new_check, commands.prune],
+            [commands.words, commands.new_check, commands.prune, commands.fail_safe],
         )
         self._add(
             "&Agent",

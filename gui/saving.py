@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QUrl, Signal
@@ -55,14 +56,17 @@ class Saving(QObject):
     def export(self, score: QAction) -> None:
         """Open the export dialog. ``score`` is the command that gives a rule its report."""
         from ..engine.exports.formats import FORMATS, export_rule, format_of
+        from ..engine.exports.matlab import function_name
         from .dialogs.export import ExportDialog
 
         def save(rule: Rule, chosen: str, origin: Origin, show: bool) -> None:
             def write(path: Path, suffix: str) -> None:
-                name = format_of(path) or next(n for n, f in FORMATS.items() if f.suffix == suffix)
+                typed = path.suffix.lower() if format_of(path) else suffix
+                # Several formats are C, and then the one that is shown is meant.
+                name = chosen if FORMATS[chosen].suffix == typed else format_of(Path(f"a{typed}"))
 
                 def work(job: Job) -> None:
-                    content = export_rule(rule, name, origin)
+                    content = export_rule(rule, name or chosen, replace(origin, stem=path.stem))
                     with atomic_write(path) as stream:
                         stream.write(content)
 
@@ -73,9 +77,13 @@ class Saving(QObject):
                 dialog.accept()
                 self._write(path, work, done, cancellable=False)
 
-            kinds = {FORMATS[name].suffix: FORMATS[name].label for name in (chosen, *FORMATS)}
+            kinds: dict[str, str] = {}
+            for format in (FORMATS[chosen], *FORMATS.values()):
+                kinds.setdefault(format.suffix, format.label)
+            stem = f"{self._stem()}-{chosen if chosen in ('vectors', 'runner') else 'rule'}"
+            stem = function_name(stem) if chosen == "matlab" else stem
             files = FileDialogs(dialog, self._workspace.preferences)
-            files.save_file("Export rule", f"{self._stem()}-rule", kinds, write)
+            files.save_file("Export rule", stem, kinds, write)
 
         rule = self._workspace.session.rule
         assert rule

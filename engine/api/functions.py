@@ -16,7 +16,7 @@ from ..checks.proofs import Verdict, check_rule
 from ..core.errors import ShaplineError
 from ..core.files import atomic_write, check_writable
 from ..environments.make import describe
-from ..exports.formats import FORMATS, export_rule, format_of
+from ..exports.formats import FORMATS, export_rule, format_of, in_fixed_point
 from ..exports.origin import Origin
 from ..methods.explain import explain_agent
 from ..methods.extract import extract as run_extraction
@@ -205,29 +205,35 @@ def evaluate(
 
 
 def export(
-    rule: Any, path: str | os.PathLike[str] | None = None, *, format: str | None = None
+    rule: Any,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    format: str | None = None,
+    fixed: bool = False,
 ) -> str | bytes | None:
     """Write a rule to ``path``, or with none return it: as bytes for ONNX, and else as text.
 
-    format: text, python, c, json, onnx, latex or html. By default the suffix decides, and
-    ``.shapline`` saves a project for the window.
+    format: text, python, c, st, matlab, vectors, runner, json, onnx, latex or html. By default the
+        suffix decides, and ``.shapline`` saves a project for the window.
+    fixed: C with integers only.
     """
     opened = _with_rule(rule)
     written = opened.required_rule()
     if path is None:
-        format = (format or "text").lower()
+        format = in_fixed_point((format or "c").lower()) if fixed else (format or "text").lower()
         content = export_rule(written, format, opened.origin)
         return content if FORMATS[format].binary else content.decode()
     target = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises on ~nobody
     check_writable(target, opened.inputs)
-    if format is None and target.suffix.lower() == SUFFIX:
+    if format is None and not fixed and target.suffix.lower() == SUFFIX:
         if opened.project is None:
             raise ShaplineError("A project holds an agent, and this rule has none. Export text.")
         save_project(opened.project, target)
         return None
     if (format := format or format_of(target)) is None:
         raise ShaplineError(f"Give the format of {target}. Choose from: {', '.join(FORMATS)}.")
-    content = export_rule(written, format.lower(), opened.origin)
+    format = in_fixed_point(format.lower()) if fixed else format.lower()
+    content = export_rule(written, format, replace(opened.origin, stem=target.stem))
     with atomic_write(target) as stream:
         stream.write(content)
     return None

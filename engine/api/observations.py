@@ -3,24 +3,35 @@
 import math
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..tasks.codec import Misfit
+from ..tasks.codec import Codec, Misfit
 from ..tasks.task import ALL_ALLOWED, Task
 
 
-def as_states(observation: Any, task: Task, masks: Any = None) -> tuple[Array, bool]:
+def as_states(
+    observation: Any, task: Task, masks: Any = None, faulty: bool = False
+) -> tuple[Array, bool]:
     """Observations as features (m, n), and whether it was a single one and not a batch.
 
     They are as the environment gives them, or else flat: rows of features, or one-hot rows.
     A masked task's flags come from ``masks``, unless the rows have them.
+    For a fail-safe they may be ``faulty``: what is missing is NaN, and a category is any number.
     """
     if task.masked:
-        return _with_flags(observation, task, masks)
+        return _with_flags(observation, task, masks, faulty)
+    if faulty and not task.state_space:
+        with suppress(ShaplineError):
+            return as_states(observation, task, masks)
+        task, observation = _lenient(task), _with_blanks(observation, task)
     if masks is not None:
         raise ShaplineError("This policy was not made with action masks. Leave out action_masks.")
     try:
@@ -57,16 +68,39 @@ def as_sent(actions: Array, task: Task, single: bool) -> Any:
     return task.action.nested([batch[0] if single else batch for batch in batches])
 
 
-def _with_flags(observation: Any, task: Task, masks: Any) -> tuple[Array, bool]:
+def _lenient(task: Task) -> Task:
+    """With a number in place of each category."""
+    parts = tuple(replace(part, kind="Box") for part in task.observation.parts)
+    features = tuple(replace(feature, values=()) for feature in task.features)
+    return replace(task, features=features, observation=Codec(parts))
+
+
+def _with_blanks(observation: Any, task: Task) -> Any:
+    """With NaN for each member of a Dict or a Tuple that is absent or None."""
+    if isinstance(observation, list):
+        return [_with_blanks(x, task) if _is_nested(x, task) else x for x in observation]
+    if not _is_nested(observation, task):
+        return observation
+    members = []
+    for part in task.observation.parts:
+        try:
+            member = reduce(getitem, part.path, observation)
+        except (LookupError, TypeError):
+            member = None
+        members.append(np.full(part.shape, np.nan) if member is None else member)
+    return task.observation.nested(members)
+
+
+def _with_flags(observation: Any, task: Task, masks: Any, faulty: bool) -> tuple[Array, bool]:
     try:
-        states, single = as_states(observation, task.unmasked)
+        states, single = as_states(observation, task.unmasked, None, faulty)
     except ShaplineError:
         if masks is not None or not _are_rows(observation, len(task.features)):
             raise
         # To read them as rows of features, and as nothing else.
         return as_states(observation, Task.flat(task.features, task.outputs))
     if masks is None:
-        warnings.warn(ALL_ALLOWED, stacklevel=4)
+        warnings.warn(ALL_ALLOWED, stacklevel=5)
         masks = np.ones(task.n_scores)
     k = task.n_scores
     if not _are_rows(masks, None) or np.size(masks) not in (k, k * len(states)):

@@ -8,16 +8,20 @@ import numpy as np
 
 from ..agents.rule_agent import RuleAgent
 from ..agents.stacked import trained
+from ..core.arrays import Array
 from ..core.errors import ShaplineError
+from ..opening.guarding import with_fail_safe
 from ..opening.opened import Opened
 from ..opening.quantities import with_quantities_renamed
 from ..requirements.evidence import Verification
+from ..rules.declared_fail_safe import Ends, declare_fail_safe, fail_safe_of
 from ..rules.memory import unstacked
 from ..rules.sentences import sentences
 from ..rules.text import format_rule
 from ..scores.held_out import LogScores
 from ..scores.scorecard import Score, Scorecard
 from ..tasks.policy import Policy
+from ..tasks.task import Task
 from .episodes import Progress, advanced
 from .observations import as_sent, as_states, is_stack
 
@@ -87,7 +91,7 @@ class _Acting:
         if policy.task.frames > 1 and is_stack(observation, trained(policy).task):
             policy = trained(policy)
         task = policy.task.with_frames(1)
-        states, single = as_states(observation, task, action_masks)
+        states, single = self._states(observation, task, action_masks)
         if policy is not self._policy or not self.remembers:
             return as_sent(policy.act(states), task, single), None
         before = self._progress if state is None else state
@@ -97,9 +101,12 @@ class _Acting:
     def replay(self, observations: Any, action_masks: Any = None) -> Any:
         """The actions for a batch that is one episode's observations, in order from its start."""
         task = self._policy.task
-        states, single = as_states(observations, task.with_frames(1), action_masks)
+        states, single = self._states(observations, task.with_frames(1), action_masks)
         lengths = np.array([len(states)])
         return as_sent(self._policy.act_along(task.framed(states, lengths), lengths), task, single)
+
+    def _states(self, observation: Any, task: Task, masks: Any) -> tuple[Array, bool]:
+        return as_states(observation, task, masks, bool(getattr(self._policy, "watched", ())))
 
 
 class Agent(_Acting):
@@ -154,6 +161,24 @@ class Rule(_Acting):
         ):
             raise ShaplineError('Give a dict from old names to new, such as {"gap": "shortfall"}.')
         return Rule(with_quantities_renamed(self._opened, names), self._score_before)
+
+    @property
+    def fail_safe(self) -> dict[str, Any] | None:
+        """The arguments of `with_fail_safe` that give its own, or None if it has none."""
+        return declare_fail_safe(self._rule.fail_safe, self._rule.task) or None
+
+    def with_fail_safe(
+        self, safe: Mapping[str, str | float] | None, valid: Mapping[str, Ends] | None = None
+    ) -> "Rule":
+        """The rule that gives the ``safe`` outputs, as in ``{"heater": "low"}``, whenever an input
+        is missing, not finite, or outside its ``valid`` range, as in ``{"zone_C": (5, 40)}``.
+
+        It takes the place of any other fail-safe, and None removes that. It has no scores yet.
+        """
+        if not all(each is None or isinstance(each, Mapping) for each in (safe, valid)):
+            raise ShaplineError('Give dicts by name, such as {"heater": "low"} and {"x": (5, 40)}.')
+        fail_safe = fail_safe_of(safe or {}, valid or {}, self._rule.task)
+        return Rule(with_fail_safe(self._opened, fail_safe))
 
     @property
     def score_before(self) -> Score | LogScores | None:

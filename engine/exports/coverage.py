@@ -46,7 +46,7 @@ class Goal:
 
 def goals_of(rule: Rule) -> list[Goal]:
     """Of a rule with no memory, such as a wide one, in printed order."""
-    owners = [(quantity.name, quantity.root, ()) for quantity in rule.quantities]
+    owners = [(quantity.name, quantity.root, tuple[int, ...]()) for quantity in rule.quantities]
     names = rule.task.output_names
     owners += [
         (", ".join(names[i] for i in t.outputs), t.root, t.outputs) for t in rule.acting_trees

@@ -153,7 +153,7 @@ def weighted(terms: Sequence[tuple[Fixed, float | Fraction]], offset: float = 0.
     size = sum((x.size * abs(Fraction(weight)) for x, weight in terms), abs(Fraction(offset)))
     exact = max([_bits(offset), *(x.shift + _bits(weight) for x, weight in terms)])
     shift = min(finest_shift(size), exact)
-    parts = [(times(x, abs(weight), shift), weight > 0) for x, weight in terms]
+    parts = [(times(x, abs(Fraction(weight)), shift), weight > 0) for x, weight in terms]
     if offset or not terms:
         parts.append((constant(scaled(abs(offset), shift), shift), offset >= 0))
     return added(parts)

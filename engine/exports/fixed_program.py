@@ -262,8 +262,8 @@ class FixedProgram:
                     [_equals(x, constant(k, 0, names.get(k, ""))) for k in near], "||"
                 )
             case AllOf(tests) | AnyOf(tests):
-                sign = "&&" if isinstance(test, AllOf) else "||"
-                return fixed.joined(list(map(self._test, tests)), sign)
+                join = "&&" if isinstance(test, AllOf) else "||"
+                return fixed.joined(list(map(self._test, tests)), join)
             case Not(inner):
                 return fixed.negation(self._test(inner))
 

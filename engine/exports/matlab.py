@@ -40,7 +40,7 @@ _USUAL_NAME = "shapline_act"
 
 def export_matlab(rule: Rule, origin: Origin) -> str:
     """MATLAB calls a function by its file's name, so it takes that name if it can."""
-    name = origin.stem if _is_function_name(origin.stem) else _USUAL_NAME
+    name = function_name(origin.stem)
     code = _Matlab(rule, name)
     statements = code.statements(INDENT)
     notes = [line for note in code.manual() for line in textwrap.wrap(note, WIDTH - 2)]
@@ -60,15 +60,17 @@ def export_matlab(rule: Rule, origin: Origin) -> str:
 
 
 def name_notes(rule: Rule, origin: Origin) -> Iterator[str]:
-    if origin.stem and not _is_function_name(origin.stem):
+    if origin.stem and (name := function_name(origin.stem)) != origin.stem:
         yield (
             f"MATLAB calls a function by its file's name, and {origin.stem!r} cannot be one. "
-            f"Name the file {_USUAL_NAME}.m, or paste it into a MATLAB Function block."
+            f"Name the file {name}.m, or paste it into a MATLAB Function block."
         )
 
 
-def _is_function_name(word: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z]\w{0,62}", word, re.ASCII)) and word not in _reserved()
+def function_name(stem: str) -> str:
+    """The nearest that MATLAB takes to a file's name."""
+    word = re.sub(r"\W+", "_", stem, flags=re.ASCII)[:63]
+    return word if word[:1].isalpha() and word not in _reserved() else _USUAL_NAME
 
 
 def _reserved() -> list[str]:

@@ -62,12 +62,12 @@ static void say(const char *text)
     }}
 }}
 
-static void say_number(unsigned long number)
+static void say_number(unsigned long n)
 {{
-    if (number > 9) {{
-        say_number(number / 10);
+    if (n > 9) {{
+        say_number(n / 10);
     }}
-    SHAPLINE_PUT((char)('0' + number % 10));
+    SHAPLINE_PUT((char)('0' + n % 10));
 }}
 
 int main(void)

@@ -87,7 +87,7 @@ def _vectors(rule: Rule, ranges: tuple[Range, ...]) -> Vectors:
     search = Search(rule, ranges, goals)
     found: dict[int, list[tuple[Case, str]]] = {}
     # What a later threshold adds to the pool may lead to an earlier one, or to any branch.
-    for i, goal in [*enumerate(goals)] * 2:
+    for i, goal in (*enumerate(goals), *(pair for pair in enumerate(goals) if pair[1].needs)):
         if goal.holds and i not in found and (pair := search.sides(goal)):
             found[i] = [(pair[0], f"{goal.label}: true"), (pair[1], f"{goal.label}: false")]
     for i, goal in enumerate(goals):

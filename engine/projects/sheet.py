@@ -1,7 +1,7 @@
 """Finding each feature's column in a table of states."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import count, pairwise
 
 from ..core.tables.numbers import finite_numbers, is_number
@@ -60,7 +60,7 @@ class Sheet:
         """The share of the features that the titles name."""
         return len({self._feature(title) for title in titles} - {None}) / self._n
 
-    def read(self, table: Table) -> Cells:
+    def read(self, table: Table, faulty: Container[int] = ()) -> Cells:
         if self._n > 1 and self.named(table.columns[0][: 2 * self._n].to_pylist()) == 1:
             reason = "the features' names run down this column. Give one state per row."
             raise table.error(0, 0, reason)
@@ -76,7 +76,9 @@ class Sheet:
             if value_names([feature]):
                 table = table.with_cells(column, _codes(table, column, feature))
         places = table.rows.tolist(), [column + 1 for column in columns]
-        return Cells(finite_numbers(table, columns), *places, (*table.notes, *self._warnings))
+        return Cells(
+            finite_numbers(table, columns, faulty), *places, (*table.notes, *self._warnings)
+        )
 
     def _feature(self, title: str) -> int | None:
         """The feature that a column's title names, with or without a unit after it."""

@@ -1,6 +1,6 @@
 """States from a .npy or CSV file: those of the clean file, or a message with row and column."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,18 +37,22 @@ class _Layout:
         return len(self.columns)
 
 
-def read_states(path: Path, task: Task | None, or_more: bool = False) -> StateFile:
+def read_states(
+    path: Path, task: Task | None, or_more: bool = False, faulty: Container[int] = ()
+) -> StateFile:
     """One state per row, as the task's features. A category is an integer or a value's name.
 
     A Discrete observation may be one column, its decoded features, or one-hot columns.
     ``or_more`` is for a rule that does not know how many features follow the last that it reads.
     With no task, or one with no features, the file says how many there are.
+    The ``faulty`` features, which a fail-safe watches, may be empty, not finite or any number.
     """
     content, layouts = read_bytes(path, MAX_STATE_FILE_BYTES), _layouts(task)
     with located(str(path)):
         read = _from_array if content.startswith(np.lib.format.MAGIC_PREFIX) else _from_text
-        layout, cells = read(content, layouts, or_more)
-        _check_categories(cells, layout.columns)
+        faulty = () if task and task.state_space else faulty
+        layout, cells = read(content, layouts, or_more, faulty)
+        _check_categories(cells, layout.columns, faulty)
         return StateFile(layout.states(cells), (*cells.warnings, *layout.warnings))
 
 
@@ -132,7 +136,9 @@ def _of_width(layouts: Sequence[_Layout], *widths: int) -> _Layout:
     )
 
 
-def _from_text(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[_Layout, Cells]:
+def _from_text(
+    content: bytes, layouts: list[_Layout], or_more: bool, faulty: Container[int]
+) -> tuple[_Layout, Cells]:
     from ..core.tables.layout import Expected
     from ..core.tables.text import read_table
     from .sheet import Sheet, count_features, value_names
@@ -155,10 +161,12 @@ def _from_text(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[_
     if layout is None:
         width = len(table.filled)  # One column may be an index.
         layout = _of_width(layouts or [_unnamed(count_features(table))], width, width - 1)
-    return layout, Sheet(layout.columns, or_more, layout.numbered).read(table)
+    return layout, Sheet(layout.columns, or_more, layout.numbered).read(table, faulty)
 
 
-def _from_array(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[_Layout, Cells]:
+def _from_array(
+    content: bytes, layouts: list[_Layout], or_more: bool, faulty: Container[int]
+) -> tuple[_Layout, Cells]:
     try:
         array = decode_array(content)
     except ValueError as error:
@@ -176,7 +184,9 @@ def _from_array(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[
             f"its shape is {array.shape}, but a state has {n} features. Give one state per row."
         )
     cells = Cells(numbers[:, :n], range(1, len(numbers) + 1), range(1, n + 1))
-    for row, column in np.argwhere(~np.isfinite(numbers))[:1]:
+    for row, column in np.argwhere(
+        ~np.isfinite(numbers) & [i not in faulty for i in range(numbers.shape[1])]
+    )[:1]:
         value = numbers[row, column]
         raise ShaplineError(f"row {row + 1}, column {column + 1}: {value} is not a finite number.")
     if array.ndim == 1 and len(numbers) in widths[1:] and len(numbers) > 1:
@@ -185,10 +195,10 @@ def _from_array(content: bytes, layouts: list[_Layout], or_more: bool) -> tuple[
     return layout, cells
 
 
-def _check_categories(cells: Cells, features: Sequence[Feature]) -> None:
+def _check_categories(cells: Cells, features: Sequence[Feature], faulty: Container[int]) -> None:
     wrong = np.zeros(cells.numbers.shape, bool)
     for column, (feature, values) in enumerate(zip(features, cells.numbers.T, strict=True)):
-        if feature.is_category:
+        if feature.is_category and column not in faulty:
             wrong[:, column] = feature.limited(values) != values
     for row, column in np.argwhere(wrong)[:1]:
         value, feature = cells.numbers[row, column], features[column]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -11,21 +12,28 @@ from ..tasks.task import Task
 from .declarations import declarations_in, format_declarations
 from .fail_safe import FailSafe, Valid
 from .names import Vocabulary
-from .timing import declared_outputs, only_match, output_value, plain_number
-from .tokens import RuleSyntaxError
+from .timing import declared_name, declared_outputs, only_match, output_value, plain_number
+from .tokens import LINE_BREAK, RuleSyntaxError
 
 Ends = Sequence[float | None]
 
+_DECLARES = re.compile(r"\s*#:\s*(safe|valid)\s*=", re.IGNORECASE)
 _LINE = 60  # Characters of ranges, so that the window shows a whole line.
 
 
 def fail_safe_of(
-    safe: Mapping[str, str | float], valid: Mapping[str, Ends], task: Task
+    safe: Mapping[str, str | float],
+    valid: Mapping[str, Ends],
+    task: Task,
+    old: FailSafe | None = None,
 ) -> FailSafe | None:
-    """None if both are empty. An end of None is no end."""
+    """An end of None is no end. What is not given is the ``old`` one's. None if nothing is."""
     values, ranges = dict[int, float](), dict[int, Valid]()
     _add_values(values, safe, task)
     _add_ranges(ranges, valid, task)
+    if old:
+        values = dict(enumerate(old.safe)) | values
+        ranges = {each.column: each for each in old.valid} | ranges
     return _complete(values, ranges, task)
 
 
@@ -50,7 +58,7 @@ def declare_fail_safe(fail_safe: FailSafe | None, task: Task) -> dict[str, Any]:
         return {}
     names, valid = [feature.name for feature in task.own_features], {}
     for column, *ends in fail_safe.valid:
-        key = names[column] if names.count(names[column]) == 1 else f"s{column}"
+        key = declared_name(names, column, "s")
         valid[key] = [plain_number(end) if math.isfinite(end) else None for end in ends]
     return {"valid": valid, "safe": declared_outputs(dict(enumerate(fail_safe.safe)), task)}
 
@@ -63,6 +71,32 @@ def fail_safe_lines(fail_safe: FailSafe | None, task: Task) -> Iterator[str]:
                 lines.append({})
             lines[-1][name] = value
         yield from (text for line in lines for text in format_declarations({key: line}))
+
+
+def with_declared(text: str, fail_safe: FailSafe | None, task: Task) -> str:
+    """A rule as it was typed, with this fail-safe in place of any that it declares."""
+    lines = [line for line in LINE_BREAK.split(text) if not _DECLARES.match(line)]
+    top = next((i for i, line in enumerate(lines) if not line.lstrip().startswith("#")), len(lines))
+    return "\n".join([*lines[:top], *fail_safe_lines(fail_safe, task), *lines[top:]])
+
+
+def typed_value(text: str) -> str | float:
+    """A number if it is one, and else a name."""
+    try:
+        return float(text.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return text.strip()
+
+
+def typed_ends(name: str, *texts: str) -> Ends:
+    """An empty one is no end."""
+    ends = list(map(typed_value, texts))
+    for end in ends:
+        if isinstance(end, str) and end:
+            raise ShaplineError(
+                f"{end[:40]!r} is no number, in the range of {name}. Decimals take a point."
+            )
+    return [None if isinstance(end, str) else end for end in ends]
 
 
 def _add_values(values: dict[int, float], safe: Mapping[str, str | float], task: Task) -> None:
@@ -83,7 +117,9 @@ def _add_ranges(ranges: dict[int, Valid], valid: Mapping[str, Ends], task: Task)
         try:
             low, high = (
                 none if end is None else float(end) + 0.0
-                for end, none in zip(ends, (-math.inf, math.inf), strict=True)
+                for end, none in zip(
+                    () if isinstance(ends, str) else ends, (-math.inf, math.inf), strict=True
+                )
             )
         except (TypeError, ValueError, OverflowError) as error:
             raise ShaplineError(f"The valid range of {name} is two numbers.") from error

@@ -1,6 +1,6 @@
 """What a rule with memory declares: its period, and each output before the first step."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,12 +37,17 @@ class Timing:
         return period | ({"initial": initial} if initial else {})
 
 
+def declared_name(names: Sequence[str], index: int, prefix: str) -> str:
+    """A name, or its alias if the name is shared."""
+    return names[index] if names.count(names[index]) == 1 else f"{prefix}{index}"
+
+
 def declared_outputs(values: Mapping[int, float], task: Task) -> dict[str, str | float]:
     """Values of outputs, which go by their indices, in names."""
     declared: dict[str, str | float] = {}
     for index, value in sorted(values.items()):
         output = task.outputs[index]
-        key = output.name if task.output_names.count(output.name) == 1 else f"a{index}"
+        key = declared_name(task.output_names, index, "a")
         if isinstance(output, Amount):
             declared[key] = plain_number(value)
         elif output.actions.count(action := output.text(value)) == 1:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QTextOption
 from PySide6.QtWidgets import QApplication, QDialog, QTabBar, QTextEdit, QWidget
 
 from ...engine.core.errors import Cancelled, ShaplineError
-from ...engine.exports.formats import FORMATS, Origin, preview_rule
+from ...engine.exports.formats import FORMATS, Origin, export_notes, preview_rule
 from ...engine.rules.model import Rule
 from ..model.workspace import Workspace
 from ..theme import code_font
@@ -25,6 +25,11 @@ _PURPOSES = {
     "text": "The rule as it is printed. Shapline's commands read it back exactly.",
     "python": "A function act(obs) that needs no packages. It takes what the environment gives.",
     "c": "C99 with no heap, which also compiles as C++. Only an angle needs math.h.",
+    "c-fixed": "C with 32-bit integers only, scaled from the inputs' ranges. It cannot overflow.",
+    "st": "An IEC 61131-3 function block, for a PLC.",
+    "matlab": "A function for MATLAB, or to paste into a MATLAB Function block in Simulink.",
+    "vectors": "Inputs and expected outputs as CSV, to test the rule where it runs.",
+    "runner": "A C program that runs the test vectors on the target. It includes either C export.",
     "json": "The rule's tree with names, units and bounds, for other programs to read.",
     "onnx": "A graph for ONNX runtimes. The file is binary, so this is a description of it.",
     "latex": "The rule as mathematics, for a paper.",
@@ -74,7 +79,10 @@ class ExportDialog(QDialog):
         buttons = row(self.copy, None, close, self._open, self._save)
         parts = (self.formats, self.purpose, self.preview, caveat, buttons)
         self.setLayout(column(*parts, gap=10, margin=MARGIN + 2))
-        self.resize(min(860, parent.width() - 40), min(620, parent.height() - 60))
+        self.resize(
+            min(max(860, self.formats.sizeHint().width() + 4 * MARGIN), parent.width() - 40),
+            min(620, parent.height() - 60),
+        )
 
         last = workspace.preferences.value("export format")
         self.formats.setCurrentIndex(list(FORMATS).index(last) if last in tuple(FORMATS) else 0)
@@ -97,8 +105,16 @@ class ExportDialog(QDialog):
         self._show("")
         self.preview.setPlaceholderText("Preparing…")
         self._show_caveat()
+
+        def done(result: tuple[str, list[str]]) -> None:
+            self._show(result[0])
+            self.purpose.setText(" ".join([_PURPOSES[name], *result[1]]))
+
         self._workspace.tasks.start(
-            _TASK, lambda job: preview_rule(rule, name, origin), self._show, on_abort=self._refuse
+            _TASK,
+            lambda job: (preview_rule(rule, name, origin), export_notes(rule, name, origin)),
+            done,
+            on_abort=self._refuse,
         )
 
     def _show(self, content: str) -> None:

@@ -8,6 +8,8 @@ from functools import lru_cache
 from PySide6.QtCore import QObject, Signal
 
 from ...engine.core.errors import ShaplineError
+from ...engine.rules.declared_fail_safe import with_declared
+from ...engine.rules.fail_safe import FailSafe
 from ...engine.rules.model import Rule
 from ...engine.rules.parse import RuleSyntaxError, parse_rule, parse_with_places
 from ...engine.rules.places import Places
@@ -71,6 +73,13 @@ class Editor(QObject):
             self.name_refused.emit(str(error))
             return False
         return True
+
+    def set_fail_safe(self, fail_safe: FailSafe | None) -> None:
+        """What was typed keeps its comments and its layout."""
+        rule, typed = self._session.rule, self._session.text
+        if rule and self.is_sound:
+            text = typed and with_declared(typed, fail_safe, rule.task)
+            self._session.edit_rule(replace(rule, fail_safe=fail_safe), text=text)
 
     def tidy(self) -> None:
         """Show the rule as it prints, in place of how it was typed."""

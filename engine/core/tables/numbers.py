@@ -1,7 +1,7 @@
 """Columns of text as numbers, with decimal points or commas, and never a guess between the two."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -27,11 +27,13 @@ def is_number(cell: str) -> bool:
     return len(cell) < 400 and _NUMBER.fullmatch(cell) is not None
 
 
-def finite_numbers(table: Table, columns: Sequence[int]) -> Array:
-    """The chosen columns, (m, n). Every cell must be a finite number."""
+def finite_numbers(table: Table, columns: Sequence[int], faulty: Container[int] = ()) -> Array:
+    """The chosen columns, (m, n). Each cell is a finite number, but in the ``faulty`` of them."""
     mark = decimal_mark(table, columns)
     numbers = np.column_stack([as_numbers(table, column, mark) for column in columns])
-    for row, place in np.argwhere(~np.isfinite(numbers))[:1]:
+    for row, place in np.argwhere(
+        ~np.isfinite(numbers) & [i not in faulty for i in range(len(columns))]
+    )[:1]:
         cell = table.columns[columns[place]][row].as_py()
         kind = "a finite number" if is_number(cell) else "a number"
         reason = (
