@@ -36,9 +36,9 @@ class Builder(QWidget):
         self._workspace = workspace
         self._columns: dict[str, Feature] = {}
         self._replacing: str | None = None
-        self.kind, self.name = Choice("Kind", 8), Choice("Name", 12)
-        self.relation, self.value = Choice("Relation", 2), Choice("Value", 5)
-        self.case = Choice("While", 10)
+        self.kind, self.name = Choice("Kind", 7), Choice("Name", 9)
+        self.relation, self.value = Choice("Relation", 2), Choice("Value", 4)
+        self.case = Choice("While", 9)
         self.value.setEditable(True)
         self.value.setInsertPolicy(Choice.InsertPolicy.NoInsert)
         self.kind.offer([(kind, kind) for kind in _KINDS], "always")
@@ -72,6 +72,7 @@ class Builder(QWidget):
         for line in (self.text, self.value.lineEdit()):
             assert line
             line.returnPressed.connect(self._submit)
+            line.setPlaceholderText(line.placeholderText() or "limit")
         workspace.session.agent_changed.connect(self.edit)
         for signal in (workspace.session.loaded_changed, workspace.player.recording_changed):
             signal.connect(self._list_names)
@@ -145,12 +146,12 @@ class Builder(QWidget):
         except ShaplineError as error:
             self.text.setText(text)  # Columns count from the first word.
             self.text.setFocus()
-            is_here = isinstance(error, RequirementError) and error.text == text
             self.problem.say(str(error))
-            if is_here and isinstance(error, RequirementError):
+            if isinstance(error, RequirementError) and error.text == text:
                 self.text.setCursorPosition(error.column - 1)
                 self.problem.say(error.reason)
         else:
+            self.text.setFocus()  # Add is about to be disabled, and would pass it on.
             self.edit()
 
 

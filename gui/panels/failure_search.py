@@ -16,7 +16,7 @@ from ..model.failure_search import FailureSearcher
 from ..model.workspace import Workspace
 from ..plots.limits import LimitPlot, signal_for
 from ..theme import code_font, theme
-from ..widgets.containers import Card, column, form, row, tab_through
+from ..widgets.containers import Card, column, labelled, row, tab_through
 from ..widgets.controls import Choice, Count, button, link_button
 from ..widgets.labels import ElidedLabel, Label
 from ..wording import for_window, read_number
@@ -73,7 +73,7 @@ class SearchCard(Card):
         copy.clicked.connect(lambda: QApplication.clipboard().setText(self.command.text()))
         self._outcome, self._list = QWidget(), column(gap=3)
         self._outcome.setLayout(column(self.verdict, self.plot, row(self.command, copy), gap=4))
-        fields = form(("Of", self.policy)), self.vary, form(("Episodes", self.episodes))
+        fields = labelled("Of", self.policy), self.vary, labelled("Episodes", self.episodes)
         body = QWidget()
         body.setLayout(column(row(*fields, None, self.search), self._list, self._outcome, gap=5))
         layout = self.layout()

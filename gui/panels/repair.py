@@ -2,7 +2,7 @@
 
 from ...engine.methods.results import Extraction
 from ..model.workspace import Workspace
-from ..widgets.containers import Card, form, row
+from ..widgets.containers import Card, labelled, row
 from ..widgets.controls import Choice, Count, button
 from ..widgets.labels import Label
 from ..wording import counted, decimals_for, for_window, number
@@ -17,7 +17,7 @@ class RepairCard(Card):
         budget = Count(1000, step=100_000)
         repair = button("Repair", "Meet the requirements first, and then seek return", self._start)
         change, remarks = Tally(), Label(role="warning", wrap=True)
-        fields = form(("From", start)), form(("Steps", budget)), form(("Terms", terms))
+        fields = labelled("From", start), labelled("Steps", budget), labelled("Terms", terms)
         super().__init__("Repair", row(*fields, None, repair), change, remarks)
         self._workspace, self.start, self.budget, self.terms = workspace, start, budget, terms
         self.repair, self.change, self.remarks = repair, change, remarks

@@ -10,7 +10,7 @@ from ...engine.requirements.bounds import clean_episodes, percent
 from ...engine.requirements.evidence import Evidence, Violation
 from ..model.workspace import Workspace
 from ..theme import code_font
-from ..widgets.containers import MARGIN, Card, column, row, tab_through
+from ..widgets.containers import MARGIN, Card, column, labelled, row, tab_through
 from ..widgets.controls import Choice, Count, button, link_button
 from ..widgets.labels import Label
 from ..wording import counted, for_window, read_number, significant
@@ -37,8 +37,8 @@ class EvidenceLine:
             Label(),
             Label(),
         )
-        self.worst = link_button("Watch the worst", "Play it from just before the violation")
-        self.others = Choice("Violations", 10)
+        self.worst = link_button("Watch worst", "Play it from just before the violation")
+        self.others = Choice("Violations", 7)
         self.others.setPlaceholderText("Violations")
         self.others.setProperty("role", "quiet")
         self.others.setToolTip("Play one from just before it, worst first")
@@ -51,8 +51,8 @@ class EvidenceLine:
 
     def present(self, evidence: Evidence | None) -> None:
         bound, margin = (evidence.bound, evidence.worst_margin) if evidence else (None, None)
-        self.bound.setText("" if bound is None else f"rate ≤ {percent(bound)}")
-        self.margin.setText("" if margin is None else f"worst margin {significant(margin)}")
+        self.bound.say("" if bound is None else f"rate ≤ {percent(bound)}")
+        self.margin.say("" if margin is None else f"worst margin {significant(margin)}")
         for part in (self.worst, self.others):
             part.setVisible(bool(evidence and evidence.violations))
         if evidence and evidence is not self._evidence:
@@ -87,7 +87,7 @@ class RequirementView(QWidget):
         for line, each in enumerate(self.lines):
             for place, part in enumerate(each.parts):
                 grid.addWidget(part, line, place)
-        for place, characters in enumerate((6, 10, 12)):
+        for place, characters in enumerate((5, 11, 12)):
             grid.setColumnMinimumWidth(
                 place, self.fontMetrics().horizontalAdvance("0" * characters)
             )
@@ -115,7 +115,6 @@ class RequirementsPanel(QScrollArea):
         self.builder, self._list = Builder(workspace), column(gap=8)
         self.verdict = Label(role="plain", wrap=True)
         self.episodes = Count(1, _MOST_EPISODES, 100)
-        self.episodes.setAccessibleName("Episodes")
         self.episodes.setToolTip("How many of the report seeds to verify on")
         self.episodes.setValue(workspace.verifier.episodes)
         self.wanted = QLineEdit("1%")
@@ -123,6 +122,7 @@ class RequirementsPanel(QScrollArea):
         self.wanted.setToolTip("The rate of violations that you want to rule out, in percent")
         self.wanted.setFixedWidth(8 * self.fontMetrics().horizontalAdvance("0"))
         self.needed = link_button("", "Verify on that many")
+        self.episodes.setFixedWidth(self.episodes.minimumWidth() + 10)
         self.verify = button(
             "Verify",
             "Run agent and rule on fresh episodes, and keep the evidence for the report",
@@ -130,7 +130,9 @@ class RequirementsPanel(QScrollArea):
         )
         self._sizes = QWidget()
         wish = Label("A bound of", "muted"), self.wanted, self.needed
-        self._sizes.setLayout(row(*wish, None, self.episodes, self.verify, gap=5))
+        self._sizes.setLayout(
+            row(*wish, None, labelled("Episodes", self.episodes), self.verify, gap=5)
+        )
         self._card = Card("Requirements", self.builder, self._list, self.verdict, self._sizes)
         self.repair, self.search = RepairCard(workspace), SearchCard(workspace)
         page = QWidget()

@@ -71,7 +71,9 @@ class LimitPlot(Plot):
             steps = first + np.arange(len(values))
             pen = pg.mkPen(tinted(policy_colours()[side], (1, 0.7)[side]), width=(1.3, 3)[side])
             name = ("agent", "rule")[side]
-            self.addItem(pg.PlotDataItem(steps, values, pen=pen, connect="finite", name=name))
+            self.addItem(
+                pg.PlotDataItem(steps, values, pen=pen, connect="finite", name=name, antialias=True)
+            )
             heights += values[np.isfinite(values)].tolist()
             if requirement:
                 own = replace(track, states=track.states[:, :n])

@@ -67,6 +67,12 @@ def form(*fields: tuple[str, QWidget | QLayout]) -> QFormLayout:
     return layout
 
 
+def labelled(name: str, field: QWidget) -> QBoxLayout:
+    """One field of a row. The label is also its accessible name."""
+    field.setAccessibleName(name)
+    return row(Label(name, "muted"), field, gap=5)
+
+
 def tab_through(before: QWidget, parts: Iterable[QWidget]) -> None:
     """Tab goes from ``before`` through the controls of these, which Qt would put last."""
     for control in (each for part in parts for each in part.findChildren(QWidget)):
