@@ -120,7 +120,7 @@ class Opener(QObject):
                 self._session.edit_rule(None, text=draft)
 
         def start_afresh(rebound: LoadedAgent) -> None:
-            load(Project(rebound, (), 0))
+            load(Project(rebound, (), 0, requirements=self._session.requirements))
             self._document.mark_clean(None)
 
         def load(project: Project) -> None:

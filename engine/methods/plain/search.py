@@ -24,23 +24,22 @@ _BATCHES = 8
 _FULL_BUDGET = 200_000
 _RULES_PER_ROUND = 6
 _TOLERANCE = 0.004
-_STARTS_TERMS = 0.8
 _STARTS_STRICTNESS = 5
 
 
 class PlainImitation:
     """Gives the evaluator plain rules that are fitted to the agent.
 
-    Those that are ``starts`` for tuning are smaller and plainer. The terms that copy an agent most
-    closely are more numbers to tune, and often hold a rule at the agent's own level.
+    Starts for tuning are plainer, and have the share ``start_terms`` of the terms. Those that copy
+    an agent most closely are more numbers to tune, and often hold a rule at the agent's level.
     """
 
     def __init__(
-        self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, starts: bool = False
+        self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, start_terms: float = 0
     ) -> None:
         self._dataset, self._evaluator = dataset, evaluator
-        self._most = math.ceil(evaluator.max_terms * (_STARTS_TERMS if starts else 1))
-        self._strictness = _STARTS_STRICTNESS if starts else 1
+        self._most = math.ceil(evaluator.max_terms * (start_terms or 1))
+        self._strictness = _STARTS_STRICTNESS if start_terms else 1
         self._aggregate = Aggregate(dataset, oracle, evaluator)
         self._groups = [(output,) for output in range(len(dataset.task.outputs))]
         self._drafts: list[list[Rule]] = [
