@@ -9,11 +9,13 @@ from .evaluate import evaluate
 from .explain import explain
 from .export import export
 from .extract import ExtractCommand, extract
+from .fail_safe import fail_safe
 from .inspect import inspect
 from .predict import predict
 from .refit import refit
 from .study import study
 from .train import train
+from .verify import verify
 from .window import open_window
 
 
@@ -33,8 +35,10 @@ COMMANDS = (
     extract,
     refit,
     evaluate,
+    fail_safe,
     export,
     check,
+    verify,
     study,
 )
 

@@ -12,6 +12,7 @@ from ..scores.held_out import LogScores
 from ..scores.scorecard import Scorecard
 
 Form = Literal["plain", "scores"]
+STOPPED = "The search was stopped early. This is the best rule up to then."
 # Every pair of clusters has its own boundary points, so the work grows with the square.
 MOST_CLUSTERS = 20
 
@@ -40,6 +41,10 @@ class Settings:
     refit: bool = False
     requirements: tuple[str, ...] = ()
     clusters: int | None = None
+
+    @property
+    def repairs(self) -> bool:
+        return bool(self.requirements) and self.method == "tuned"
 
 
 @dataclass(frozen=True)
