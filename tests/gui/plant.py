@@ -27,7 +27,7 @@ class Plant(gym.Env):
     def step(self, action):
         reward = float((agent(self.state)[0] == action).sum())
         self.steps += 1
-        return self._draw(), reward, False, self.steps >= 20, {}
+        return self._draw(), reward, False, self.steps >= 20, {"heat_kW": 1.5 * action[0]}
 
     def _draw(self):
         random = self.np_random
@@ -38,14 +38,6 @@ class Plant(gym.Env):
             "wind_mps": random.uniform(0, 20, 1).astype(np.float32),
         }
         return self.state
-
-
-class MeteredPlant(Plant):
-    """It reports its heat, but not at a reset."""
-
-    def step(self, action):
-        *outcome, _ = super().step(action)
-        return *outcome, {"heat_kW": 1.5 * action[0], "note": "text"}
 
 
 def agent(states):

@@ -2,14 +2,12 @@
 
 import csv
 from dataclasses import replace
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.tasks.features import Feature
 from shapline.engine.trials.parameters import Parameter
@@ -21,7 +19,6 @@ from shapline.gui.panels.transport import Transport
 from shapline.gui.plots.strips import Strip
 
 LEFT = Qt.MouseButton.LeftButton
-PLANT = Path(__file__).with_name("plant.py")
 
 
 def give_rule(user, text):
@@ -69,8 +66,7 @@ def tick(user, view, name):
 
 
 def test_any_signal_is_plotted_with_one_cursor_and_saved(user, tmp_path):
-    user.window.commands.opening.open(f"{PLANT}:agent", EnvSpec(f"{PLANT}:MeteredPlant"))
-    user.settle()
+    user.open_plant()
     give_rule(user, "let shortfall = 60 - water_C\na0:\n  a2\na1:\n  a0")
     task, player = user.session.task, user.workspace.player
     door = replace(task.features[0], name="=door", values=("=1+1", "@open"))

@@ -253,9 +253,10 @@ def test_a_parameter_that_changes_nothing_has_no_effect_and_is_never_good(cart_p
 @pytest.mark.parametrize(("factor", "value"), [(Noise(), 300), (Delay(), 3)])
 def test_a_played_case_is_the_sweeps_own_and_no_policy_differs_from_itself(pool, factor, value):
     spec = EnvSpec("CartPole-v1", max_steps=100)
-    rule = parse_rule("if s2 + s3 > 0: a1 else: a0", describe(spec, pool).task)
+    rule = parse_rule("if s2 > 0: a1 else: a0", describe(spec, pool).task)
     level = run_sweep(spec, rule, rule, Sweep(factor, 0, value, 2, 2), pool, Job())[-1]
     score = level.scorecard.rule
     track = record(spec, rule, rule, score.worst_seed, level.stressor).tracks[0]
-    assert track.rewards.sum() == score.worst < 100
+    usual = record(spec, rule, None, score.worst_seed).tracks[0]
+    assert track.rewards.sum() == score.worst != usual.rewards.sum()
     assert not track.disagreements(rule.task).any()
