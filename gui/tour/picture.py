@@ -17,6 +17,7 @@ from ..plots.plot import Plot, Table, tinted
 from ..theme import theme
 
 _GLIDE_MS = 700
+_SOLID_RINGS = 100  # More are fainter, so that the dots show through them.
 _FAR = 30  # A line runs this many times the data's extent, which is out of sight.
 
 
@@ -115,8 +116,9 @@ class PicturePlot(Plot):
         for mark in self._marks:
             self.removeItem(mark)
         self._marks = self._line(picture.line) if picture.line else []
-        size, width = (15, 2.5) if len(picture.ringed) == 1 else (9, 1.2)
-        pen = pg.mkPen(colours.text, width=width)
+        size, width = (15, 2.5) if len(picture.ringed) == 1 else (8, 1.1)
+        opacity = np.clip(_SOLID_RINGS / max(len(picture.ringed), 1), 0.25, 1)
+        pen = pg.mkPen(tinted(colours.text, opacity), width=width)
         self._marks.append(
             pg.ScatterPlotItem(pos=self.points[picture.ringed], size=size, pen=pen, brush=None)
         )

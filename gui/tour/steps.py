@@ -120,7 +120,7 @@ def clusters(cast: Cast) -> Scene:
     if found.extraction.settings.clusters:
         turned += " The number of clusters was set by hand."
     else:
-        turned += " There is a cluster for each common action"
+        turned += " k-means is asked for as many clusters as there are common actions"
         turned += "." if cast.is_log else ", or fewer if that gives as good a rule."
     return Scene(
         "Group the vectors into clusters",
@@ -252,8 +252,11 @@ def _with_plane(cast: Cast, border: Border, plane: Sum, picture: Picture) -> Pic
             picture, title="States, with the plane edge-on", features=features, points=points
         )
         line = Line(1, 0, plane.constant, sides)
-        terms = terms if len(weights) <= _MOST_LISTED else f"a sum of {len(weights)} terms"
-        caption = f"Left to right is now {terms}. The plane is where that equals {level}."
+        terms = (
+            terms if len(weights) <= _MOST_LISTED else f"a weighted sum of {len(weights)} inputs"
+        )
+        caption = f"The dots have moved: left to right is now {terms}. The plane is where that "
+        caption += f"equals {level}, so it shows as a line."
     if len(border.fitted) > len(border.nearest):
         caption += " Other clusters with these two actions add their boundary states."
     return replace(picture, caption=caption, ringed=border.fitted, line=line)
