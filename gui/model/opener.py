@@ -127,6 +127,7 @@ class Opener(QObject):
             if self.request:
                 self.request = replace(self.request, environment=environment)
             self._session.load(project)
+            loaded.agent.close()
 
         self._tasks.start("open", work, done, label=f"Making {environment.name}")
 

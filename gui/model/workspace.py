@@ -3,9 +3,11 @@
 from copy import copy
 from pathlib import Path
 from typing import cast
+from weakref import WeakValueDictionary
 
 from PySide6.QtCore import QSettings
 
+from ...engine.agents.agent import Agent
 from ...engine.core.workers import WorkerPool
 from .branches import Branches
 from .checker import Checker
@@ -57,9 +59,16 @@ class Workspace:
         self.stress = Stress(self.session, self.tasks, self.pool)
         self.verifier = Verifier(self.session, self.tasks, self.pool)
         self.watcher = Watcher(self.session, self.player)
+        # New names make a copy of the agent, and a function's copy has a process of its own.
+        self._agents: WeakValueDictionary[int, Agent] = WeakValueDictionary()
+        self.session.loaded_changed.connect(self._note_agent)
         self.for_views = copy(self)
         """The same, with the session as it is `Drawn`."""
         self.for_views.session = drawn
+
+    def _note_agent(self) -> None:
+        if loaded := self.session.loaded:
+            self._agents[id(loaded.agent)] = loaded.agent
 
     def close(self) -> None:
         """End every thread and process."""
@@ -67,7 +76,7 @@ class Workspace:
         self.player.close()
         self.pool.close()
         self.comparison.close()
-        if self.session.loaded:
-            self.session.loaded.agent.close()
+        for agent in list(self._agents.values()):
+            agent.close()
         self.document.close()
         self.preferences.sync()

@@ -15,7 +15,7 @@ class ElsewhereNotice(QWidget):
         self._session, self._scorer = workspace.session, workspace.scorer
         self.text = Label(role="warning", wrap=True)
         tip = "Score each rule that was scored elsewhere, on the report seeds of this environment"
-        self.again = button("", tip, workspace.scorer.score_again)
+        self.again = button("Score again here", tip, workspace.scorer.score_again)
         self.setLayout(column(self.text, self.again, gap=4))
         for signal in (workspace.scorer.changed, workspace.tasks.changed):
             signal.connect(self._refresh)

@@ -143,6 +143,8 @@ def test_a_task_is_chosen_named_edited_checked_exported_and_reopened(user, tmp_p
     user.settle()
     assert user.session.baseline.mean == 10 and user.session.task == task
     user.open(tmp_path / "plant.shapline")
+    user.click("Don't save", user.dialog(QMessageBox))
+    user.settle()
     user.click("Don't run it", user.dialog(QMessageBox))
     assert user.session.task == task and task.features[3].unit == "knots"
     assert box.toPlainText() == NAMED
