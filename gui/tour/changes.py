@@ -5,7 +5,7 @@ from ...engine.rules.model import Rule
 from ..plots.marks import AGREES, DISAGREES
 from ..wording import counted, number
 from .scene import Cast, Scene, Side, Text
-from .steps import acts_alike
+from .steps import acts_alike, paper_return
 
 _MOST_NAMED = 3
 _HOW = {
@@ -27,12 +27,9 @@ def goes_further(extraction: Extraction) -> bool:
 
 def changes(cast: Cast) -> Scene:
     run, paper = cast.found.extraction, cast.found.paper
-    method, tried = run.settings.method, cast.found.tried
+    method = run.settings.method
     kind = "refit" if run.settings.refit else "log" if cast.is_log else method
-    maker, before, after = "a refit" if kind == "refit" else method.capitalize(), "", ""
-    if tried and run.scorecard:
-        episodes = counted(tried.validation.episodes, "trial episode")
-        before = f"Its return (total reward) is {number(tried.validation.mean)} over {episodes}."
+    maker, after = "a refit" if kind == "refit" else method.capitalize(), ""
     if card := run.scorecard:
         after = f"Its return is {number(card.rule.mean)} over "
         after += f"{counted(len(card.rule.returns), 'fresh episode')}, and the agent's is "
@@ -47,7 +44,7 @@ def changes(cast: Cast) -> Scene:
             "through a few states, and they never mend its mistakes or shorten it.",
             _HOW.get(kind, f"The {method} method looks for a rule in a way of its own."),
         ),
-        _side(cast, "The paper's rule, from step 6", paper, before),
+        _side(cast, "The paper's rule, from step 6", paper, paper_return(cast)),
         _side(cast, f"The final rule, by {maker}", run.rule, after),
         [
             (AGREES.glyph, AGREES.colour, f"the rule acts as the {cast.subject} does"),

@@ -13,6 +13,7 @@ from .picture import PicturePlot, animation
 
 _FLIGHT_MS = 1600
 _MOST_ARROWS = 6  # More would hide the dots that they point at.
+_MOST_DOTS = 300  # Each is placed again at every frame.
 _RING = 6
 
 
@@ -31,7 +32,7 @@ class Flight(QWidget):
         stage.installEventFilter(self)
 
     def fly(self, rows: Sequence[int], source: PicturePlot, target: PicturePlot) -> None:
-        self._rows, self._plots = rows, (source, target)
+        self._rows, self._plots = rows[:: 1 + len(rows) // _MOST_DOTS], (source, target)
         self.travel.stop()
         if rows:
             self.travel.start()

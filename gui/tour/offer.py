@@ -23,7 +23,7 @@ class TourOffer(QFrame):
         super().__init__(window)
         self._window, self._workspace, self._extract = window, workspace, extract
         self._dialog: TourDialog | None = None
-        question = Label("New here? See how this rule was found, one step at a time.", wrap=True)
+        question = Label("New here? See how a rule is found, one step at a time.", wrap=True)
         accept = button("Show me", "The method's steps, on this agent", self.begin)
         decline = button("Not now", "The tour stays under Help", self.hide)
         self.setLayout(line := row(question, accept, decline, margin=5))

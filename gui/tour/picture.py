@@ -117,7 +117,7 @@ class PicturePlot(Plot):
             self.removeItem(mark)
         self._marks = self._line(picture.line) if picture.line else []
         size, width = (15, 2.5) if len(picture.ringed) == 1 else (8, 1.1)
-        opacity = np.clip(_SOLID_RINGS / max(len(picture.ringed), 1), 0.25, 1)
+        opacity = np.clip(_SOLID_RINGS / max(len(picture.ringed), 1), 0.4, 1)
         pen = pg.mkPen(tinted(colours.text, opacity), width=width)
         self._marks.append(
             pg.ScatterPlotItem(pos=self.points[picture.ringed], size=size, pen=pen, brush=None)

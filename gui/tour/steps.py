@@ -13,7 +13,7 @@ from ..plots.categories import value_text
 from ..plots.marks import AGREES
 from ..theme import theme
 from ..widgets.legend import Key
-from ..wording import counted, significant
+from ..wording import counted, number, significant
 from .picture import Line, Picture
 from .scene import Cast, Scene, Text
 
@@ -270,9 +270,20 @@ def _about_rule(cast: Cast, border: Border) -> str:
         said.append("This one has no line of its own there.")
     if (mistakes := found.mistakes(found.paper)) is not None:
         said.append(f"The rule {acts_alike(cast, mistakes)}.")
+    said += [earned] if (earned := paper_return(cast)) else []
     if not found.tried:
         said.append("It is worked out afresh here: the run did not try this very rule.")
     return " ".join(said)
+
+
+def paper_return(cast: Cast) -> str:
+    """A rule can act alike in most states and still fail. Empty if it was not played."""
+    tried, agent = cast.found.tried, cast.found.extraction.trade_off.agent
+    if cast.is_log or not tried:
+        return ""
+    episodes = counted(tried.validation.episodes, "trial episode")
+    earned = f"Its return (total reward) is {number(tried.validation.mean)} over {episodes}"
+    return f"{earned}, and the agent's is {number(agent.mean)}."
 
 
 def acts_alike(cast: Cast, mistakes: Array) -> str:
