@@ -82,7 +82,7 @@ def test_every_setting_has_an_option(shapline, asked):
     given = "tuned", 3, 7, 1_500_000, (0, 2, 3), "svm", 50, 9, "scores"
     assert asked == [Settings(*given, clusters=4)]
     unset = [f.name for f in fields(Settings) if getattr(asked[0], f.name) == f.default]
-    assert unset == ["refit"]  # That is a command of its own.
+    assert unset == ["refit", "requirements"]  # Each has tests of its own.
     assert "may depart from the agent" in outcome.out
     assert get_args(get_type_hints(extract)["boundary_fit"]) == get_args(BoundaryFit)
 

@@ -38,18 +38,18 @@ def tiny(environment, algorithm="ppo", steps=300, normalize=True, **hyperparamet
     return replace(usual, steps=steps, n_envs=2, normalize=normalize, hyperparameters=values)
 
 
-def sb3_return(result, algorithm, env):
-    """The mean over seeds 0 to 4 of the saved files, used as the SB3 manual says."""
+def sb3_return(result, algorithm, env, episodes):
+    """The mean over the first seeds of the saved files, used as the SB3 manual says."""
     model = getattr(sb3, algorithm.upper()).load(result.path)
     normalizer = pickle.loads(result.normalization_path.read_bytes())
     total = 0.0
-    for seed in range(5):
+    for seed in range(episodes):
         (observation, _), ended = env.reset(seed=seed), False
         while not ended:
             action, _ = model.predict(normalizer.normalize_obs(observation), deterministic=True)
             observation, reward, terminated, truncated, _ = env.step(action)
             total, ended = total + reward, terminated or truncated
-    return total / 5
+    return total / episodes
 
 
 @pytest.mark.parametrize(
@@ -71,10 +71,12 @@ def test_the_saved_agent_is_the_best_of_the_curve(algorithm, name, tmp_path, inl
     assert [point.best for point in curve] == list(np.maximum.accumulate(means))
     best = pytest.approx(max(means), rel=1e-4)
     assert result.kept.mean == best
-    assert sb3_return(result, algorithm, gym.make(name, max_episode_steps=25)) == best
     loaded = open_agent(str(result.path), inline)
+    is_perfect = run_episodes(environment, loaded.agent, range(5), inline).returns.min() == 25
+    count = 100 if is_perfect else 5
+    assert sb3_return(result, algorithm, gym.make(name, max_episode_steps=25), count) == best
     assert loaded.environment == environment
-    assert run_episodes(environment, loaded.agent, range(5), inline).returns.mean() == best
+    assert run_episodes(environment, loaded.agent, range(count), inline).returns.mean() == best
 
 
 def mixed(scores):
@@ -123,7 +125,7 @@ def test_any_spaces_give_an_ordinary_file_that_opens_again(
     env = gym.wrappers.FlattenObservation(env) if flattened else env
     env = gym.wrappers.TransformAction(env, MEANINGS.get(action, lambda a: a), None)
     best = pytest.approx(result.kept.mean, abs=1e-4)
-    assert sb3_return(result, algorithm, env) == best
+    assert sb3_return(result, algorithm, env, 5) == best
     if observation == "dict":
         assert pickle.loads(result.normalization_path.read_bytes()).norm_obs_keys == ["z_m", "grid"]
     loaded = open_agent(str(result.path), inline, env=environment)
