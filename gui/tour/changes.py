@@ -2,22 +2,29 @@
 
 from ...engine.methods.results import Extraction
 from ...engine.rules.model import Rule
-from ..plots.marks import AGREES, DISAGREES
 from ..wording import counted, number
-from .scene import Cast, Scene, Side, Text
-from .steps import acts_alike, paper_return
+from .figures import acts_alike, by_action, trial_return
+from .scene import Cast, Scene, Text
 
 _MOST_NAMED = 3
 _HOW = {
-    "faithful": "So the Faithful method tries many shapes of rule, starting from the features "
-    "with large Shapley values: it plays each, asks the agent what it would have done, and "
-    "corrects the rule.",
-    "tuned": "So the Tuned method starts from rules that imitate the agent, and then keeps "
-    "changes that earn more reward, even where the agent would act otherwise.",
-    "log": "So the Faithful method fits rules of many shapes to the logged actions themselves, "
-    "and judges them on rows that they were not fitted to.",
+    "faithful": "This run used Shapline's own Faithful method, for which their rule is only one "
+    "candidate: guided by the Shapley values of step 2, it tries many other shapes, plays each, "
+    "and corrects it wherever the agent would have acted otherwise.",
+    "tuned": "This run used Shapline's own Tuned method, for which their rule is only one "
+    "candidate: it starts from rules that imitate the agent, and then keeps changes that earn more "
+    "reward, even where the agent would act otherwise.",
+    "log": "This run used Shapline's own Faithful method, which fits rules of many shapes to the "
+    "logged actions themselves, and judges them on rows that they were not fitted to.",
     "refit": "This rule has not come from those steps: its shape was given, and a refit found its "
     "numbers.",
+}
+_MISTAKES = "Mistakes add up over an episode, so which states are wrong matters more than how many."
+_ENOUGH = "Longer rules did not gain enough to be worth their extra terms."
+_WHY = {
+    "faithful": _ENOUGH,
+    "log": _ENOUGH,
+    "tuned": "It is the shortest that earned about as much as the best.",
 }
 
 
@@ -27,39 +34,49 @@ def goes_further(extraction: Extraction) -> bool:
 
 def changes(cast: Cast) -> Scene:
     run, paper = cast.found.extraction, cast.found.paper
-    method = run.settings.method
+    method, trade_off, card = run.settings.method, run.trade_off, run.scorecard
     kind = "refit" if run.settings.refit else "log" if cast.is_log else method
-    maker, after = "a refit" if kind == "refit" else method.capitalize(), ""
-    if card := run.scorecard:
-        after = f"Its return is {number(card.rule.mean)} over "
-        after += f"{counted(len(card.rule.returns), 'fresh episode')}, and the agent's is "
-        after += f"{number(card.agent.mean)}."
-    why = f" Why this one: {run.trade_off.reason}" * (len(run.trade_off.candidates) > 1)
-    after += f" {_differences(paper, run.rule)}{why * bool(run.trade_off.reason)}"
+    maker = "a refit" if kind == "refit" else method.capitalize()
+    earned = trial_return(cast, trade_off.candidates[trade_off.default])
+    if card:
+        episodes = counted(len(card.rule.returns), "fresh episode")
+        earned += (
+            f" On {episodes} it is {number(card.rule.mean)}, against {number(card.agent.mean)}."
+        )
+    is_usual = kind in _WHY and not run.settings.requirements
+    why = _WHY[kind] if is_usual else trade_off.reason
+    if kind != "tuned" and is_usual and trade_off.candidates[-1].rule.terms <= run.rule.terms:
+        why = "Shorter rules did worse." * (len(trade_off.candidates) > 1)
     return Scene(
         "What changed from the paper's rule, and why",
         "",
         (
-            "The paper's steps allow one straight boundary for each pair of actions, fitted "
-            "through a few states, and they never mend its mistakes or shorten it.",
+            "The paper's steps give one straight boundary for each pair of actions, and never mend "
+            "its mistakes or shorten it.",
             _HOW.get(kind, f"The {method} method looks for a rule in a way of its own."),
         ),
-        _side(cast, "The paper's rule, from step 6", paper, paper_return(cast)),
-        _side(cast, f"The final rule, by {maker}", run.rule, after),
-        [
-            (AGREES.glyph, AGREES.colour, f"the rule acts as the {cast.subject} does"),
-            (DISAGREES.glyph, DISAGREES.colour, "it acts otherwise"),
-            ("", AGREES.colour, "A term is one use of a feature or a constant."),
-        ],
+        _side(
+            cast,
+            "The paper's rule, from step 6",
+            paper,
+            trial_return(cast, cast.found.tried),
+            _MISTAKES * bool(cast.found.tried and card),
+        ),
+        _side(
+            cast,
+            f"The final rule, by {maker}",
+            run.rule,
+            earned,
+            f"{_differences(paper, run.rule)} {why}",
+        ),
+        [("", "", "A term is one use of a feature or a constant.")],
     )
 
 
-def _side(cast: Cast, name: str, rule: Rule, remark: str) -> Side:
-    title, mistakes = f"{name}: {counted(rule.terms, 'term')}", cast.found.mistakes(rule)
-    if mistakes is None:
-        return None, Text(title, rule, remark.strip())
-    caption = f"It {acts_alike(cast, mistakes)}. {remark.strip()}"
-    return cast.states({AGREES: ~mistakes, DISAGREES: mistakes}), Text(title, rule, caption)
+def _side(cast: Cast, name: str, rule: Rule, *remarks: str) -> Text:
+    said = (f"{acts_alike(cast, rule)} {by_action(cast, rule)}", *remarks)
+    caption = "\n".join(f"•  {each.strip()}" for each in said if each.strip())
+    return Text(f"{name}: {counted(rule.terms, 'term')}", rule, caption)
 
 
 def _differences(paper: Rule, rule: Rule) -> str:
@@ -74,5 +91,7 @@ def _differences(paper: Rule, rule: Rule) -> str:
             few = len(names) <= _MOST_NAMED
             said.append(f"{verb} {', '.join(names) if few else counted(len(names), 'feature')}")
     if rule.quantities:
-        said.append(f"names {counted(len(rule.quantities), 'quantity', 'quantities')} with “let”")
+        said.append(
+            f"names {counted(len(rule.quantities), 'quantity', 'quantities')} of its own (“let”)"
+        )
     return f"It {', and '.join(said)}." if said else "It reads the same features."

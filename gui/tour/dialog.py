@@ -15,12 +15,12 @@ from ..theme import theme
 from ..widgets.code import CodeEdit
 from ..widgets.containers import MARGIN, Card, column, equal_row, row
 from ..widgets.controls import Choice, CommandButton, button
-from ..widgets.labels import Label
+from ..widgets.labels import ElidedLabel, Label
 from ..widgets.legend import Legend
 from . import steps
 from .changes import changes, goes_further
 from .flight import Flight
-from .picture import PicturePlot
+from .picture import Picture, PicturePlot
 from .scene import Cast, Scene, Side
 
 _STEPS: tuple[tuple[str, Callable[[Cast], Scene]], ...] = (
@@ -32,12 +32,13 @@ _STEPS: tuple[tuple[str, Callable[[Cast], Scene]], ...] = (
     ("Line and rule", steps.fitted_line),
     ("What changed", changes),
 )
-_STEPS_OF_A_PAIR = range(2, 6)
+_PAPER = "The paper: Li, Siddique and Cao (2025)"
+_STEPS_OF_A_PAIR = range(3, 6)
 _LARGEST_START = QSize(1280, 800)
 
 
 class SideCard(Card):
-    """A picture, a text or both, over a caption."""
+    """A picture or a text, over a caption."""
 
     def __init__(self, name: str) -> None:
         plot, code, caption = PicturePlot(name), CodeEdit(), Label(wrap=True)
@@ -45,33 +46,31 @@ class SideCard(Card):
         self.plot, self.code, self.caption = plot, code, caption
         box = self.layout()
         assert isinstance(box, QBoxLayout)
-        box.setStretchFactor(plot, 5)
-        box.setStretchFactor(code, 6)
+        box.setStretchFactor(plot, 1)
+        box.setStretchFactor(code, 1)
         code.setReadOnly(True)
         code.setAccessibleName(f"Text beside {name}")
         code.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         plot.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        # Two plots side by side keep one height, whatever is said under each.
+        caption.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 4)
 
     def present(self, side: Side) -> None:
-        picture, text = side
-        if picture:
-            self.plot.present(picture)
-        if text:
-            rule = None if isinstance(text.content, str) else text.content
+        if isinstance(side, Picture):
+            self.plot.present(side)
+        else:
+            rule = None if isinstance(side.content, str) else side.content
             self.code.highlighter.set_task(rule.task if rule else None)
-            self.code.present(format_rule(rule).strip() if rule else str(text.content))
-            self.code.annotate(text.lit, {})
-            cursor = self.code.cursor_at(min(text.lit, default=1), 1)
+            self.code.present(format_rule(rule).strip() if rule else str(side.content))
+            self.code.annotate(side.lit, {})
+            cursor = self.code.cursor_at(min(side.lit, default=1), 1)
             cursor.clearSelection()
             self.code.setTextCursor(cursor)
-        self.plot.setVisible(picture is not None)
-        self.code.setVisible(text is not None)
-        if shown := text or picture:
-            self.title.setText(shown.title)
-            self.caption.setText(shown.caption)
-        # Two plots side by side keep one height, whatever is said under each.
-        self.caption.setMinimumHeight(3 * self.fontMetrics().lineSpacing() + 4)
+        self.plot.setVisible(isinstance(side, Picture))
+        self.code.setVisible(not isinstance(side, Picture))
+        self.title.setText(side.title)
+        self.caption.setText(side.caption)
 
 
 class TourDialog(QDialog):
@@ -108,7 +107,7 @@ class TourDialog(QDialog):
         self.pairs.setToolTip("Each pair of clusters with different actions has a boundary")
         self.outputs.activated.connect(self._selection.set_output)
         self.pairs.activated.connect(self._choose_pair)
-        self._labels = Label("Output", "muted"), Label("Pair", "muted")
+        self._labels = Label("Output", "muted"), Label("Pair of clusters", "muted")
         self.back = button("Back", "The step before", lambda: self.go_to(self.step - 1))
         self.next = button("Next", "The next step", lambda: self.go_to(self.step + 1))
         self.next.setProperty("role", "primary")
@@ -117,9 +116,11 @@ class TourDialog(QDialog):
         self._extract.setAutoDefault(False)
 
         self._page = QWidget()
+        paper = ElidedLabel(Qt.AlignmentFlag.AlignRight)
+        paper.setText(_PAPER)
         choosers = self._labels[0], self.outputs, self._labels[1], self.pairs
         page = column(
-            row(*self._chips.buttons(), None, gap=4),
+            row(*self._chips.buttons(), paper, gap=4),
             row(self.heading, None, self.source),
             self.sentences,
             stage,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF, QRegion
 from PySide6.QtWidgets import QWidget
 
 from ..plots.plot import tinted
@@ -13,7 +13,6 @@ from .picture import PicturePlot, animation
 
 _FLIGHT_MS = 1600
 _MOST_ARROWS = 6  # More would hide the dots that they point at.
-_MOST_DOTS = 300  # Each is placed again at every frame.
 _RING = 6
 
 
@@ -32,7 +31,7 @@ class Flight(QWidget):
         stage.installEventFilter(self)
 
     def fly(self, rows: Sequence[int], source: PicturePlot, target: PicturePlot) -> None:
-        self._rows, self._plots = rows[:: 1 + len(rows) // _MOST_DOTS], (source, target)
+        self._rows, self._plots = rows, (source, target)
         self.travel.stop()
         if rows:
             self.travel.start()
@@ -57,6 +56,11 @@ class Flight(QWidget):
         paths, progress, colours = self.paths(), self.travel.currentValue(), theme().colours
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            clear = QRegion(self.rect())
+            for label in (plot.label_on_screen() for plot in self._plots):
+                label.moveTopLeft(self.mapFromGlobal(label.topLeft()))
+                clear = clear.subtracted(QRegion(label))
+            painter.setClipRegion(clear)
             for start, end in paths[:: max(1, math.ceil(len(paths) / _MOST_ARROWS))]:
                 _draw_arrow(painter, start, start + (end - start) * progress)
             painter.setPen(QPen(QColor(colours.text), 1.2))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEasingCurve, QObject, QPointF, Qt, QVariantAnimation
+from PySide6.QtCore import QEasingCurve, QObject, QPointF, QRect, Qt, QVariantAnimation
 from PySide6.QtGui import QPolygonF
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPolygonItem
 
@@ -17,7 +17,6 @@ from ..plots.plot import Plot, Table, tinted
 from ..theme import theme
 
 _GLIDE_MS = 700
-_SOLID_RINGS = 100  # More are fainter, so that the dots show through them.
 _FAR = 30  # A line runs this many times the data's extent, which is out of sight.
 
 
@@ -35,7 +34,7 @@ class Line:
 class Picture:
     """A dot for each of (m, 2) points. Those in none of the ``classes`` are faint.
 
-    ``ringed`` are rows, and ``centroids`` have a place, a colour and a name.
+    ``ringed`` and ``example`` are rows, and ``centroids`` have a place, a colour and a name.
     """
 
     title: str
@@ -46,6 +45,7 @@ class Picture:
     ringed: Array = field(default_factory=lambda: np.zeros(0, int))
     centroids: tuple[tuple[Array, str, str], ...] = ()
     line: Line | None = None
+    example: int | None = None
 
 
 def animation(parent: QObject, milliseconds: int) -> QVariantAnimation:
@@ -101,6 +101,11 @@ class PicturePlot(Plot):
             return None
         return QPointF(self.viewport().mapToGlobal(self.mapFromScene(view.mapViewToScene(point))))
 
+    def label_on_screen(self) -> QRect:
+        """Where the upright axis has its name."""
+        label = self.mapFromScene(self.getAxis("left").label.sceneBoundingRect()).boundingRect()
+        return QRect(self.viewport().mapToGlobal(label.topLeft()), label.size())
+
     def _place(self, progress: float) -> None:
         if self.picture:
             points = self._before + progress * (self.points - self._before)
@@ -116,19 +121,21 @@ class PicturePlot(Plot):
         for mark in self._marks:
             self.removeItem(mark)
         self._marks = self._line(picture.line) if picture.line else []
-        size, width = (15, 2.5) if len(picture.ringed) == 1 else (8, 1.1)
-        opacity = np.clip(_SOLID_RINGS / max(len(picture.ringed), 1), 0.4, 1)
-        pen = pg.mkPen(tinted(colours.text, opacity), width=width)
-        self._marks.append(
-            pg.ScatterPlotItem(pos=self.points[picture.ringed], size=size, pen=pen, brush=None)
-        )
+        ink, ringed = pg.mkPen(colours.text, width=1.3), self.points[picture.ringed]
+        self._marks.append(pg.ScatterPlotItem(pos=ringed, size=9, pen=ink, brush=None))
+        if (row := picture.example) is not None:
+            fill = next(mark.colour for mark, rows in picture.classes.items() if rows[row])
+            pen = pg.mkPen(colours.text, width=2.5)
+            self._marks.append(
+                pg.ScatterPlotItem(pos=self.points[[row]], size=15, pen=pen, brush=fill)
+            )
         for place, colour, name in picture.centroids:
-            pen = pg.mkPen(colours.text, width=1.5)
-            star = pg.ScatterPlotItem(pos=[place], symbol="star", size=24, pen=pen, brush=colour)
-            ground = tinted(colours.surface, 0.85)
-            label = pg.TextItem(name, colours.text, anchor=(-0.7, 0.5), fill=ground)
+            for edge, width in ((colours.text, 3), (colour, 1.5)):
+                pen = pg.mkPen(edge, width=width)
+                style = {"symbol": "star", "size": 40, "pen": pen, "brush": colours.surface}
+                self._marks.append(pg.ScatterPlotItem(pos=[place], **style))
+            self._marks.append(label := pg.TextItem(name, colours.text, anchor=(0.5, 0.5)))
             label.setPos(*place)
-            self._marks += [label, star]
         for mark in self._marks:
             self.addItem(mark, ignoreBounds=True)
 

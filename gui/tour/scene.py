@@ -41,7 +41,7 @@ class Text:
     lit: tuple[int, ...] = ()
 
 
-Side = tuple[Picture | None, Text | None]
+Side = Picture | Text
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +139,7 @@ class Cast:
         if found.border:
             first, second = map(self.letter, found.border.pair)
             across = f"← nearer centroid {first}      nearer centroid {second} →"
-        features = Feature(across), Feature("other differences between vectors")
+        features = Feature(across), Feature("second direction of the projection")
         return Picture("Shapley vectors", features, found.turned, classes, caption)
 
     def centroids(self, shown: Sequence[int]) -> tuple[tuple[Array, str, str], ...]:

@@ -1,23 +1,27 @@
 """The paper's six steps: what each says, and what it draws."""
 
 from dataclasses import replace
+from math import ceil, comb
 
 import numpy as np
 
 from ...engine.core.arrays import Array
 from ...engine.insight.derivation import Border
-from ...engine.rules.formulas import Sum
+from ...engine.methods.paper import MOST_ELIMINATED
+from ...engine.rules.formulas import Sum, columns_in
 from ...engine.tasks.features import Feature
-from ...engine.tasks.outputs import Amount
+from ...engine.tasks.outputs import Amount, Choice
 from ..plots.categories import value_text
 from ..plots.marks import AGREES
 from ..theme import theme
 from ..widgets.legend import Key
-from ..wording import counted, number, significant
+from ..wording import counted, significant
+from .figures import acts_alike, trial_return
 from .picture import Line, Picture
 from .scene import Cast, Scene, Text
 
 _MOST_LISTED = 4
+_MOST_RINGS = 60  # More would bury the dots.
 _RULE = "The paper's rule: what these steps give"
 
 
@@ -28,12 +32,12 @@ def visited_states(cast: Cast) -> Scene:
     origin = "recorded, and each dot is one row of the log" if cast.is_log else origin
     caption = f"{len(found.states):,} states."
     if len(features) > 2:
-        caption += " The axes are two features that tell actions apart. Colours can overlap here,"
-        caption += " since the other features are out of sight."
+        caption += f" A plot has room for two features, and the {cast.subject} also goes by the"
+        caption += " others, so the colours may well overlap."
     if any(features[axis].is_category for axis in found.axes):
         caption += " A category's dots are spread over its band."
     state = zip(features, found.states[row], strict=True)
-    lines = [f"{each.name} = {value_text(each, value)} {each.unit}" for each, value in state]
+    lines = [f"{each.label}: {value_text(each, value)}" for each, value in state]
     lines += ["", f"The {cast.subject} chose {cast.action(found.actions[row])}"]
     others = "Each output goes through these steps by itself." * (len(found.task.outputs) > 1)
     return Scene(
@@ -45,16 +49,15 @@ def visited_states(cast: Cast) -> Scene:
             "A dot's colour is the action chosen there, and the aim is a short, readable rule "
             "that chooses the same.",
         ),
-        (replace(cast.states(classes, caption), ringed=np.array([row])), None),
-        (None, Text("The ringed state", "\n".join(lines), others)),
+        replace(cast.states(classes, caption), example=row),
+        Text("The ringed state", "\n".join(lines), others),
         [*keys, _key("◯", "one state, as an example")],
         scale,
     )
 
 
 def shapley_vectors(cast: Cast) -> Scene:
-    found, row = cast.found, cast.example
-    (classes, keys, scale), ring = cast.by_action(), np.array([row])
+    found, row, (classes, keys, scale) = cast.found, cast.example, cast.by_action()
     values, names = cast.explanation.values, found.task.feature_names
     n, k = values.shape[1:]
     points = values[:, list(found.axes), found.score].astype(float)
@@ -64,12 +67,13 @@ def shapley_vectors(cast: Cast) -> Scene:
     caption = "A vector has a number for each feature"
     caption += f" and action, {n * k} in all" if k > 1 else ""
     if n * k > 2:
-        caption += f". These are {'two' if n > 1 else 'those'} of them"
+        caption += f". These are {'two' if n > 1 else 'one'} of them"
         caption += f", for {cast.action(found.score)}" if k > 1 else ""
     caption += "." + " They explain a flexible model that was fitted to the log." * cast.is_log
-    if n == 2 and k > 1 and np.isin(cast.explanation.output, (0, 1)).all():
-        caption += " The two always add up to one total where it is chosen and to another where it"
-        caption += " is not, so the dots form two lines."
+    if n == 2 and k > 1 and _is_certain(cast):
+        base = round(float(cast.explanation.base[found.score]), 2)
+        caption += f" They add up to {significant(1 - base, signed=True)} wherever it is chosen and"
+        caption += f" to {significant(-base)} wherever it is not, so the dots form two lines."
     return Scene(
         "Turn each state into a Shapley vector",
         "Eq. 1 to 4",
@@ -80,12 +84,17 @@ def shapley_vectors(cast: Cast) -> Scene:
             "A state's shares together are its Shapley vector, so each dot on the left has a twin "
             "on the right, where states decided for the same reasons lie together.",
         ),
-        (replace(cast.states(classes, _worked_example(cast)), ringed=ring), None),
-        (Picture("Shapley vectors", (across, up), points, classes, caption, ring), None),
+        replace(cast.states(classes, _worked_example(cast)), example=row),
+        Picture("Shapley vectors", (across, up), points, classes, caption, example=row),
         [*keys, _key("◯", "one state, and its vector")],
         scale,
         [row],
     )
+
+
+def _is_certain(cast: Cast) -> bool:
+    """Whether the values explain choices, and not their probabilities."""
+    return bool(np.isin(cast.explanation.output, (0, 1)).all())
 
 
 def _worked_example(cast: Cast) -> str:
@@ -103,65 +112,73 @@ def _worked_example(cast: Cast) -> str:
 
     added = ", ".join(f"{name} adds {text(value, signed=True)}" for name, value in shares)
     said = f"On average {what} is {text(base)}. In the ringed state {added}, "
-    return said + f"which makes it {text(total)}."
+    said += f"which makes it {text(total)}."
+    if not (is_amount or cast.is_log or _is_certain(cast)):
+        said += " This agent gives every action a chance, and takes the likeliest."
+    return said
 
 
 def clusters(cast: Cast) -> Scene:
     found, (classes, keys) = cast.found, cast.by_cluster(cast.order)
-    naming = f"each cluster is named after the action that the {cast.subject} takes most in it"
+    naming = f"is named after the action that the {cast.subject} takes most in it"
     if isinstance(found.output, Amount):
-        naming = (
-            f"{found.output.name} is a number, so its range is cut into bands, and each cluster "
-            "gets the mean of its commonest band"
-        )
-    turned = "The same vectors, seen from another angle"
-    turned += ", with centroids {} and {} side by side." if found.border else "."
-    turned = turned.format(*map(cast.letter, found.border.pair if found.border else ()))
+        naming = f"stands for one typical value of {found.output.name}"
+    size = cast.explanation.values[0].size
+    caption = f"A flat projection of all {size} numbers of each vector" if size > 2 else "Turned"
+    if found.border:
+        first, second = map(cast.letter, found.border.pair)
+        caption += f", with centroids {first} and {second} side by side"
     if found.extraction.settings.clusters:
-        turned += " The number of clusters was set by hand."
+        caption += ". The number of clusters was set by hand."
     else:
-        turned += " k-means is asked for as many clusters as there are common actions"
-        turned += "." if cast.is_log else ", or fewer if that gives as good a rule."
+        caption += ". k-means is asked for as many clusters as there are common actions"
+        caption += "." if cast.is_log else ", or fewer if that gives as good a rule."
     return Scene(
         "Group the vectors into clusters",
         "Eq. 5",
         (
             f"The k-means algorithm sorts the vectors into {counted(len(classes), 'cluster')}, "
-            "so that each vector belongs to the nearest centroid (★), the mean of a cluster.",
-            f"Colours now show clusters, and {naming}.",
+            f"each around its mean, the centroid (☆), and each cluster {naming}.",
+            "The actions were known already: the gain is the centroids, since a vector midway "
+            "between two of them marks a state where the choice is about to change.",
         ),
-        (cast.states(classes, _make_up(cast)), None),
-        (replace(cast.vectors(classes, turned), centroids=cast.centroids(cast.order)), None),
-        [*keys, _key("★", "centroid")],
+        cast.states(classes, _make_up(cast)),
+        replace(cast.vectors(classes, caption), centroids=cast.centroids(cast.order)),
+        [*keys, _key("☆", "centroid")],
     )
 
 
 def _make_up(cast: Cast) -> str:
-    """How well the clusters stand for actions, and which actions have none."""
+    """How well the clusters stand for actions, and which actions have two or none."""
     found, usual = cast.found, cast.found.clustering.cluster_actions
-    said = "The same states, in their vectors' colours."
-    if isinstance(found.output, Amount):
-        return said
-    share = np.mean(usual[cast.clusters] == found.actions)
-    said += f" In {share:.0%} of them the {cast.subject} takes its cluster's action."
-    if left_out := [cast.action(action) for action in np.setdiff1d(found.actions, usual)]:
-        more = ", …" * (len(left_out) > _MOST_LISTED)
-        said += f" No cluster stands for {', '.join(left_out[:_MOST_LISTED])}{more}, so the"
+    said = "Colours now show clusters."
+    if isinstance(found.output, Choice):
+        share = np.mean(usual[cast.clusters] == found.actions)
+        said += f" In {share:.0%} of states the {cast.subject} takes its cluster's action."
+    if len(set(usual)) < len(usual):
+        said += " k-means does not see the actions, so two clusters can share one."
+    left_out = np.setdiff1d(found.actions, usual) if isinstance(found.output, Choice) else ()
+    if names := [cast.action(action) for action in left_out]:
+        more = ", …" * (len(names) > _MOST_LISTED)
+        said += f" No cluster stands for {', '.join(names[:_MOST_LISTED])}{more}, so the"
         said += " paper's rule will do without."
     return said
 
 
 def boundary_points(cast: Cast) -> Scene:
-    title, source = "Find the vectors between two clusters", "Eq. 6"
-    if not (border := cast.found.border):
+    found, title, source = cast.found, "Find the vectors between two clusters", "Eq. 6"
+    if not (border := found.border):
         return _without_boundary(cast, title, source)
     (classes, keys), (first, second) = cast.by_cluster(border.pair), border.pair
-    counts = (
-        f"{np.sum(cast.clusters[border.nearest] == c)} from {cast.letter(c)}" for c in border.pair
-    )
-    caption = f"{' and '.join(counts)}. Left to right is the true distance from the bisector."
-    pairs = len(cast.found.pairs)
-    repeated = f"This is one of {pairs} pairs of clusters. Steps 4 to 6 are done for each."
+    share = len(border.nearest) / np.isin(cast.clusters, border.pair).sum()
+    caption = "Left to right is the true distance from the bisector. The nearest "
+    caption += f"{share:.0%} are taken, half from each cluster"
+    caption += ": of several shares tried, that served best" * bool(found.tried and not cast.is_log)
+    caption += f". That is {_some_ringed(border.nearest, 'point')}."
+    repeated = ""
+    if len(found.pairs) > 1:
+        repeated = f"Steps 4 to 6 are done for each of the {len(found.pairs)} pairs of clusters"
+        repeated += " whose actions differ. The box below chooses the pair to look at."
     return Scene(
         title,
         source,
@@ -172,9 +189,9 @@ def boundary_points(cast: Cast) -> Scene:
             f"{cast.subject} should be closest to switching between {cast.action_of(first)} and "
             f"{cast.action_of(second)}.",
         ),
-        (cast.states(classes, repeated * (pairs > 1)), None),
-        (_bisected(cast, border, caption), None),
-        [*keys, *_others(cast), _key("★", "centroid"), _key("╍", "bisector"), _boundary_key()],
+        cast.states(classes, repeated),
+        _bisected(cast, border, caption),
+        [*keys, *_others(cast), _key("☆", "centroid"), _key("╍", "bisector"), _boundary_key()],
     )
 
 
@@ -182,8 +199,8 @@ def boundary_states(cast: Cast) -> Scene:
     title, source = "Take the boundary points back to their states", "Algorithm 1, line 10"
     if not (border := cast.found.border):
         return _without_boundary(cast, title, source)
-    classes, keys = cast.by_cluster(border.pair)
-    caption = f"The {len(border.nearest)} boundary states are ringed."
+    (classes, keys), ringed = cast.by_cluster(border.pair), _ringed(border.nearest)
+    caption = f"There are {_some_ringed(border.nearest, 'boundary state')}."
     if len(cast.found.task.features) > 2:
         caption += " They can look scattered, since only two features are in sight."
     return Scene(
@@ -195,10 +212,10 @@ def boundary_states(cast: Cast) -> Scene:
             "That is a simple look-up, and the states that it finds mark where one action gives "
             "way to the other.",
         ),
-        (replace(cast.states(classes, caption), ringed=border.nearest), None),
-        (_bisected(cast, border, "Arrows follow a few of the boundary points."), None),
+        replace(cast.states(classes, caption), ringed=ringed),
+        _bisected(cast, border, "Arrows follow a few of the boundary points."),
         [*keys, *_others(cast), _boundary_key(), ("←", theme().colours.accent, "to its own state")],
-        flying=border.nearest.tolist(),
+        flying=ringed.tolist(),
         back=True,
     )
 
@@ -206,15 +223,14 @@ def boundary_states(cast: Cast) -> Scene:
 def fitted_line(cast: Cast) -> Scene:
     found, border = cast.found, cast.found.border
     title, source = "Fit a line, and write it as the rule", "Algorithm 1, line 14"
+    rule = Text(_RULE, found.paper, _about_rule(cast), border.lines if border else ())
     if not (border and border.plane):
-        scene = _without_boundary(cast, title, source)
-        return replace(scene, right=(None, Text(_RULE, found.paper)))
+        return replace(_without_boundary(cast, title, source), right=rule)
     classes, keys = cast.by_cluster(border.pair)
-    picture = _with_plane(cast, border, border.plane, cast.states(classes))
     shape = "straight line" if len(found.task.features) <= 2 else "plane (a line, in more features)"
     becomes = "Its equation, rounded, is the highlighted test in the rule on the right"
     if not border.lines:
-        becomes = "The rule on the right is put together from such equations"
+        becomes = "Such equations make up the rule on the right"
     sides = [
         ("█", _pale(cast.marks[c].colour), f"side of {cast.action_of(c)}") for c in border.pair
     ]
@@ -222,86 +238,79 @@ def fitted_line(cast: Cast) -> Scene:
         title,
         f"{source}, through the points of Eq. 6",
         (
-            f"A {shape} is fitted through the ringed states, and each side of it takes the action "
-            "of the cluster that lies mostly there.",
+            f"A {shape} is fitted through the boundary states, and each side of it takes the "
+            "action of the cluster that lies mostly there.",
             f"{becomes}, which runs with no {cast.subject} and no Shapley values.",
         ),
-        (picture, None),
-        (None, Text(_RULE, found.paper, _about_rule(cast, border), border.lines)),
+        _with_plane(cast, border, border.plane, cast.states(classes)),
+        rule,
         [*keys, *_others(cast), _key("◯", "boundary state"), _key("━", "fitted line"), *sides],
     )
 
 
 def _with_plane(cast: Cast, border: Border, plane: Sum, picture: Picture) -> Picture:
     """On the two features if it reads no other, and otherwise edge-on: either way, exactly."""
-    found, weights = cast.found, dict(plane.parts)
+    found, weights, (across, up) = cast.found, dict(plane.parts), cast.found.axes
     below = next(c for c in border.pair if c != border.above)
     sides = cast.marks[below].colour, cast.marks[border.above].colour
     level, terms = significant(-plane.constant), found.written(plane)
-    if set(weights) <= set(found.axes):
-        across, up = found.axes
-        line = Line(
-            weights.get(across, 0), weights.get(up, 0) * (up != across), plane.constant, sides
-        )
+    if set(weights) <= {across, up}:
+        slope = weights.get(up, 0) * (up != across)
+        line = Line(weights.get(across, 0), slope, plane.constant, sides)
         caption = f"The line is {terms} = {level}."
     else:
-        sums = plane.over(found.states) - plane.constant
-        points = np.column_stack([sums, picture.points[:, 1]])
+        points = np.column_stack([plane.over(found.states) - plane.constant, picture.points[:, 1]])
         features = Feature("the weighted sum of features that the test reads"), picture.features[1]
-        picture = replace(
-            picture, title="States, with the plane edge-on", features=features, points=points
-        )
-        line = Line(1, 0, plane.constant, sides)
-        terms = (
-            terms if len(weights) <= _MOST_LISTED else f"a weighted sum of {len(weights)} inputs"
-        )
+        title, line = "States, with the plane edge-on", Line(1, 0, plane.constant, sides)
+        picture = replace(picture, title=title, features=features, points=points)
+        read = len(columns_in(plane))
+        if len(weights) > _MOST_LISTED:
+            terms = f"a weighted sum of {counted(read, 'feature')}"
         caption = f"The dots have moved: left to right is now {terms}. The plane is where that "
         caption += f"equals {level}, so it shows as a line."
+        if read < len(found.task.features) and not (
+            cast.is_log or found.extraction.settings.features
+        ):
+            caption += " A feature that adds nothing in the boundary states is left out."
     if len(border.fitted) > len(border.nearest):
         caption += " Other clusters with these two actions add their boundary states."
-    return replace(picture, caption=caption, ringed=border.fitted, line=line)
+    return replace(picture, caption=caption, ringed=_ringed(border.fitted), line=line)
 
 
-def _about_rule(cast: Cast, border: Border) -> str:
+def _about_rule(cast: Cast) -> str:
     found, said = cast.found, []
-    if len(np.unique(found.clustering.cluster_actions)) > 2:
-        said.append("Each pair of actions has its own boundary, and the action that wins is taken.")
-    if not border.lines:
-        said.append("This one has no line of its own there.")
-    if (mistakes := found.mistakes(found.paper)) is not None:
-        said.append(f"The rule {acts_alike(cast, mistakes)}.")
-    said += [earned] if (earned := paper_return(cast)) else []
+    actions = len(set(found.clustering.cluster_actions))
+    if actions > 2:
+        said.append(
+            f"The clusters stand for {actions} actions, which makes {comb(actions, 2)} pairs of "
+            "actions, each with one boundary."
+        )
+        said.append(
+            "Each action scores the mean of its boundaries, and the highest is taken."
+            if actions > MOST_ELIMINATED
+            else "Each test rules out one action of its pair, until one action is left."
+        )
+    if found.border and found.border.plane and not found.border.lines:
+        said.append("The boundary on the left has no line of its own here.")
+    said += [acts_alike(cast, found.paper), trial_return(cast, found.tried)]
     if not found.tried:
         said.append("It is worked out afresh here: the run did not try this very rule.")
-    return " ".join(said)
+    return " ".join(filter(None, said))
 
 
-def paper_return(cast: Cast) -> str:
-    """A rule can act alike in most states and still fail. Empty if it was not played."""
-    tried, agent = cast.found.tried, cast.found.extraction.trade_off.agent
-    if cast.is_log or not tried:
-        return ""
-    episodes = counted(tried.validation.episodes, "trial episode")
-    earned = f"Its return (total reward) is {number(tried.validation.mean)} over {episodes}"
-    return f"{earned}, and the agent's is {number(agent.mean)}."
+def _ringed(rows: Array) -> Array:
+    return rows[:: ceil(len(rows) / _MOST_RINGS)]
 
 
-def acts_alike(cast: Cast, mistakes: Array) -> str:
-    """Such as "acts as the agent does in 91% of these states"."""
-    share = min(1 - mistakes.mean(), 0.99 if mistakes.any() else 1)
-    name = cast.found.output.name
-    if isinstance(cast.found.output, Amount):
-        how = f"sets {name} within a tenth of its range of the {cast.subject}'s"
-    else:
-        verb = f"sets {name}" if len(cast.found.task.outputs) > 1 else "acts"
-        how = f"{verb} as the {cast.subject} does"
-    return f"{how} in {share:.0%} of these states"
+def _some_ringed(rows: Array, noun: str) -> str:
+    shown = len(_ringed(rows))
+    return counted(len(rows), noun) + f", of which {shown} are ringed" * (shown < len(rows))
 
 
 def _bisected(cast: Cast, border: Border, caption: str) -> Picture:
     picture = cast.vectors(cast.by_cluster(border.pair)[0], caption)
-    centroids = cast.centroids(border.pair)
-    return replace(picture, ringed=border.nearest, centroids=centroids, line=Line(1, 0, 0))
+    centroids, ringed = cast.centroids(border.pair), _ringed(border.nearest)
+    return replace(picture, ringed=ringed, centroids=centroids, line=Line(1, 0, 0))
 
 
 def _without_boundary(cast: Cast, title: str, source: str) -> Scene:
@@ -317,7 +326,7 @@ def _without_boundary(cast: Cast, title: str, source: str) -> Scene:
             "So the paper's rule has no test between these two actions.",
         )
     vectors = replace(cast.vectors(classes), centroids=cast.centroids(cast.order))
-    return Scene(title, source, sentences, (cast.states(classes), None), (vectors, None), keys)
+    return Scene(title, source, sentences, cast.states(classes), vectors, keys)
 
 
 def _others(cast: Cast) -> list[Key]:

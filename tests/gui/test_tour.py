@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,6 @@ from shapline.engine.rules.formulas import Inequality
 from shapline.engine.rules.model import Action, Rule, lines
 from shapline.engine.rules.text import format_rule
 from shapline.gui.panels.method import MethodPanel
-from shapline.gui.plots.marks import DISAGREES
 from shapline.gui.theme import theme
 from shapline.gui.tour.dialog import TourDialog
 
@@ -108,7 +108,8 @@ def test_each_step_draws_what_the_run_computed(user):
 
     _, bisected = advance(user, tour)
     assert "Eq. 6" in tour.source.text()
-    assert sorted(bisected.ringed) == np.flatnonzero(clustering.boundary).tolist()
+    assert clustering.boundary[bisected.ringed].all() and len(bisected.ringed) >= 6
+    assert f"That is {clustering.boundary.sum()} points" in bisected.caption
     across = bisected.points[:, 0]
     for side in (across < 0, across > 0):
         assert (
@@ -133,9 +134,12 @@ def test_each_step_draws_what_the_run_computed(user):
     (test,) = (each for each in lines(paper.roots[0]) if isinstance(each, Inequality))
     assert np.mean(above == (test.form.over(explanation.states) > 0)) > 0.99
 
-    for picture, rule in zip(advance(user, tour), (paper, run.rule), strict=True):
-        wrong = rule.act(explanation.states) != run.analysis.actions
-        assert np.array_equal(picture.classes[DISAGREES], wrong[:, 0])
+    advance(user, tour)
+    for side, rule in ((tour.left, paper), (tour.right, run.rule)):
+        alike = np.mean(rule.act(explanation.states) == run.analysis.actions)
+        assert side.code.toPlainText() == format_rule(rule).strip()
+        said = re.search(r"(\d+)% of the states", side.caption.text())
+        assert int(said[1]) == pytest.approx(100 * alike, abs=1)
     assert tour.heading.text().startswith("Step 7 of 7") and "Faithful" in tour.sentences.text()
     user.click("Back", tour)
     try:
@@ -180,8 +184,6 @@ def test_the_tour_of_a_log(user, tmp_path, kind):
     }[kind]
     rows = (f"{i},{x},{y}" for i, (x, y) in enumerate(zip(level, valve, strict=True)))
     (path := tmp_path / "log.csv").write_text("\n".join(["t,level,valve", *rows]))
-    if kind == "a remembered input":
-        user.find(MethodPanel).method.setCurrentText("Faithful")
     user.window.commands.opening.logs.open([path])
     user.click("Extract a rule", user.dialog())
     user.wait(lambda: user.session.extraction)
@@ -190,3 +192,14 @@ def test_the_tour_of_a_log(user, tmp_path, kind):
     walk(user, tour)
     assert "agent" not in tour.sentences.text() + tour.left.caption.text()
     assert (tour.found.border is None) == (kind == "one action")
+    assert bool(user.session.rule.cells) == (kind == "a remembered input")
+
+    # As after a faithful run, which does not try the paper's rule on a log.
+    run = user.session.extraction
+    settings = replace(run.settings, method="faithful")
+    run = replace(run, settings=settings, trade_off=replace(run.trade_off, paper=None))
+    user.session.add_result(replace(user.session.result, extraction=run))
+    user.wait(lambda: tour.found)
+    assert "worked out afresh" in tour.right.caption.text()
+    advance(user, tour)
+    assert "logged actions" in tour.sentences.text() and "return" not in tour.left.caption.text()
