@@ -52,6 +52,15 @@ def decode_text(content: bytes) -> str | None:
     return str(match).lstrip("\ufeff").rstrip("\x1a")
 
 
+def read_head(path: Path, size: int) -> str | None:
+    """The text in about the first ``size`` bytes, a multiple of 4. None if it is not text."""
+    with path.open("rb") as stream:
+        head = stream.read(size)
+    while len(head) % 4 == 0 and not head[-1:].isascii():  # It may end inside a character.
+        head = head[:-4]
+    return decode_text(head)
+
+
 def is_plain_dataset(dataset: Any) -> bool:
     """Whether an HDF5 array can be read with no other file and no plugin."""
     settings = dataset.id.get_create_plist()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import ShaplineError
-from ..core.reading import decode_text
+from ..core.reading import read_head
 
 LOG_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log", ".parquet", ".pq", ".npz", ".hdf5")
 
@@ -22,11 +22,11 @@ def is_log(path: Path) -> bool:
         return True
     if suffix not in LOG_SUFFIXES or not os.path.isfile(path):  # noqa: PTH113 - never raises
         return False
-    with suppress(OSError, ShaplineError, zipfile.BadZipFile), path.open("rb") as stream:
-        if suffix == ".npz":
-            names = [name.removesuffix(".npy") for name in zipfile.ZipFile(stream).namelist()]
-            return _are_logged_arrays(names)
-        return _is_logged_text(decode_text(stream.read(_HEAD)) or "")
+    with suppress(OSError, ShaplineError, zipfile.BadZipFile):
+        if suffix != ".npz":
+            return _is_logged_text(read_head(path, _HEAD) or "")
+        with zipfile.ZipFile(path) as archive:
+            return _are_logged_arrays([name.removesuffix(".npy") for name in archive.namelist()])
     return False
 
 

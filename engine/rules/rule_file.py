@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.errors import ShaplineError
 from ..core.limits import MAX_FEATURES, MAX_RULE_CHARACTERS
-from ..core.reading import decode_text, read_bytes
+from ..core.reading import decode_text, read_bytes, read_head
 from ..core.user_code import relocated
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvInfo, EnvSpec
@@ -32,8 +32,7 @@ def is_rule_file(source: str) -> bool:
     if not os.path.isfile(source):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         return os.path.exists(source) and not os.path.isdir(source)  # noqa: PTH110, PTH112
     try:
-        with path.open("rb") as stream:
-            return decode_text(stream.read(1024)) is not None
+        return read_head(path, 1024) is not None
     except OSError:
         return False
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import ShaplineError
 from ...core.limits import MAX_TABLE_BYTES, MAX_TABLE_TEXT_BYTES, check_size
-from ...core.reading import decode_array, decode_text
+from ...core.reading import decode_array, decode_text, read_head
 from ..agent import LoadedAgent
 from ..entries import DiskEntry, unzip
 from ..pickles import read_pickle, reading
@@ -118,8 +118,8 @@ def is_rule(path: Path) -> bool:
     """Whether a file with the suffix of a table's text holds a rule's text instead."""
     if path.suffix.lower() not in _TEXT_SUFFIXES:
         return False
-    with suppress(OSError), path.open("rb") as stream:
-        return reads_as_rule(decode_text(stream.read(8192)) or "")
+    with suppress(OSError):
+        return reads_as_rule(read_head(path, 8192) or "")
     return False
 
 
