@@ -158,6 +158,8 @@ class BlackBoxAgent(Agent):
             raise ShaplineError(
                 f"{self.label} returned shape {result.shape} for {len(states)} states. "
                 "It must take a batch of states and return one row for each."
+                + " For an exported rule, give its text or project."
+                * self.label.endswith(":act")
             )
         return result.reshape(len(states), -1).astype(float)
 
