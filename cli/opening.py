@@ -15,8 +15,8 @@ from ..engine.core.arrays import Array
 from ..engine.core.errors import ShaplineError
 from ..engine.core.workers import WorkerPool
 from ..engine.environments.spec import EnvSpec
-from ..engine.logs.loading import is_log
 from ..engine.logs.log import Columns
+from ..engine.logs.recognition import is_log
 from ..engine.opening.logs import open_log
 from ..engine.opening.names import Label, Names
 from ..engine.opening.opened import Opened

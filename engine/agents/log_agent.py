@@ -56,7 +56,7 @@ class LogAgent(Agent):
         return self.with_task(task)
 
     def scores(self, states: Array) -> Array:
-        return self._model.scores(states)
+        return self.model.scores(states)
 
     def rows(self, role: int) -> Array:
         return np.flatnonzero(self.roles == role)
@@ -91,6 +91,7 @@ class LogAgent(Agent):
         return LogAgent(first, roles if len(np.unique(roles)) == 3 else None, self.ranges)
 
     @cached_property
-    def _model(self) -> FlexibleModel:
+    def model(self) -> FlexibleModel:
+        """Of the inputs alone."""
         rows = evenly(self.rows(FIT), FITTED_ROWS)
         return FlexibleModel(self.task, self.log.states[rows], self.log.actions[rows])

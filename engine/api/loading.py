@@ -15,8 +15,8 @@ from ..agents.function import LiveFunctionAgent
 from ..agents.live import open_model
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
-from ..logs.loading import is_log
 from ..logs.log import Columns
+from ..logs.recognition import is_log
 from ..opening.logs import open_log
 from ..opening.opened import Opened
 from ..opening.policy import beside_agent, open_policy, opened_agent

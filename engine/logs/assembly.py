@@ -15,13 +15,12 @@ from ..tasks.features import FORMER_NAMES, Feature
 from ..tasks.outputs import Choice
 from ..tasks.task import Task
 from .coding import Signal, feature_of, output_of, read_signal, recoded
+from .holding_out import FEWEST_ROWS
 from .log import Columns, LeftOut, Log
 from .recording import Recording
 from .roles import settle_columns, unread_columns
 from .runs import are_restarts, episode_numbers, gaps, usual_step
 from .times import read_times
-
-_FEWEST_ROWS = 20
 
 
 def assemble(
@@ -107,11 +106,9 @@ class _Rows:
             self._seconds = np.concatenate([self._times(each, time) for each in self._recordings])
             self._require(self._seconds, time)
         kept = np.flatnonzero(self._usable)
-        if len(kept) < _FEWEST_ROWS:
-            reason = (
-                f"The log has {len(kept)} usable rows: too few to hold any out and test a rule."
-            )
-            advice = f"Give at least {_FEWEST_ROWS}."
+        if len(kept) < FEWEST_ROWS:
+            reason = f"The log has {len(kept)} usable rows, which are too few to hold any out."
+            advice = f"Give at least {FEWEST_ROWS}."
             raise ShaplineError(" ".join([reason, advice, *map(str, self.left_out[:3])]))
         return kept[np.argsort(self._episodes[kept], kind="stable")]
 
@@ -187,10 +184,9 @@ class _Rows:
             self._usable &= ~lacking
 
     def _locate(self, row: int) -> tuple[Recording, int]:
-        source = int(np.searchsorted(self._ends, row, side="right"))
-        return self._recordings[source], row - self._ends[source] + len(
-            self._recordings[source].table
-        )
+        source = int(self.source_of(np.array(row)))
+        recording = self._recordings[source]
+        return recording, row - self._ends[source] + len(recording.table)
 
     def _place(self, row: int) -> str:
         recording, index = self._locate(row)

@@ -6,7 +6,6 @@ Neighbouring rows are nearly the same, so rows are set aside by whole runs or in
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.errors import ShaplineError
 
 FIT, VALIDATION, HELD_OUT = range(3)
 
@@ -17,12 +16,7 @@ _STRETCHES = 4
 
 def roles_of(lengths: Array) -> Array:
     """Each row's role (t,), for runs of these lengths. A fifth each validates and scores."""
-    if (count := int(lengths.sum())) < FEWEST_ROWS:
-        raise ShaplineError(
-            f"The log has {count} usable rows, which are too few to hold any out. "
-            f"Give at least {FEWEST_ROWS}."
-        )
-    roles = np.full(count, FIT, np.int8)
+    roles = np.full(lengths.sum(), FIT, np.int8)
     roles[_last_of_every(5, lengths)] = HELD_OUT
     rest = np.flatnonzero(roles == FIT)
     left = np.add.reduceat(roles == FIT, np.cumsum(lengths) - lengths, dtype=int)

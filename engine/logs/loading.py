@@ -5,9 +5,6 @@ from typing import Any
 
 from ..tasks.task import Task
 from .log import Columns, Log
-from .recognition import is_log
-
-__all__ = ["is_log", "read_log"]
 
 _GUESSED = Columns()
 

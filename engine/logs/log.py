@@ -77,7 +77,3 @@ class Log:
     def ranges(self) -> Array:
         """Each input's lowest and highest recorded value, (2, n)."""
         return np.array([self.states.min(axis=0), self.states.max(axis=0)])
-
-    def outside(self, states: Array) -> Array:
-        """Which values of the states (m, n) lie outside what was recorded, (m, n)."""
-        return (states < self.ranges[0]) | (states > self.ranges[1])

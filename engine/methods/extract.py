@@ -51,12 +51,12 @@ def extract(
     budget, most = settings.budget or method.default_budget, settings.max_terms
     most = usual_max_terms(agent.task, allowed) if most is None else most
     with job:
-        filled = replace(settings, budget=budget, max_terms=most)
+        filled = replace(settings, max_terms=most)
         if isinstance(agent, LogAgent):
             found = extract_from_log(agent, spec, filled, method, allowed, pool, job)
             return replace(found, settings=settings)
         assert spec
-        evaluator = Evaluator(spec, agent, filled, pool, job)
+        evaluator = Evaluator(spec, agent, replace(filled, budget=budget), pool, job)
         dataset = _analysed(agent, allowed, evaluator)
         remarks = remarks_on(dataset, agent, evaluator)
         compares = len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS

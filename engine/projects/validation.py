@@ -96,7 +96,7 @@ def _check_extraction(extraction: Extraction, task: Task) -> None:
         "the settings name a feature that is not there",
     )
     if scores := extraction.held_out:
-        sizes = {len(each) for each in scores.by_label.values()}
+        sizes = {len(each) for each in (*scores.by_label.values(), scores.corrected)}
         _require(sizes == {len(task.outputs)}, "the held-out scores do not fit the outputs")
         if scores.played:
             _check_score(scores.played, length_of("seeds", scores.played.seeds))

@@ -18,6 +18,9 @@ LogStanding = Literal["explained", "partly explained", "not explained"]
 _SOME, _MOST = 0.2, 0.75
 # A flexible model that mends this much more of them has found something that the rule lacks.
 _MISSED = 0.15
+# Another way does clearly better if it makes under half the rule's mistakes, and mends this much
+# more of a constant's. Less may be a noisy output, or the few rows at which a choice switches.
+_CLEARLY = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class LogScores:
     constant: the commonest action, or the mean, of the rows that were fitted.
     repeat: the logged action of the row before, which a rule never gets to see.
     flexible: a model that reads the inputs, and what the search proposed to remember of them.
+    corrected: the rule plus its error in the row before, for an amount. Noise gains nothing by it.
     where: how many rows those are. played: the rule's returns, only if there is an environment.
     """
 
@@ -34,6 +38,7 @@ class LogScores:
     constant: tuple[float, ...]
     repeat: tuple[float, ...]
     flexible: tuple[float, ...]
+    corrected: tuple[float, ...]
     where: str
     played: Score | None = None
 
@@ -73,7 +78,9 @@ class LogScores:
     def standing(self) -> LogStanding:
         if len(self.unexplained) == len(self.rule):
             return "not explained"
-        return "explained" if self.mended(self.rule).min() >= _MOST else "partly explained"
+        is_outdone = any(map(self._outdoes, (self.flexible, self.repeat, self.corrected)))
+        is_enough = self.mended(self.rule).min() >= _MOST and not is_outdone
+        return "explained" if is_enough else "partly explained"
 
     @property
     def verdict(self) -> str:
@@ -86,12 +93,27 @@ class LogScores:
             return "The output never changes in the held-out rows, so they say little of the rule."
         if self.standing == "explained":
             return "The rule explains the log, on rows that had no part in finding it."
-        if (self.mended(self.flexible) - self.mended(self.rule)).max() > _MISSED:
+        missed = (self.mended(self.flexible) - self.mended(self.rule)).max()
+        if missed > _MISSED or self._outdoes(self.flexible):
             return "The rule explains only part of the log. A flexible model explains more."
+        for agreements, sign in (
+            (self.repeat, "Repeating the last action does clearly better"),
+            (self.corrected, "Its errors last from row to row"),
+        ):
+            if self._outdoes(agreements):
+                return (
+                    f"The rule explains only part of the log. {sign}, so the controller may read "
+                    "or remember something that the rule lacks. The rule may describe the plant."
+                )
         return (
             "The rule explains only part of the log, and a flexible model does little better. "
             "The rest may be noise, or come from an input that the log lacks."
         )
+
+    def _outdoes(self, agreements: tuple[float, ...]) -> bool:
+        """Whether they are clearly better than the rule's, for any output."""
+        ours, theirs = 1 - self.mended(self.rule), 1 - self.mended(agreements)
+        return bool((ours - theirs > np.maximum(theirs, _CLEARLY)).any())
 
 
 def score_on_log(rule: Rule, agent: LogAgent, flexible: tuple[float, ...]) -> LogScores:
@@ -99,12 +121,16 @@ def score_on_log(rule: Rule, agent: LogAgent, flexible: tuple[float, ...]) -> Lo
     log, rows = agent.log, agent.rows(HELD_OUT)
     task, wanted, fitted = log.task, log.actions[rows], log.actions[agent.roles == FIT]
     usual = np.array(list(map(usual_value, task.outputs, fitted.T)))
-    repeated = np.where(np.isin(rows, log.starts)[:, None], usual, log.actions[rows - 1])
+    is_first, acted = np.isin(rows, log.starts)[:, None], np.nan_to_num(agent.replayed(rule))
+    repeated = np.where(is_first, usual, log.actions[rows - 1])
+    is_amount = np.array([not isinstance(output, Choice) for output in task.outputs])
+    last_error = np.where(is_amount & ~is_first, log.actions[rows - 1] - acted[rows - 1], 0)
     return LogScores(
-        task.agreements(wanted, np.nan_to_num(agent.replayed(rule)[rows])),
+        task.agreements(wanted, acted[rows]),
         task.agreements(wanted, np.broadcast_to(usual, wanted.shape)),
         task.agreements(wanted, repeated),
         flexible,
+        task.agreements(wanted, acted[rows] + last_error),
         described(agent.roles == HELD_OUT, log.lengths),
     )
 

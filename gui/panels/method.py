@@ -148,14 +148,16 @@ class MethodPanel(QWidget):
         self.description.setText(_NO_RETURN if session.log and method.departs else about)
         self.form.setVisible(method.has_forms)
         self.form.setToolTip(self.form.currentData(Qt.ItemDataRole.ToolTipRole))
-        self.budget.setSpecialValueText(f"Default ({method.default_budget:,})")
+        usual = "Not for a log" if session.log else f"Default ({method.default_budget:,})"
+        self.budget.setSpecialValueText(usual)
+        self.budget.setEnabled(not session.log)
         extractor.settings = replace(
             extractor.settings,
             method=method.name,
             form=self.form.currentData() if method.has_forms else None,
             seed=self.seed.value(),
             max_terms=self.max_terms.chosen(),
-            budget=self.budget.chosen(),
+            budget=None if session.log else self.budget.chosen(),
             features=self.features.ticked(),
             boundary_fit=self.fit.currentData(),
         )

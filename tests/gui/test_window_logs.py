@@ -10,6 +10,7 @@ from shapline.gui.dialogs.columns import ColumnsDialog
 from shapline.gui.panels.held_out import HeldOutPanel
 from shapline.gui.panels.inspector import InspectorPanel
 from shapline.gui.panels.log_playback import LogPlayback
+from shapline.gui.panels.method import MethodPanel
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.theme import theme
 from shapline.gui.widgets.timeline import DISAGREEMENT
@@ -57,6 +58,7 @@ def test_a_dropped_log_is_previewed_extracted_played_and_saved(user, runs, tmp_p
     user.click("Extract a rule", dialog)
     scored(user)
     assert user.find(HeldOutPanel).returns.text() == "No environment, so no return."
+    assert not user.find(MethodPanel).budget.isEnabled()
     assert "simulator" in user.window.commands.save_gif.toolTip()
 
     user.workspace.editor.type("if level < 2:\n    on\nelse:\n    off")

@@ -11,15 +11,17 @@ import pytest
 
 from shapline.engine.core.errors import ShaplineError
 from shapline.engine.core.limits import MAX_LOG_BYTES
+from shapline.engine.core.reading import read_head
 from shapline.engine.core.tables import text as table_text
 from shapline.engine.logs import recording
-from shapline.engine.logs.loading import is_log, read_log
+from shapline.engine.logs.loading import read_log
 from shapline.engine.logs.log import Columns
+from shapline.engine.logs.recognition import is_log
 from shapline.engine.tasks.features import Feature
 from shapline.engine.tasks.outputs import Amount, Choice
 from shapline.engine.tasks.task import Task
 
-COUNT = 48
+COUNT = 72
 RANDOM = np.random.default_rng(0)
 LEVEL, FLOW = RANDOM.uniform(-3, 3, COUNT).round(2), RANDOM.uniform(900, 3000, COUNT).round(1)
 MODE = RANDOM.integers(2, size=COUNT)
@@ -146,7 +148,11 @@ def test_a_faulty_row_is_left_out_and_counted(read, change, reason):
         ),
         (text(), {"inputs": ("flow",), "outputs": ("FLOW",)}, "flow is given as an output and"),
         (text().replace(",off", ",on"), {"outputs": ("pump",)}, "pump is constant: it is on"),
-        ("\n".join(text().splitlines()[:9]), {}, "8 usable rows: too few to hold any out"),
+        (
+            "\n".join(text().splitlines()[:9]),
+            {},
+            "8 usable rows, which are too few to hold any out",
+        ),
         (with_line(9, lambda line: line.replace("21:45", "21:15")), {}, "backwards at row 9"),
         (text(stamp="7"), {"time": "time"}, "Time stands still"),
         (text(stamp="noon"), {"time": "time"}, "time has no times .* 'noon'"),
@@ -170,40 +176,40 @@ def test_a_log_past_the_limits_is_refused(read, tmp_path, monkeypatch):
         read_log([tmp_path / "huge.csv"])
     assert recording.MAX_LOG_ROWS > 24 * 3600 * 100
     monkeypatch.setattr(recording, "MAX_LOG_ROWS", 90)
-    with pytest.raises(ShaplineError, match="96 rows, over the limit of 90"):
+    with pytest.raises(ShaplineError, match="144 rows, over the limit of 90"):
         read(text(), text())
 
 
 def test_files_gaps_and_a_clock_that_is_set_back_start_runs(read):
     log = read(text(), text(";").replace("-02-04", "-02-05"))
-    assert (log.lengths.tolist(), log.run_sources.tolist()) == ([48, 16, 32], [0, 1, 1])
+    assert (log.lengths.tolist(), log.run_sources.tolist()) == ([72, 16, 56], [0, 1, 1])
     assert "gap in time starts a new run at row 18 of run2.csv" in log.notes[-1]
     log = read(text().replace("-02-04", "-02-01"))
-    assert log.lengths.tolist() == [16, 32]
+    assert log.lengths.tolist() == [16, 56]
     assert "Time runs backwards at row 18" in log.notes[-1]
 
 
 @pytest.mark.parametrize(
     "more",
     [
-        {"episode": np.arange(COUNT) // 16},
-        {"Run ID": np.repeat(["b", "a", "b"], 16)},
-        {"terminated": np.arange(COUNT) == 15, "truncated": np.arange(COUNT) == 31},
-        {"episode_starts": np.arange(COUNT) % 16 == 0},
-        {"step": np.arange(COUNT) % 16},
+        {"episode": np.arange(COUNT) // 24},
+        {"Run ID": np.repeat(["b", "a", "b"], 24)},
+        {"terminated": np.arange(COUNT) == 23, "truncated": np.arange(COUNT) == 47},
+        {"episode_starts": np.arange(COUNT) % 24 == 0},
+        {"step": np.arange(COUNT) % 24},
     ],
     ids=lambda more: next(iter(more)),
 )
 def test_episodes_are_labels_flags_or_counts(more):
     log = read_log([arrays(**more, reward=FLOW, next_level=LEVEL)])
-    assert (log.lengths.tolist(), log.period) == ([16] * 3, None)
+    assert (log.lengths.tolist(), log.period) == ([24] * 3, None)
     assert log.columns == Columns(("level", "flow"), ("pump",), "", next(iter(more)))
 
 
 def test_episodes_that_take_turns_are_sorted_out():
     log = read_log([arrays(episode=np.arange(COUNT) % 2, t=np.arange(COUNT) // 2 / 50)])
     assert log.states[:, 0].tolist() == [*LEVEL[::2], *LEVEL[1::2]]
-    assert (log.lengths.tolist(), log.period) == ([24, 24], 0.02)
+    assert (log.lengths.tolist(), log.period) == ([36, 36], 0.02)
 
 
 def test_few_values_are_a_category_and_a_limit_is_a_bound():
@@ -213,7 +219,6 @@ def test_few_values_are_a_category_and_a_limit_is_a_bound():
     assert log.task.features == (Feature.category("gear", 2, 1), Feature("target"))
     assert log.task.outputs == (Choice("valve", ("0", "100")), Amount("power", high=1.5))
     assert log.actions[:, 0].tolist() == PUMP.tolist()
-    assert log.outside(np.array([[1, 22.0]])).tolist() == [[False, True]]
 
 
 def test_a_known_task_is_matched_by_name_or_else_in_order(read):
@@ -260,7 +265,7 @@ def test_a_minari_data_set_names_its_own_spaces(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/metadata.json").write_text(json.dumps(about))
     with h5py.File(tmp_path / "data/main_data.hdf5", "w") as file:
-        for number, rows in enumerate(np.arange(COUNT).reshape(12, 4)):
+        for number, rows in enumerate(np.arange(COUNT).reshape(18, 4)):
             file[f"episode_{number}/observations/level_m"] = np.append(LEVEL[rows], 0)[:, None]
             file[f"episode_{number}/observations/x/_index_0"] = np.append(MODE[rows], 0) + 5
             file[f"episode_{number}/actions"] = PUMP[rows] + 5
@@ -268,7 +273,7 @@ def test_a_minari_data_set_names_its_own_spaces(tmp_path):
     assert is_log(tmp_path) and is_log(tmp_path / "data/main_data.hdf5")
     assert log.task.features == (Feature("level_m", "m", -4, 4), Feature.category("x_0", 2, 5))
     assert log.states.tolist() == np.column_stack([LEVEL, MODE + 5]).tolist()
-    assert (log.actions[:, 0].tolist(), log.lengths.tolist()) == (PUMP.tolist(), [4] * 12)
+    assert (log.actions[:, 0].tolist(), log.lengths.tolist()) == (PUMP.tolist(), [4] * 18)
     assert log.environment == ""
 
 
@@ -292,3 +297,12 @@ def test_q_tables_and_rules_are_not_logs(tmp_path):
     }.items():
         (tmp_path / "it.csv").write_text(content, encoding="utf-8")
         assert is_log(tmp_path / "it.csv") == wanted, content[:30]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+def test_the_head_of_a_file_may_end_inside_a_character(tmp_path, encoding):
+    content = "# 温度が高い, “hot”\n" * 9
+    (tmp_path / "it.txt").write_text(content, encoding)
+    for size in range(40, 120, 4):
+        head = read_head(tmp_path / "it.txt", size)
+        assert head and content.startswith(head)

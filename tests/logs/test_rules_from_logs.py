@@ -9,15 +9,20 @@ import shapline.engine as shapline
 from shapline.cli.app import run
 from shapline.engine.agents import log_agent
 from shapline.engine.agents.log_agent import LogAgent
+from shapline.engine.boundaries.analysis import Analysis
 from shapline.engine.core.errors import ShaplineError
+from shapline.engine.core.job import Job
+from shapline.engine.core.workers import WorkerPool
 from shapline.engine.logs.holding_out import FIT, HELD_OUT, VALIDATION, roles_of
 from shapline.engine.logs.loading import read_log
 from shapline.engine.logs.log import Columns
+from shapline.engine.methods.extract import extract
 from shapline.engine.methods.logged.proposing import proposals
 from shapline.engine.methods.logged.remarks import remarks_on_log
+from shapline.engine.methods.results import Settings
 from shapline.engine.projects.archive import load_project
 from shapline.engine.rules.parse import parse_rule
-from shapline.engine.scores.held_out import score_on_log
+from shapline.engine.scores.held_out import LogScores, score_on_log
 
 QUICK = {"workers": 0, "progress": False}
 PERIOD = 0.1
@@ -93,8 +98,9 @@ def test_rows_are_set_aside_by_runs_or_in_a_few_stretches(lengths):
 
 def test_too_few_rows_and_a_method_that_needs_return_are_refused():
     columns = heated(pid, 100)
-    with pytest.raises(ShaplineError, match="30 usable rows, which are too few to hold any out"):
-        shapline.extract({name: values[:30] for name, values in columns.items()}, **QUICK)
+    for count in (8, 49):
+        with pytest.raises(ShaplineError, match=f"{count} usable rows, .* Give at least 50"):
+            shapline.extract({name: values[:count] for name, values in columns.items()}, **QUICK)
     with pytest.raises(ShaplineError, match="seeks return, which a log does not have"):
         shapline.extract(columns, method="tuned", **QUICK)
 
@@ -104,6 +110,9 @@ def test_a_pid_controller_comes_back_with_its_gains_filter_and_limits(pid_projec
     for part in ("3*temp_error", "0.4*total(temp_error)", "1.5*smooth(rate(temp_error), 0.13)"):
         assert part in str(rule)
     assert rule.held_out.agreement > 0.9999
+    assert rule.held_out.standing == "explained"
+    found = load_project(pid_project).results[0].extraction.trade_off.candidates
+    assert all(len(str(cell.factor)) < 10 for each in found for cell in each.rule.cells)
     assert (rule.scorecard, rule.held_out.played) == (None, None)
 
 
@@ -200,6 +209,51 @@ def test_random_actions_are_not_explained():
     assert (rule.terms, rule.held_out.standing) == (0, "not explained")
 
 
+@pytest.mark.parametrize(
+    ("rule", "repeat", "flexible", "words"),
+    [
+        (0.94, 0.5, 0.99, "A flexible model explains more"),
+        (0.94, 0.99, 0.94, "Repeating the last action does clearly better"),
+        (0.94, 0.95, 0.96, "explains the log"),
+        (0.995, 0.9999, 1.0, "explains the log"),
+    ],
+)
+def test_a_rule_that_is_clearly_outdone_explains_only_part(rule, repeat, flexible, words):
+    scores = LogScores((rule,), (0.0,), (repeat,), (flexible,), (rule,), "")
+    assert words in scores.verdict
+    assert (scores.standing == "explained") == (words == "explains the log")
+
+
+def test_errors_that_last_count_against_a_rule_and_noise_does_not():
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(2, 1000))
+    for rest, standing in ((noise, "explained"), (np.sin(np.arange(1000) / 9), "partly explained")):
+        _, scores = scored("power = 4*x", agent_of({"x": x, "power": 4 * x + rest}))
+        assert (scores.agreement > 0.9, scores.standing) == (True, standing)
+
+
+def test_the_plants_slow_response_is_not_called_an_effect():
+    power = np.repeat(np.random.default_rng(0).normal(size=10), 400)
+    temp = np.convolve(power, 0.06 * 0.94 ** np.arange(100))[:4000]
+    agent = agent_of({"temp": temp, "power": power})
+    rule, scores = scored("power = temp", agent)
+    assert not remarks_on_log(rule, agent, scores, np.ones(1, bool))
+
+
+def test_the_analysis_is_published_before_the_search():
+    published = []
+
+    def stop_at_the_search(stage, *_):
+        if stage == "Looking for memory":
+            raise InterruptedError
+
+    job = Job(stop_at_the_search, published.append)
+    with WorkerPool(0) as pool, pytest.raises(InterruptedError):
+        extract(agent_of(heated(pid, 300)), None, Settings(states=100), pool, job)
+    assert isinstance(published[-1], Analysis)
+    assert published[-1].explanation.states.shape == (100, 2)
+
+
 def test_remarks_name_twins_and_effects_and_not_a_true_cause():
     columns, random = heated(pid), np.random.default_rng(1)
     columns["spare"] = columns["temp"] * 1.8 + 32 + 0.05 * random.normal(size=1000)
@@ -222,6 +276,8 @@ def test_with_an_environment_the_rule_is_played(command, tmp_path):
         "2",
         "--max-terms",
         "2",
+        "--budget",
+        "5k",
         "--count",
         "200",
         "--workers",
@@ -234,4 +290,5 @@ def test_with_an_environment_the_rule_is_played(command, tmp_path):
     assert (
         result["rule_return"]["mean"] == shapline.evaluate(project, episodes=2, **QUICK).mean > 150
     )
+    assert "The budget is not used" in out
     assert result["agreement"] > 0.95 > result["baselines"]["constant"]

@@ -26,6 +26,12 @@ def analysed(
     return analyse(task, explanation, actions[rows], seed)
 
 
+def analysed_inputs(agent: LogAgent, count: int, seed: int, job: Job) -> Analysis:
+    """Over the log's own features, which needs no rule."""
+    log, rows = agent.log, evenly(agent.rows(FIT), FITTED_ROWS)
+    return analysed(agent.model, log.states[rows], log.actions[rows], count, seed, job)
+
+
 def analysed_for(rule: Rule, agent: LogAgent, count: int, seed: int, job: Job) -> Analysis:
     """Over the rule's wide task: the features, and what it remembers."""
     log, rows = agent.log, evenly(agent.rows(FIT), FITTED_ROWS)

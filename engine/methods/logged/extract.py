@@ -30,7 +30,7 @@ from ..plain.shapes import without_unused
 from ..registry import Method
 from ..results import Extraction, Settings
 from ..selection import best_by_size
-from .analysis import analysed, analysed_for
+from .analysis import analysed, analysed_for, analysed_inputs
 from .derived import Derived
 from .evaluator import LogEvaluator
 from .judging import Sample, past_warm_up
@@ -40,7 +40,7 @@ from .remarks import remarks_on_log
 from .schedules import scheduled
 from .sufficiency import sufficient
 
-# Enough to rank the features, where the analysis that is shown comes later.
+# Enough to rank the features, in an analysis that is not shown.
 _GUIDING_STATES = 600
 _SCHEDULING_ROWS = 2500
 _POLISHED = 3
@@ -63,16 +63,17 @@ def extract_from_log(
             f"an environment, refit --method {method.name} can then tune the rule's numbers."
         )
     evaluator = LogEvaluator(agent, settings, pool, job)
+    job.progress("Fitting a flexible model")
+    job.publish(analysis := analysed_inputs(agent, settings.states, settings.seed, job))
     job.progress("Looking for memory")
     first, *later = proposals(agent, allowed)
-    flexible, analysis = _search(first, method, agent, allowed, evaluator)
+    flexible = _search(first, method, agent, allowed, evaluator, analysis)
     if method.name != "paper":
         for proposal in sorted(later, key=lambda each: -_promise(each, evaluator)):
             if _is_promising(proposal, evaluator):
-                _search(proposal, method, agent, allowed, evaluator)
+                _search(proposal, method, agent, allowed, evaluator, analysis)
         _polish(agent, evaluator)
-    own = analysis if not first.derived.parts else None
-    return finished(agent, spec, evaluator, first.derived, flexible, own, allowed)
+    return finished(agent, spec, evaluator, first.derived, flexible, analysis, allowed)
 
 
 def fitted_rows(agent: LogAgent, derived: Derived) -> Array:
@@ -116,6 +117,8 @@ def finished(
     theirs = log.task.agreements(log.actions[rows], flexible.act(derived.states(log, rows)))
     scores = score_on_log(rule, agent, theirs)
     remarks = remarks_on_log(rule, agent, scores, allowed)
+    if settings.budget:
+        remarks.append("The budget is not used: it counts environment steps, and a log takes none.")
     if job.stopping:
         remarks.append("The search was stopped early. This is the best rule up to then.")
     if spec:
@@ -125,20 +128,20 @@ def finished(
 
 
 def _search(
-    proposal: Proposal, method: Method, agent: LogAgent, allowed: Array, evaluator: LogEvaluator
-) -> tuple[FlexibleModel, Analysis]:
-    """Run the method on the proposal's wide task."""
+    proposal: Proposal,
+    method: Method,
+    agent: LogAgent,
+    allowed: Array,
+    evaluator: LogEvaluator,
+    analysis: Analysis,
+) -> FlexibleModel:
+    """Run the method on the proposal's wide task. The ``analysis`` is of the inputs alone."""
     derived, log, settings, job = proposal.derived, agent.log, evaluator.settings, evaluator.job
     rows, is_first = fitted_rows(agent, derived), not evaluator.candidates
     states, actions = derived.states(log, rows), log.actions[rows]
-    job.progress("Fitting a flexible model")
-    model = FlexibleModel(derived.wide, states, actions)
+    model = FlexibleModel(derived.wide, states, actions) if derived.parts else agent.model
     if derived.parts:  # Nobody is shown this one.
         analysis = analysed(model, states, actions, _GUIDING_STATES, settings.seed, _Unshown(job))
-    else:
-        job.publish(
-            analysis := analysed(model, states, actions, settings.states, settings.seed, job)
-        )
     readable = np.append(allowed, np.ones(len(derived.parts), bool))
     readable = sufficient(agent, derived, model, readable, states, actions, evaluator.sample)
     few = evenly(np.arange(len(rows)), _SCHEDULING_ROWS)
@@ -153,14 +156,14 @@ def _search(
     if method.name == "paper":
         evaluator.paper = evaluator.trial(paper_rule(dataset, settings.boundary_fit)(0.001))
         evaluator.candidates.append(evaluator.paper)
-        return model, analysis
+        return model
     evaluator.validate([evaluator.trial(r) for r in _plainest(proposal, states, actions)], 0)
     with suppress(OutOfSteps):
         for rule in () if job.stopping else method.fit(dataset, model, evaluator):
             evaluator.validate([evaluator.trial(rule)], 0)
     if not evaluator.candidates:
         raise ShaplineError(f"No rule for this log has at most {evaluator.max_terms} terms.")
-    return model, analysis
+    return model
 
 
 def _plainest(proposal: Proposal, states: Array, actions: Array) -> Iterator[Rule]:

@@ -262,7 +262,7 @@ class _Screen:
             return float((tree.impurity * tree.n_node_samples)[tree.children_left < 0].sum())
 
         for ratio in (1.5, 1.2, 1.08, 1.03) if cell.function == "smooth" else ():
-            factors = (min(cell.factor * ratio**power, 0.95) for power in (0, -1, 1))
+            factors = (min(float(f"{cell.factor * ratio**n:.3g}"), 0.95) for n in (0, -1, 1))
             cell = replace(cell, factor=min(factors, key=impurity))
         return cell
 

@@ -52,14 +52,15 @@ def _on_twins(rule: Rule, log: Log, rows: Array, columns: list[int]) -> Iterator
 
 
 def _on_effects(rule: Rule, log: Log, rows: Array, columns: list[int]) -> Iterator[str]:
-    rows = rows[~np.isin(rows[:, None] - np.arange(_LAGS), log.starts).any(axis=1)]
+    rows = rows[~np.isin(rows[:, None] - np.arange(2 * _LAGS), log.starts).any(axis=1)]
     for place, output in enumerate(log.task.outputs if len(rows) > 2 * _BINS else ()):
         now, *earlier = (log.actions[rows - lag, place] for lag in range(_LAGS + 1))
         for i in columns:
             values, name = log.states[rows, i], log.task.features[i].name
             same, after = _told(values, now), max(_told(values, then) for then in earlier)
             ahead = _told(log.states[rows - 1, i], now)
-            follows = after > _EFFECT and 1 - after < 0.8 * (1 - max(same, ahead))
+            slower = _told(values, log.actions[rows - 2 * _LAGS, place])
+            follows = after > max(_EFFECT, slower) and 1 - after < 0.8 * (1 - max(same, ahead))
             # A cause moves with its result too. It is in doubt if something else could be one.
             is_read, has_rival = i in rule.features_used, bool(set(columns) - {*rule.features_used})
             least = _LEVELS if isinstance(output, Choice) else _EFFECT

@@ -162,7 +162,14 @@ class Subsets:
 
         start = np.array([_number(chosen[i]) for i in moving])
         fit = least_squares(errors, start, x_scale="jac", ftol=1e-3, gtol=None, max_nfev=8)
-        return at(fit.x)
+        return list(map(_with_short_factor, at(fit.x)))
+
+
+def _with_short_factor(column: Column) -> Column:
+    """Every candidate shows it, and only the best few are rounded later."""
+    if isinstance(column, Recall) and column.function == "smooth":
+        return replace(column, factor=float(f"{column.factor:.4g}"))
+    return column
 
 
 def cost(column: Column) -> float:
