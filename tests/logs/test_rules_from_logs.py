@@ -17,6 +17,7 @@ from shapline.engine.logs.holding_out import FIT, HELD_OUT, VALIDATION, roles_of
 from shapline.engine.logs.loading import read_log
 from shapline.engine.logs.log import Columns
 from shapline.engine.methods.extract import extract
+from shapline.engine.methods.logged.polishing import without_offsets, without_products
 from shapline.engine.methods.logged.proposing import proposals
 from shapline.engine.methods.logged.remarks import remarks_on_log
 from shapline.engine.methods.results import Settings
@@ -252,6 +253,23 @@ def test_the_analysis_is_published_before_the_search():
         extract(agent_of(heated(pid, 300)), None, Settings(states=100), pool, job)
     assert isinstance(published[-1], Analysis)
     assert published[-1].explanation.states.shape == (100, 2)
+
+
+@pytest.mark.parametrize(
+    ("simpler", "levels", "first", "second"),
+    [
+        (without_offsets, (21.25, 19.25), "gap < -0.25", "gap > 0.75"),
+        (without_products, (21.5, 19.5), "target*gap < 0", "gap > 1"),
+    ],
+)
+def test_a_needless_offset_or_product_is_dropped(simpler, levels, first, second):
+    task = agent_of(heated(pid, 100)).task
+    text = (
+        "let target:\n    if setpoint > 22: {} else: {}\nlet gap = target - temp\n"
+        "power:\n    if {}: 0 elif {}: 2 else: 1"
+    )
+    found = simpler(parse_rule(text.format(*levels, first, second), task))
+    assert str(parse_rule(text.format(21.5, 19.5, "gap < 0", "gap > 1"), task)) in map(str, found)
 
 
 def test_remarks_name_twins_and_effects_and_not_a_true_cause():

@@ -34,7 +34,7 @@ from .analysis import analysed, analysed_for, analysed_inputs
 from .derived import Derived
 from .evaluator import LogEvaluator
 from .judging import Sample, past_warm_up
-from .polishing import polished, without_products
+from .polishing import polished, without_offsets, without_products
 from .proposing import Proposal, around_switches, proposals
 from .remarks import remarks_on_log
 from .schedules import scheduled
@@ -200,7 +200,8 @@ def _polish(agent: LogAgent, evaluator: LogEvaluator) -> None:
     for trial in sorted(best, key=evaluator.worth, reverse=True)[:_POLISHED]:
         if not evaluator.job.stopping:
             rule = polished(trial.rule, sample)
-            simpler = map(without_unused, without_products(rule))
+            simpler = [without_unused(each) for each in without_products(rule)]
+            simpler += [polished(each, sample) for each in without_offsets(rule)]
             evaluator.validate([evaluator.judged(each) for each in (rule, *simpler)], 0)
 
 

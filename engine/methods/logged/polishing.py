@@ -12,9 +12,9 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.job import current_job
-from ...rules.formulas import Call, Part, Recall
-from ...rules.model import Rule
-from ...rules.rewriting import scaled, sum_with_parts, sums_of, with_parts, with_sum
+from ...rules.formulas import Call, Part, Recall, Sum
+from ...rules.model import Branch, Formulas, Node, Rule
+from ...rules.rewriting import scaled, substituted, sum_with_parts, sums_of, with_parts, with_sum
 from ...tasks.outputs import Amount
 from ..digits import shorter_numbers
 from ..numbers import Numbers
@@ -67,6 +67,33 @@ def without_products(rule: Rule) -> Iterator[Rule]:
             case ((Call("product", factors), weight),) if role == "test" and not form.constant:
                 for factor, sign in product(factors, (weight, -weight)):
                     yield with_sum(rule, place, scaled(factor, float(np.sign(sign))))
+
+
+def without_offsets(rule: Rule) -> Iterator[Rule]:
+    """The same rule in fewer terms: a test's constant moves into the set point that it reads."""
+    n = len(rule.task.features)
+    for form in (form for form, role in sums_of(rule) if role == "test"):
+        moved = rule
+        while form.constant and (
+            own := [p for p, _ in form.parts if isinstance(p, int) and p >= n]
+        ):
+            shift = form.constant / dict(form.parts)[own[0]]
+            moved = substituted(moved, {own[0]: Sum.column(own[0], -shift)})
+            quantities, place = list(moved.quantities), own[0] - n
+            root = _raised(quantities[place].root, shift)
+            quantities[place] = replace(quantities[place], root=root)
+            moved = replace(moved, quantities=tuple(quantities))
+            form = root.outputs[0] if isinstance(root, Formulas) else Sum()
+        if moved.terms < rule.terms:
+            yield moved
+
+
+def _raised(node: Node, shift: float) -> Node:
+    """A quantity's definition, with this much more in each case."""
+    if isinstance(node, Branch):
+        return Branch(node.test, _raised(node.then, shift), _raised(node.otherwise, shift))
+    assert isinstance(node, Formulas)
+    return Formulas(tuple(replace(form, constant=form.constant + shift) for form in node.outputs))
 
 
 def _loss(numbers: Settable, point: Array, sample: Sample) -> float:
