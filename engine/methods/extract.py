@@ -62,12 +62,12 @@ def extract(
         most = usual_max_terms(agent.task, allowed)
         most = max(most // 2, _TERMS_IN_REPAIR) if settings.repairs else most
     with job:
-        filled = replace(settings, budget=budget, max_terms=most)
+        filled = replace(settings, max_terms=most)
         if isinstance(agent, LogAgent):
             found = extract_from_log(agent, spec, filled, method, allowed, pool, job)
             return verified(replace(found, settings=settings), agent, spec, pool, job)
         assert spec
-        evaluator = Evaluator(spec, agent, filled, pool, job)
+        evaluator = Evaluator(spec, agent, replace(filled, budget=budget), pool, job)
         dataset = _analysed(agent, allowed, evaluator)
         remarks = remarks_on(dataset, agent, evaluator)
         analysis, compares = dataset.analysis, len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS

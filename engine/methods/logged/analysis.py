@@ -32,6 +32,12 @@ def analysed(
     return analyse(task, explanation, actions[rows], seed, k)
 
 
+def analysed_inputs(agent: LogAgent, count: int, seed: int, job: Job, k: int | None) -> Analysis:
+    """Over the log's own features, which needs no rule."""
+    log, rows = agent.log, evenly(agent.rows(FIT), FITTED_ROWS)
+    return analysed(agent.model, log.states[rows], log.actions[rows], count, seed, job, k)
+
+
 def analysed_for(
     rule: Rule, agent: LogAgent, count: int, seed: int, job: Job, k: int | None = None
 ) -> Analysis:
