@@ -51,11 +51,11 @@ def _means_window(arguments: Sequence[str]) -> bool:
     if not arguments:
         return True
     first = arguments[0]
-    if first.startswith("-") or not first.isalpha():
+    if first.startswith("-") or not first.replace("-", "").isalpha():
         return not first.startswith("-")
     from .commands import COMMANDS
 
-    return os.path.lexists(first) and first not in {command.__name__ for command in COMMANDS}
+    return os.path.lexists(first) and first.replace("-", "_") not in {c.__name__ for c in COMMANDS}
 
 
 def _report_fault(error: Exception, details: bool) -> None:

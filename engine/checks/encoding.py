@@ -205,7 +205,7 @@ class Encoding:
         index = column - self._first_output
         output, tree = task.outputs[index], self.rule.tree_of(index)
         if isinstance(output, Amount):
-            value = self._amount(tree.root, tree.outputs.index(index))
+            value = self._amount(self._trees[index], tree.outputs.index(index))
             value = self.variables.clipped(value, exact_bounds(output.low, output.high))
             return self.variables.rounded(value) if output.whole else value
         numbers = range(len(output.actions))

@@ -10,6 +10,7 @@ import pytest
 from gymnasium import spaces
 
 from shapline.engine.environments.spaces import codec_of
+from shapline.engine.rules.fail_safe import FailSafe, Valid
 from shapline.engine.rules.formulas import (
     FUNCTIONS,
     RELATIONS,
@@ -319,6 +320,27 @@ def memory_rules(random_spaces, masked_rules):
     tasks = [task for _, _, task in random_spaces[:64]] + [rule.task for rule in masked_rules[::2]]
     rules = [_MemoryWriter(random.Random(seed), task).rule() for seed, task in enumerate(tasks)]
     return [rule for rule in rules if rule.terms < 90 and rule.cells]
+
+
+def _guarded(rule, dice):
+    """With a range for most inputs, which may have one end only."""
+    valid = [
+        Valid(i, *dice.choice([(-3, 3.5), (-2.7, math.inf), (-math.inf, 2.2), (-2.5, 4.1)]))
+        for i, feature in enumerate(rule.task.own_features)
+        if not feature.values and feature.low < 0 < feature.high and dice.random() < 0.7
+    ]
+    safe = [
+        dice.randrange(o.n_scores) if isinstance(o, Choice) else o.limit(dice.choice([-0.3, 1.25]))
+        for o in rule.task.outputs
+    ]
+    return replace(rule, fail_safe=FailSafe(tuple(map(float, safe)), tuple(valid)))
+
+
+@pytest.fixture(scope="session")
+def guarded_rules(random_rules, masked_rules, memory_rules):
+    """Rules of each kind in turn, with a fail-safe."""
+    kinds = zip(memory_rules, random_rules, masked_rules, strict=False)
+    return [_guarded(rule, random.Random(i)) for i, rule in enumerate(itertools.chain(*kinds))]
 
 
 @pytest.fixture(scope="session")

@@ -189,13 +189,13 @@ def onnx_actions(rule, inputs, masks=None):
 
 
 @pytest.fixture(scope="module")
-def rules(random_rules, linear_rules, masked_rules, memory_rules):
+def rules(random_rules, linear_rules, masked_rules, memory_rules, guarded_rules):
     """Three in the whole language, and then one on flat spaces with numbers of every size.
 
-    Those with memory come first, and then the masked ones.
+    Those with a fail-safe come first, then those with memory, and then the masked ones.
     """
     plain = [linear_rules[i] if i % 4 == 3 else random_rules[i] for i in range(80)]
-    return memory_rules + masked_rules + plain
+    return guarded_rules[:15] + memory_rules + masked_rules + plain
 
 
 class TestEveryFormActsAlike:
