@@ -128,7 +128,9 @@ def extract(
             )
             tell_notes(opened)
             with watched_job(stoppable=True) as job:
-                extraction = run_extraction(loaded.agent, environment, settings, pool, job)
+                extraction = run_extraction(
+                    loaded.agent, environment, settings, pool, job, before=opened.rule
+                )
 
     result = Result(extraction, extraction.rule, extraction.scorecard, installed_versions())
     save_and_print(Project(loaded, (), 0).with_result(result), output, as_json)

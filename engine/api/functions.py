@@ -124,7 +124,7 @@ def extract(
         closing(loaded.agent),
         job_for(progress) as job,
     ):
-        extraction = run_extraction(loaded.agent, spec, settings, pool, job)
+        extraction = run_extraction(loaded.agent, spec, settings, pool, job, before=opened.rule)
     if extraction.scorecard:
         _warned(extraction.scorecard.agent)
     elif extraction.held_out and extraction.held_out.standing == "not explained":

@@ -17,6 +17,7 @@ from ..environments.spec import EnvSpec
 from ..requirements.language import parse_requirements, tidy
 from ..rollouts.episodes import BLOCK
 from ..rollouts.seeds import report_seeds
+from ..rules.model import Rule
 from ..scores.scoring import score_rule
 from ..shapley.estimate import on_manifold
 from ..tasks.policy import Oracle
@@ -45,10 +46,12 @@ def extract(
     pool: WorkerPool,
     job: Job,
     method: Method | None = None,
+    before: Rule | None = None,
 ) -> Extraction:
     """Run a method, then score the rule that `select` picks on the report seeds.
 
     ``method`` stands in for the registered one that the settings name. A log needs no ``spec``.
+    A repair keeps the fail-safe of the rule that there was ``before``.
     The job gets a growing `Explanation`, then the `Analysis`, then each new `TradeOff`.
     """
     method = method or find_method(settings.method)
@@ -65,6 +68,7 @@ def extract(
             return verified(replace(found, settings=settings), agent, spec, pool, job)
         assert spec
         evaluator = Evaluator(spec, agent, filled, pool, job)
+        evaluator.fail_safe = before.fail_safe if before and settings.repairs else None
         dataset = _analysed(agent, allowed, evaluator)
         remarks = remarks_on(dataset, agent, evaluator)
         compares = len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS

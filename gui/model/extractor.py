@@ -86,7 +86,7 @@ class Extractor(QObject):
             self._start(Run(settings, session.explanation, session.analysis, given=session.rule))
 
     def _start(self, run: Run, then: Callable[[], None] | None = None) -> None:
-        loaded = self._session.loaded
+        loaded, before = self._session.loaded, self._session.rule
         if loaded is None or not self._session.extractable:
             return
 
@@ -95,7 +95,7 @@ class Extractor(QObject):
             from ...engine.methods.refit import refit
 
             given = (loaded.agent, loaded.environment, run.settings, self._pool, job)
-            extraction = refit(run.given, *given) if run.given else extract(*given)
+            extraction = refit(run.given, *given) if run.given else extract(*given, before=before)
             if extraction.scorecard:
                 ready_to_show(extraction.scorecard)
             return extraction, installed_versions()

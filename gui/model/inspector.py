@@ -181,7 +181,7 @@ def _read(
         reading = replace(reading, rule=rule, forgets=not focus.track)
     if rule:
         reading = replace(reading, actions=rule.act(states), rule_states=states)
-    if rule and len(states) == 1:
+    if rule and len(states) == 1 and not rule.trips(states)[0]:
         flips = smallest_flips(rule, output, states[0], Ruler.of(rule.task, visited))
         reading = replace(reading, flips=flips)
     return reading

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+from ...engine.rules.declared_fail_safe import fail_safe_in, with_declared
 from ...engine.rules.formulas import Call
 from ...engine.rules.names import Scope, Values, Vocabulary, action_spellings, spellings
 from ...engine.rules.parse import RuleSyntaxError, parse_rule
@@ -31,6 +32,9 @@ def renamed_text(text: str, old: Task, new: Task) -> str | None:
             end = len(line[: after.column - 1].rstrip())
             lines[token.line - 1] = line[: token.column - 1] + spelling + line[end:]
     renamed = "\n".join(lines)
+    with suppress(RuleSyntaxError):
+        if fail_safe := fail_safe_in(text, old):
+            renamed = with_declared(renamed, fail_safe, new)
     return renamed if _shape(text, old) == _shape(renamed, new) else None
 
 

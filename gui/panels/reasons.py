@@ -5,6 +5,7 @@ import numpy as np
 from ...engine.core.arrays import Array
 from ...engine.insight.flips import Flip, neutral
 from ...engine.insight.pieces import columns_read, root_of, route
+from ...engine.rules.fail_safe import is_outside
 from ...engine.rules.formulas import Inequality, Test, columns_in
 from ...engine.rules.model import Formulas, Highest, Rule
 from ...engine.rules.text import format_sum, format_test
@@ -27,6 +28,9 @@ def action_text(output: Output, value: float) -> str:
 def branch_lines(rule: Rule, output: int, state: Array) -> list[tuple[str, str]]:
     """The way to an output's leaf, as a sign and a text for each quantity and each step."""
     row, kind = rule.columns(state[None])[0], rule.task.outputs[output]
+    if faults := [each.column for each in rule.watched if is_outside([each], state.tolist())]:
+        names = ", ".join(rule.column_names[column] for column in faults)
+        return [("so", f"the fail-safe acts, on {names}")]
     values, (steps, leaf) = row.tolist(), route(root_of(rule, output), row)
     named = sorted(i for i in columns_read(rule, output) if i >= len(state))
     units = column_units(rule)

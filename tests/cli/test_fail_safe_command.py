@@ -41,6 +41,11 @@ def test_it_survives_a_refit_a_repair_and_a_rename_and_is_scored(shapline):
     assert load("fitted.shapline").fail_safe == DECLARED
     shapline(f"refit fitted.shapline {QUICK} -o mended.shapline --require", "always s0 < 1")
     assert load("mended.shapline").fail_safe == DECLARED
+    afresh = (
+        f"extract fitted.shapline --method tuned {QUICK} --states 200 -o new.shapline --require"
+    )
+    assert shapline(afresh, "always s0 < 1").code == 0
+    assert load("new.shapline").fail_safe == DECLARED
     renamed = shapline("export mended.shapline --feature-names x,v,tilt,w --action-names l,r").out
     assert '#: valid = {"tilt": [-0.2, 0.2]}\n#: safe = {"action": "r"}' in renamed
     assert shapline("fail-safe fitted.shapline --valid s0=1:2 -o stuck.shapline").code == 0

@@ -2,7 +2,10 @@
 
 from PySide6.QtCore import Qt
 
+from shapline.engine.agents.opening import open_agent
+from shapline.engine.core.workers import WorkerPool
 from shapline.engine.exports.formats import FORMATS
+from shapline.engine.projects.project import Project
 from shapline.gui.dialogs.export import ExportDialog
 from shapline.gui.dialogs.fail_safe import FailSafeDialog
 
@@ -10,7 +13,8 @@ TYPED = "# Mine.\nif pole_angle > 0.01: push_right else: push_left"
 
 
 def test_a_fail_safe_is_set_exported_and_removed(user, qtbot, tmp_path):
-    user.open()
+    loaded = open_agent("example:ppo-CartPole-v1", WorkerPool(0))
+    user.session.load(Project(loaded, (), 0), unconfirmed_code=("nothing",))  # So none is played.
     editor = user.workspace.editor
     editor.type(TYPED)
     user.choose("Edit", "Fail-safe…")
