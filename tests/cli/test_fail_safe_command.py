@@ -42,7 +42,7 @@ def test_it_survives_a_refit_a_repair_and_a_rename_and_is_scored(shapline):
     shapline(f"refit fitted.shapline {QUICK} -o mended.shapline --require", "always s0 < 1")
     assert load("mended.shapline").fail_safe == DECLARED
     afresh = (
-        f"extract fitted.shapline --method tuned {QUICK} --states 200 -o new.shapline --require"
+        f"extract fitted.shapline --method tuned {QUICK} --count 200 -o new.shapline --require"
     )
     assert shapline(afresh, "always s0 < 1").code == 0
     assert load("new.shapline").fail_safe == DECLARED
