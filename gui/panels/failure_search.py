@@ -22,7 +22,7 @@ from ..widgets.labels import ElidedLabel, Label
 from ..wording import for_window, read_number
 from .stress import factor_title
 
-_PLOT_LINES = 11
+_PLOT_LINES = 13
 
 
 class RangeRow(QWidget):
@@ -49,7 +49,7 @@ class SearchCard(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Search for a failure")
         self._workspace = workspace
-        self._searcher = FailureSearcher(workspace.session, workspace.tasks, workspace.pool)
+        self.searcher = FailureSearcher(workspace.session, workspace.tasks, workspace.pool)
         self._factors: list[Factor] = []
         self.ranges: list[RangeRow] = []
         self.policy, self.vary = Choice("", 5), Choice("Add a range", 10)
@@ -85,7 +85,7 @@ class SearchCard(Card):
         workspace.session.agent_changed.connect(self._drop_ranges)
         for signal in (workspace.verifier.changed, workspace.stress.parameters_changed):
             signal.connect(self._refresh)
-        for signal in (self._searcher.changed, workspace.document.changed, theme().changed):
+        for signal in (self.searcher.changed, workspace.document.changed, theme().changed):
             signal.connect(self._present)
         self._refresh()
         self._present()
@@ -130,12 +130,12 @@ class SearchCard(Card):
             workspace.tasks.report(error)
             return
         rule = workspace.session.rule if self.policy.currentData() == "rule" else None
-        self._searcher.run(rule, ranges, self.episodes.value(), workspace.extractor.settings.seed)
+        self.searcher.run(rule, ranges, self.episodes.value(), workspace.extractor.settings.seed)
 
     def _present(self) -> None:
         found, track, task = (
-            self._searcher.found,
-            self._searcher.track,
+            self.searcher.found,
+            self.searcher.track,
             self._workspace.session.task,
         )
         self._outcome.setVisible(found is not None)
@@ -143,7 +143,7 @@ class SearchCard(Card):
             return
         self.verdict.say(for_window(found.summary), "bad" if found.found else "plain")
         required = parse_requirement(found.closest.requirement, task)
-        side = int(self._searcher.rule is not None)
+        side = int(self.searcher.rule is not None)
         self.plot.present(task, [(side, track)], signal_for(required), required)
         self.plot.cursor_line.setValue(found.closest.step)
         self.command.setText(self._command(found))
@@ -155,6 +155,6 @@ class SearchCard(Card):
         document, loaded = self._workspace.document, self._workspace.session.loaded
         assert loaded
         file = "PROJECT.shapline" if document.modified or not document.path else str(document.path)
-        whose = ["--agent"] * (self._searcher.rule is None)
+        whose = ["--agent"] * (self.searcher.rule is None)
         trust = ["--trust"] * bool(named_code(loaded))
         return shell_command("shapline", "verify", file, *whose, *found.closest.flags, *trust)

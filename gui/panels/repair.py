@@ -42,7 +42,7 @@ class RepairCard(Card):
         session, verifier = self._workspace.session, self._workspace.verifier
         self.setVisible(bool(session.requirements and not session.log))
         ways = [("the agent", "agent"), *[("this rule", "rule")] * bool(session.rule)]
-        self.start.offer(ways, self.start.currentData() if session.rule else "agent")
+        self.start.offer(ways, (session.rule and self.start.currentData()) or "agent")
         self.terms.setEnabled(self.start.currentData() == "agent")
         self.repair.setEnabled(verifier.possible)
         self.remark.setText("running…" if session.run else "")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from ...engine.core.errors import ShaplineError
@@ -142,8 +142,14 @@ class RequirementsPanel(QScrollArea):
         self.wanted.textChanged.connect(self._count_needed)
         self.needed.clicked.connect(self._use_needed)
         workspace.verifier.changed.connect(self._refresh)
+        self.search.searcher.changed.connect(lambda: QTimer.singleShot(50, self, self._reveal))
         self._count_needed()
         self._refresh()
+
+    def _reveal(self) -> None:
+        """What a search found, once that has been laid out."""
+        if self.search.searcher.found:
+            self.ensureWidgetVisible(self.search.command)
 
     def _needs(self) -> int | None:
         try:

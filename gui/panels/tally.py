@@ -45,6 +45,7 @@ class Tally(QWidget):
                 label.deleteLater()
         while len(self.rows) < len(names):
             self.rows.append((ElidedLabel(role=""), Label(), Label()))
+            self.rows[-1][0].elide_mode = Qt.TextElideMode.ElideMiddle  # Most begin alike.
             self._place(len(self.rows), *self.rows[-1])
         for name, (label, _, _) in zip(names, self.rows, strict=True):
             label.setText(name)

@@ -8,6 +8,7 @@ from ..theme import theme
 from ..widgets.containers import Card
 from ..widgets.controls import Choice, link_button
 from ..widgets.legend import Legend
+from .obstacles import obstacle
 
 
 class WatchedCard(Card):
@@ -37,7 +38,7 @@ class WatchedCard(Card):
             return
         self.remark.setText(watcher.requirement)
         if player.recording is None:
-            self.plot.say(player.problem or "Loading…")
+            self.plot.say(player.problem or ("" if log else obstacle(session)) or "Loading…")
             return
         tracks = list(enumerate(player.recording.tracks))[: 1 if log else 2]
         period = (log and log.log.period) or 1.0

@@ -40,6 +40,7 @@ class ElidedLabel(QWidget):
     ) -> None:
         super().__init__()
         self._text, self._alignment = "", alignment | Qt.AlignmentFlag.AlignVCenter
+        self.elide_mode = Qt.TextElideMode.ElideRight
         self.setProperty("role", role)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
@@ -56,7 +57,7 @@ class ElidedLabel(QWidget):
         return QSize(0, self.fontMetrics().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        shown = self.fontMetrics().elidedText(self._text, Qt.TextElideMode.ElideRight, self.width())
+        shown = self.fontMetrics().elidedText(self._text, self.elide_mode, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self._alignment, shown)
 
