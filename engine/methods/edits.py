@@ -46,7 +46,8 @@ class Record:
 
     def edit(self, rule: Rule) -> Edit:
         episodes = self.episodes
-        differs = rule.act(self._states) != episodes.actions
+        actions = episodes.actions_of(rule) if rule.cells else rule.act(self._states)
+        differs = actions != episodes.actions
         touched = np.logical_or.reduceat(differs.any(axis=1), episodes.starts)
         return Edit(rule, np.flatnonzero(touched))
 

@@ -40,7 +40,7 @@ _TURNS = 8
 _TOLERANCE = 0.002
 # In a repair, numbers alone get the first turns. A rule that still breaks then is offered guards.
 _GUARDED_TURNS = (2, 5)
-_GUARD_TERMS = 4  # For each requirement: two comparisons.
+_GUARD_TERMS = 6  # For each requirement: three comparisons.
 
 
 def refit(

@@ -179,12 +179,8 @@ def _figures(requirement: Requirement, record: Record) -> Array:
     values = _values(sum_with_parts(form, change), rows)
     known = ~np.isnan(values)
     if requirement.kind == "total":
-        figures = requirement.period * record.each(np.add, np.where(known, values, 0.0))
-    else:
-        owners, kept = (
-            np.repeat(np.arange(len(record.lengths)), record.lengths)[known],
-            values[known],
-        )
-        changes = (kept[1:] != kept[:-1]) & (owners[1:] == owners[:-1])
-        figures = np.bincount(owners[1:][changes], minlength=len(record.lengths)) * 1.0
-    return np.where(record.each(np.logical_or, known), figures, np.nan)
+        return requirement.period * record.each(np.add, np.where(known, values, 0.0))
+    count = len(record.lengths)
+    owners, kept = np.repeat(np.arange(count), record.lengths)[known], values[known]
+    changes = (kept[1:] != kept[:-1]) & (owners[1:] == owners[:-1])
+    return np.bincount(owners[1:][changes], minlength=count).astype(float)

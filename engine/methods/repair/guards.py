@@ -16,9 +16,11 @@ from ...requirements.model import Requirement
 from ...rollouts.episodes import Episodes
 from ...rules.formulas import (
     AllOf,
+    Among,
     Call,
     Inequality,
     Not,
+    Recall,
     Sum,
     Test,
     all_of,
@@ -27,8 +29,9 @@ from ...rules.formulas import (
     pieces,
 )
 from ...rules.memory import narrowed
-from ...rules.model import Action, Branch, Formulas, Leaf, Node, Rule, leaves
+from ...rules.model import Action, Branch, Formulas, Leaf, Node, Rule, leaves, lines
 from ...rules.rewriting import negated
+from ...rules.timing import Timing
 from ...tasks.outputs import Amount
 from ..cart import category_tests
 from ..numbers import Numbers
@@ -75,6 +78,8 @@ class Guards:
 
     def _guarded(self, index: int) -> Rule | None:
         requirement, random = self._requirements[index], self._random
+        if requirement.kind == "switches" and random.random() < 0.8:
+            return self._holding(requirement)
         rows = self._before(index, 0 if bounds_outputs(requirement) else random.choice(_LEADS))
         tests = self._tests(requirement, self._record.states[rows])
         tree = int(random.integers(len(self._rule.trees)))
@@ -82,6 +87,32 @@ class Guards:
         if not tests or root == leaf:
             return None
         return with_root(self._rule, Branch(all_of(tests), leaf, root), tree)
+
+    def _holding(self, requirement: Requirement) -> Rule | None:
+        """A dead band: a choice stays as it was, until one of its tests is well past its edge."""
+        assert requirement.measured
+        rule, random = self._rule, self._random
+        read = sorted(i - requirement.first_output for i in columns_in(requirement.measured))
+        choices = [i for i in read if i >= 0 and not isinstance(rule.task.outputs[i], Amount)]
+        if not choices:
+            return None
+        tree = rule.tree_of(output := int(random.choice(choices)))
+        tests = (piece for line in lines(tree.root) for piece in pieces(line))
+        edges = [test for test in tests if isinstance(test, Inequality) and not cells_in([test])]
+        if not edges:
+            return None
+        form = edges[random.integers(len(edges))].form
+        band = form.over(rule.columns(self._states)).std() * np.exp(random.uniform(-2, 1))
+        sign, action = (
+            random.choice([-1, 1]),
+            int(random.integers(rule.task.outputs[output].n_scores)),
+        )
+        wider = replace(
+            form, constant=near(form.constant + sign * band, band / 4), fixed=frozenset()
+        )
+        before = Recall.of_output(output, Timing.of(rule).initial_of(rule.task, output))
+        test = all_of([Among(before, (action,)), Inequality(wider, ">" if sign > 0 else "<")])
+        return with_root(rule, Branch(test, Action(action), tree.root), rule.trees.index(tree))
 
     def _before(self, index: int, lead: int) -> Array:
         """The row so many steps before each violation, or some row of its episode."""

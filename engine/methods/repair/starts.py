@@ -11,8 +11,10 @@ from ...rules.model import Rule
 from ..dataset import Dataset
 from ..edits import best_edit
 from ..evaluator import Evaluator
+from ..memory_refit import evolution_with_memory, rounded, wide_states
 from ..plain.presentation import Draft
 from ..plain.shapes import tidied
+from ..racing import Race
 from .guards import Guards
 
 _KEPT = 24
@@ -20,6 +22,7 @@ _GUARDED = 3
 # Shares of the budget.
 _RETRYING = 0.03
 _GUARDING = 0.08
+_LATCHED = 0.3
 
 
 def start_repair(evaluator: Evaluator) -> None:
@@ -43,18 +46,37 @@ def guard_starts(dataset: Dataset, evaluator: Evaluator) -> None:
     # The smallest of the good ones has the most room, and owes least to the agent's faults.
     small = sorted(drafts[: 1 + len(drafts) // 2], key=lambda trial: trial.rule.terms)[:1]
     starts = list(dict.fromkeys([*small, *drafts]))[:_GUARDED]
+    latched: list[Rule] = []
     evaluator.begin("Adding guards")
     for start in starts:
         steps = _GUARDING * evaluator.budget / len(starts)
         with evaluator.spending(1.5 * steps + BLOCK * evaluator.longest):
             rule = with_guards(start.rule, dataset.searchable, evaluator, steps)
-            if rule is not start.rule:
+            if rule.cells:
+                latched.append(rule)
+            elif rule is not start.rule:
                 (played,) = evaluator.play([(rule, evaluator.seeds(BLOCK))], record=True)
                 states = some_rows(played.states, 4000, evaluator.random)
                 states = np.vstack([states, dataset.first_states[:100]])
                 draft = Draft(tidied(rule, states), states, rule.act(states), evaluator.max_terms)
                 trial = replace(evaluator.trial(rule), rounding=draft)
                 evaluator.validate([trial], len(start.returns))
+    if latched:
+        with evaluator.spending(_LATCHED * evaluator.budget):
+            _tune_latched(latched, evaluator, 0.8 * evaluator.left)
+
+
+def _tune_latched(rules: list[Rule], evaluator: Evaluator, steps: float) -> None:
+    """The tuners take no rule with memory, so the best one with a dead band is tuned here."""
+    rule = rules[Race(evaluator).best(rules, 0.1 * steps)[0]]
+    episodes = int(np.clip(0.07 * steps / evaluator.episode_steps, 3, 200))
+    played = Episodes.joined(evaluator.play([(rule, evaluator.seeds(min(episodes, BLOCK)))], True))
+    evaluator.validate([evaluator.trial(rule)], episodes)
+    states = wide_states(rule, played, 4000, evaluator)
+    evolution = evolution_with_memory(rule, states, evaluator, steps)
+    evolution.run(0.7 * steps)
+    tuned = rounded(evolution.rule, states, evolution.rule.wide.rule.act(states), 0.002)
+    evaluator.validate([evaluator.trial(tuned)], episodes)
 
 
 def with_guards(rule: Rule, allowed: Array, evaluator: Evaluator, steps: float) -> Rule:
