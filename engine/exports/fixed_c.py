@@ -81,7 +81,7 @@ class FixedC(C):
             if isinstance(output, Amount):
                 said.append(f"{output.name} by at most {own.max():.2g} {output.unit}".strip())
             else:
-                said.append(f"{output.name} in {np.count_nonzero(own):,}")
+                said.append(f"{output.name} in {np.count_nonzero(own):,} of them")
         runs = f", in sequences of {steps}" * (steps > 1)
         return (
             f"Measured on {len(gaps):,} {kind}{runs}, it differs from the rule: {'; '.join(said)}."

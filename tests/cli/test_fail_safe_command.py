@@ -41,9 +41,7 @@ def test_it_survives_a_refit_a_repair_and_a_rename_and_is_scored(shapline):
     assert load("fitted.shapline").fail_safe == DECLARED
     shapline(f"refit fitted.shapline {QUICK} -o mended.shapline --require", "always s0 < 1")
     assert load("mended.shapline").fail_safe == DECLARED
-    afresh = (
-        f"extract fitted.shapline --method tuned {QUICK} --count 200 -o new.shapline --require"
-    )
+    afresh = f"extract fitted.shapline --method tuned {QUICK} --count 200 -o new.shapline --require"
     assert shapline(afresh, "always s0 < 1").code == 0
     assert load("new.shapline").fail_safe == DECLARED
     renamed = shapline("export mended.shapline --feature-names x,v,tilt,w --action-names l,r").out
@@ -75,7 +73,7 @@ def test_a_suffix_gives_the_target(shapline):
     assert "Name the file my_rule.m" in shapline("export -o my-rule.m", BUILDING).err
     fixed = shapline("export --format c --fixed", BUILDING)
     assert fixed.out == export(BUILDING, format="c", fixed=True)
-    assert "differs from the rule: heater in 0; battery in 0" in fixed.err
+    assert "differs from the rule: heater in 0 of them; battery in 0 of them" in fixed.err
     predicted = shapline("predict --json --states a.csv", BUILDING).json["actions"]
     assert predicted == np.loadtxt("a.csv", delimiter=",", skiprows=1, usecols=(7, 8)).tolist()
 
