@@ -10,6 +10,8 @@ from shapline.gui.dialogs.columns import ColumnsDialog
 from shapline.gui.panels.held_out import HeldOutPanel
 from shapline.gui.panels.inspector import InspectorPanel
 from shapline.gui.panels.log_playback import LogPlayback
+from shapline.gui.panels.tally import RequirementTally
+from shapline.gui.panels.watched import WatchedCard
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.theme import theme
 from shapline.gui.widgets.timeline import DISAGREEMENT
@@ -111,3 +113,19 @@ def test_what_a_rule_remembers_is_a_feature_of_the_views(user, runs):
     user.wait(lambda: len(selection.columns) == 2)
     assert user.workspace.player.row == 77
     user.settle()
+
+
+def test_a_requirement_is_checked_against_the_record(user, runs):
+    dialog = drop(user, runs)
+    user.wait(lambda: "600 rows" in dialog.summary.text())
+    user.click("Extract a rule", dialog)
+    scored(user)
+    user.choose("View", "Requirements")
+    user.workspace.verifier.add("always pump == on while level < 2")
+    user.wait(lambda: user.workspace.verifier.shown[0])
+    assert user.find(RequirementTally).rows[0][1].text() == "1 of 2"
+    player = user.workspace.player
+    player.set_speed(1e-3)
+    user.click("Watch worst")
+    plot = user.find(WatchedCard).plot
+    assert player.row == SLIP - 3 and (player.page.start + plot.broken[0]).tolist() == [SLIP]
