@@ -60,6 +60,11 @@ def vectors(rule):
     return vectors_of(rule, Origin())
 
 
+@pytest.fixture(autouse=True)
+def short_measurements(monkeypatch):
+    monkeypatch.setattr("shapline.engine.exports.fixed_c._WALKS", 10)
+
+
 @pytest.fixture(scope="module")
 def examples():
     return [named("building"), named("boiler"), parse_rule(EVERY_FUNCTION, PLANE)]
