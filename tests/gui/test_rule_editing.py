@@ -256,8 +256,9 @@ def test_every_format_is_previewed_copied_and_saved(user, qtbot, box, tmp_path, 
         at = dialog.formats.tabRect(index).center()
         qtbot.mouseClick(dialog.formats, Qt.MouseButton.LeftButton, pos=at)
         user.settle()
-        assert dialog.copy.isEnabled() == (name != "onnx")
+        assert dialog.copy.isEnabled() == (name not in ("onnx", "c-fixed"))
         assert dialog.preview.toPlainText()
+        assert ("there is none for" in dialog.preview.toPlainText()) == (name == "c-fixed")
         if name in ("text", "python", "c", "json", "latex"):
             user.click("Copy", dialog)
             assert "0.523" in QApplication.clipboard().text() == dialog.preview.toPlainText()
