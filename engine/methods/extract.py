@@ -82,7 +82,7 @@ def extract(
         rule = trade_off.candidates[trade_off.default].rule
         if settings.max_terms is not None and rule.terms > most:
             remarks.append(f"The {method.name} method cannot keep to {most} terms. Use faithful.")
-        remarks += remarks_on_form(evaluator) if method.has_forms else ()
+        remarks += remarks_on_form(evaluator) if method.has_forms and not settings.repairs else ()
         if job.stopping and method.name != "paper":
             remarks.append(STOPPED)
         scorecard = score_rule(spec, agent, rule, report_seeds(settings.episodes), pool, job)

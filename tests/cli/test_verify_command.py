@@ -127,10 +127,11 @@ def test_a_log_is_checked_against_its_record(shapline, tmp_path):
 
 
 def test_a_repair_is_saved_rechecked_and_renamed(shapline):
-    line = "extract --method tuned --form plain --budget 12k --count 200 --episodes 30 -o vat.shapline --json"
+    options = "--form plain --budget 30k --count 200 --episodes 30"
+    line = f"extract --method tuned {options} -o vat.shapline --json"
     found = shapline(line, AGENT, "--env", ENV, "--require", SAFE).json
     assert found["requirements"][0]["violations"] == 0 < found["agent_verification"]["violations"]
-    assert found["env_steps"] <= 12_000
+    assert found["env_steps"] <= 30_000
     assert found["rule_return"]["mean"] > 0.9 * found["agent_return"]["mean"]
     assert all(each["validation"]["mean"] > 0 for each in found["trade_off"])
     assert shapline("verify vat.shapline --trust --first-seed 20000 --episodes 100").code == 0
@@ -174,8 +175,8 @@ def test_a_repair_says_what_cannot_be_met(shapline, rule_file):
     assert shapline(line, "--env", ENV, *absent).refused("Did you mean info.litres?")
 
 
-def test_a_limit_on_switches_is_met_with_a_dead_band(rule_file):
-    given = api.load(rule_file, env=ENV)
+def test_a_limit_on_switches_is_met_with_a_dead_band(rule_file, tmp_path):
+    given = api.load(tmp_path / rule_file, env=ENV)
     required = ["switches(action) <= 2", "always 0.5 <= level <= 1.1 after 4"]
     rule = api.refit(given, require=required, budget=12_000, episodes=20, workers=0)
     assert api.verify(given, required, episodes=20, workers=0).violations > 10

@@ -4,7 +4,7 @@ A guard is a test at the top of a tree, with an action of its own. It is aimed a
 came shortly before a violation.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from math import floor, log10
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import Array, some_rows
 from ...requirements.margins import Record
-from ...requirements.model import Requirement
+from ...requirements.model import Limit, Requirement
 from ...rollouts.episodes import Episodes
 from ...rules.formulas import (
     AllOf,
@@ -29,7 +29,7 @@ from ...rules.formulas import (
     pieces,
 )
 from ...rules.memory import narrowed
-from ...rules.model import Action, Branch, Formulas, Leaf, Node, Rule, leaves, lines
+from ...rules.model import Action, Branch, Formulas, Leaf, Rule, leaves, lines
 from ...rules.rewriting import negated
 from ...rules.timing import Timing
 from ...tasks.outputs import Amount
@@ -65,16 +65,14 @@ class Guards:
     def rules(self, count: int, most: int) -> list[Rule]:
         """Up to so many different ones, of ``most`` terms or fewer."""
         broken = (self._breaches >= 1).any(axis=0)
-        found = dict.fromkeys(
-            rule for i in np.flatnonzero(broken) for rule in self._limited(self._requirements[i])
-        )
+        found: dict[Rule, None] = {}
         for _ in range(_TRIES * count if broken.any() else 0):
             rule = self._guarded(int(self._random.choice(np.flatnonzero(broken))))
             if rule and rule.terms <= most:
                 found[rule] = None
             if len(found) >= count:
                 break
-        return [rule for rule in found if rule.terms <= most]
+        return list(found)
 
     def _guarded(self, index: int) -> Rule | None:
         requirement, random = self._requirements[index], self._random
@@ -83,7 +81,10 @@ class Guards:
         rows = self._before(index, 0 if bounds_outputs(requirement) else random.choice(_LEADS))
         tests = self._tests(requirement, self._record.states[rows])
         tree = int(random.integers(len(self._rule.trees)))
-        root, leaf = self._rule.trees[tree].root, self._leaf(tree, requirement)
+        root, leaf = (
+            self._rule.trees[tree].root,
+            any_leaf(self._rule, tree, requirement.limits, random),
+        )
         if not tests or root == leaf:
             return None
         return with_root(self._rule, Branch(all_of(tests), leaf, root), tree)
@@ -145,7 +146,7 @@ class Guards:
         return tests
 
     def _can_read(self, test: Test) -> bool:
-        return columns_in(test) <= set(self._allowed) and not cells_in([test])
+        return can_read(test, self._allowed)
 
     def _foreseen(self, form: Sum) -> Sum:
         """With the feature that best tells where it is going, as a speed does for a position."""
@@ -190,52 +191,24 @@ class Guards:
         best = int(np.argmax(gains + 0.1 * self._random.random(len(gains))))
         return options[best] if gains[best] > 0 else None
 
-    def _leaf(self, tree: int, requirement: Requirement) -> Leaf:
-        """Any action. An amount is at one end, half way there, at rest, or at its own limit."""
-        outputs = [self._rule.task.outputs[i] for i in self._rule.trees[tree].outputs]
-        random = self._random
-        if not isinstance(outputs[0], Amount):
-            return Action(int(random.integers(outputs[0].n_scores)))
-        usual = list(leaves(self._rule.trees[tree].root))[-1]
-        assert isinstance(usual, Formulas)
-        forms, which = list(usual.outputs), int(random.integers(len(outputs)))
-        levels = outputs[which].from_uniform(np.linspace(0, 1, 5)[:, None]).tolist()
-        levels += (limit.value for limit in requirement.limits if limit.name == outputs[which].name)
-        forms[which] = Sum((), float(f"{levels[random.integers(len(levels))]:.6g}"))
-        return Formulas(tuple(forms))
 
-    def _limited(self, requirement: Requirement) -> Iterator[Rule]:
-        """An amount's formulas kept within the levels that the requirement names."""
-        if not bounds_outputs(requirement) or requirement.gate:
-            return
-        for index, output in enumerate(self._rule.task.outputs):
-            levels = sorted(each.value for each in requirement.limits if each.name == output.name)
-            if not (levels and isinstance(output, Amount)):
-                continue
-            tree = self._rule.trees.index(own := self._rule.tree_of(index))
-            for inside in (0.0, 0.01 * (max(map(abs, levels)) or 1.0)):  # For < as for <=.
-                low, high = (
-                    near(levels[0] + inside, inside / 2),
-                    near(levels[-1] - inside, inside / 2),
-                )
-                both = [(low, high)] if levels[1:] else [(low, np.inf), (-np.inf, high)]
-                for bounds in both:
-                    root = _within(own.root, own.outputs.index(index), *bounds)
-                    yield with_root(self._rule, root, tree)
+def can_read(test: Test, allowed: Iterable[int]) -> bool:
+    """Whether a requirement's test is one that a rule without memory may have."""
+    return columns_in(test) <= set(allowed) and not cells_in([test])
 
 
-def _within(node: Node, place: int, low: float, high: float) -> Node:
-    if isinstance(node, Branch):
-        then, otherwise = (_within(side, place, low, high) for side in (node.then, node.otherwise))
-        return Branch(node.test, then, otherwise)
-    assert isinstance(node, Formulas)
-    form = node.outputs[place]
-    if not form.parts:
-        form = replace(form, constant=min(max(form.constant, low), high))
-    for function, level in (("max", low), ("min", high)):
-        if form.parts and np.isfinite(level):
-            form = Sum(((Call(function, (form, Sum((), level))), 1.0),))
-    return Formulas((*node.outputs[:place], form, *node.outputs[place + 1 :]))
+def any_leaf(rule: Rule, tree: int, limits: Iterable[Limit], random: np.random.Generator) -> Leaf:
+    """Any action. An amount is at one end, half way there, at rest, or at one of its limits."""
+    outputs = [rule.task.outputs[i] for i in rule.trees[tree].outputs]
+    if not isinstance(outputs[0], Amount):
+        return Action(int(random.integers(outputs[0].n_scores)))
+    usual = list(leaves(rule.trees[tree].root))[-1]
+    assert isinstance(usual, Formulas)
+    forms, which = list(usual.outputs), int(random.integers(len(outputs)))
+    levels = outputs[which].from_uniform(np.linspace(0, 1, 5)[:, None]).tolist()
+    levels += (limit.value for limit in limits if limit.name == outputs[which].name)
+    forms[which] = Sum((), float(f"{levels[random.integers(len(levels))]:.6g}"))
+    return Formulas(tuple(forms))
 
 
 def nudged(rule: Rule, states: Array, random: np.random.Generator, count: int) -> list[Rule]:

@@ -17,9 +17,11 @@ from ..plain.pruning import without_a_part
 from ..racing import successive_halving
 from ..selection import Trial, place_of
 from ..validation import chosen
+from .easing import TERM_PRICE, eased
 from .guards import Guards, nudged
+from .limiting import within_limits
 
-SHARE = 0.2
+SHARE = 0.25
 """Of the budget, at the least. It also gets whatever tuning leaves."""
 
 # So many clean episodes in a row would bound the rate at 0.05%, and end the repair.
@@ -29,8 +31,8 @@ _CHANGES = 40
 # Earlier failures, which every later version must pass too.
 _REMEMBERED = 24
 _FINALISTS = 6
-# What each further term must earn, in standard deviations of the return.
-_TERM_PRICE = 0.01
+# The share of these steps that goes first to spending the rule's slack.
+_EASING = 0.4
 # So many failures in a row that no change mends show a requirement to be out of reach.
 _PATIENCE = 12
 
@@ -38,6 +40,14 @@ _PATIENCE = 12
 def mend(dataset: Dataset, evaluator: Evaluator) -> None:
     """Leave the mended rule as the only candidate. The others keep their places."""
     standard, first = evaluator.standard, chosen(evaluator)
+    rule = within_limits(first.rule, evaluator)
+    if not evaluator.settings.refit and standard.violations(first) <= len(first.returns) / 20:
+        evaluator.begin("Using the room that the requirements leave")
+        rule = eased(rule, dataset.searchable, evaluator, _EASING * evaluator.left)
+    with evaluator.spending(evaluator.left):
+        if rule is not first.rule:
+            evaluator.extend(trial := evaluator.trial(rule), min(len(first.returns), BLOCK))
+            first = trial
     mender = _Mender(dataset, evaluator, first)
     evaluator.begin("Looking for rare violations")
     with evaluator.spending(evaluator.left):
@@ -95,7 +105,7 @@ class _Mender:
         def merit(each: Rule) -> float:
             """Old failures were picked for being rare, so each counts as one episode in many."""
             rare = old[each].sum() / max(len(self.best.returns), 4 * _BATCH)
-            return trials[each].mean - rare - _TERM_PRICE * spread * each.terms
+            return trials[each].mean - rare - TERM_PRICE * spread * each.terms
 
         def merits(alive: list[Rule]) -> Array:
             fresh, playing = evaluator.seeds(2 * BLOCK), [rule, *alive]
@@ -121,7 +131,8 @@ class _Mender:
             parent = _shortened(rule, played)
         guards = Guards(parent, played, self._penalty, self._allowed, random)
         states = wide_states(rule, played, 2000, evaluator)
-        changes = [*nudged(rule, states, random, _CHANGES), *guards.rules(_CHANGES // 2, most)]
+        count = int(np.clip(evaluator.left / played.lengths.mean() / 20, 6, _CHANGES))
+        changes = [*nudged(rule, states, random, count), *guards.rules(count // 2, most)]
         return [c for c in changes if c.terms <= most and rule.form in (c.form, "scores")]
 
     def _play(self, rules: list[Rule], seeds: list[int], record: bool = False) -> list[Episodes]:

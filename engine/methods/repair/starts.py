@@ -15,7 +15,10 @@ from ..memory_refit import evolution_with_memory, rounded, wide_states
 from ..plain.presentation import Draft
 from ..plain.shapes import tidied
 from ..racing import Race
+from ..rounding import Fitted
+from ..selection import Trial
 from .guards import Guards
+from .limiting import within_limits
 
 _KEPT = 24
 _GUARDED = 3
@@ -30,13 +33,25 @@ def start_repair(evaluator: Evaluator) -> None:
     best = sorted(evaluator.candidates, key=lambda trial: -trial.mean)
     kept = [*[t for t in best if t.is_plain][:_KEPT], *[t for t in best if not t.is_plain][:_KEPT]]
     affordable = _RETRYING * evaluator.budget / evaluator.episode_steps / len(kept)
-    fresh = [trial.untried() for trial in kept]
+    fresh = [_limited(trial, evaluator) for trial in kept]
     evaluator.penalise()
     evaluator.begin("Trying the requirements")
     evaluator.candidates = []
     with evaluator.spending(evaluator.left):
         evaluator.validate(fresh, int(np.clip(affordable, 1, 2 * BLOCK)))
     evaluator.candidates = evaluator.candidates or kept
+
+
+def _limited(trial: Trial, evaluator: Evaluator) -> Trial:
+    """Untried. The tuner of the scores form takes no ``min`` or ``max``, so mending adds those."""
+    if isinstance(trial.rounding, Fitted):
+        return trial.untried()
+    if (rule := within_limits(trial.rule, evaluator)) is trial.rule:
+        return trial.untried()
+    if isinstance(draft := trial.rounding, Draft):
+        exact = within_limits(draft.rule, evaluator)
+        return evaluator.trial(rule, replace(draft, rule=exact, wanted=exact.act(draft.states)))
+    return evaluator.trial(rule)
 
 
 def guard_starts(dataset: Dataset, evaluator: Evaluator) -> None:
