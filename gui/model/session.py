@@ -98,10 +98,8 @@ class Session(QObject):
 
     @property
     def project(self) -> Project | None:
-        if self.loaded is None:
-            return None
         evidence = self.checks, self.requirements, self.verifications
-        return Project(self.loaded, self.results, self.current, *evidence)
+        return Project(self.loaded, self.results, self.current, *evidence) if self.loaded else None
 
     @property
     def result(self) -> Result | None:

@@ -112,6 +112,7 @@ class RequirementsPanel(QScrollArea):
         super().__init__(widgetResizable=True)
         self._workspace = workspace
         self.views: list[RequirementView] = []
+        self._verified = 0
         self.builder, self._list = Builder(workspace), column(gap=8)
         self.verdict = Label(role="plain", wrap=True)
         self.episodes = Count(1, _MOST_EPISODES, 100)
@@ -184,6 +185,11 @@ class RequirementsPanel(QScrollArea):
             tab_through(self.builder.add, self.views)
         for index, view in enumerate(self.views):
             view.refresh(index)
+        # Verify is not to replace much evidence with little, unless the user asks for that.
+        most = max((found.episodes for found in verifier.shown if found), default=0)
+        if most and most != self._verified and not self.episodes.hasFocus():
+            self.episodes.setValue(max(most, self.episodes.value()))
+        self._verified = most
         self._sizes.setVisible(bool(session.requirements) and not session.log)
         self.verify.setEnabled(verifier.possible)
         self._card.remark.setText("exact one-sided 95% bounds, and no proof" * bool(self.views))

@@ -12,6 +12,8 @@ from .rule import RulePanel
 
 # With this many lines of height, the words have room beside both the text and the scores.
 _TALL_LINES = 56
+# Requirements take a line each and this many more, or Export goes out of sight.
+_TALLY_LINES = 8
 
 
 class RuleSide(Sidebar):
@@ -25,13 +27,17 @@ class RuleSide(Sidebar):
         self._session, self._evidence, self._score = workspace.session, evidence, score
         for signal in (self._session.loaded_changed, self._session.results_changed):
             signal.connect(self._refresh)
+        self._session.requirements_changed.connect(self._place_words)
         self._refresh()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._evidence.keep_words_in_sight(
-            self.height() > _TALL_LINES * self.fontMetrics().height()
-        )
+        self._place_words()
+
+    def _place_words(self) -> None:
+        count = len(self._session.requirements)
+        lines = _TALL_LINES + (_TALLY_LINES + count) * bool(count)
+        self._evidence.keep_words_in_sight(self.height() > lines * self.fontMetrics().height())
 
     def _refresh(self) -> None:
         session = self._session

@@ -1,6 +1,7 @@
 """A valve that should open to twice the level, and a rule with the right shape."""
 
 import html
+import os
 import re
 from pathlib import Path
 
@@ -86,18 +87,20 @@ def test_with_no_agent_the_rule_before_stands_in(shapline):
     assert "goal + 0!" in shapline("export b.shapline").out
 
 
+@pytest.mark.skipif(os.name == "nt", reason="The commands are for a POSIX shell.")
 def test_the_report_s_command_repeats_a_refit(shapline):
     names = "--feature-names level,noise --output-names valve"
     first = shapline(f"refit shape.txt --env Level-v0 {names} {QUICK} -o a.shapline --json").json
     page = shapline("export a.shapline --format html").out
-    *_, start, commands = (
+    _, script, _ = (
         html.unescape(re.sub("<.*?>", "", block))
         for block in re.findall("<pre>(.*?)</pre>", page, re.DOTALL)
     )
+    written = re.fullmatch(r"cat > (\S+) <<'(.+?)'\n(.*\n)\2\nshapline (.*)", script, re.DOTALL)
+    file, _, start, command = written.groups()
     assert "1.2*level" in start
     assert not re.search(r"(?i)(?<!-)\bagent", re.sub("<.*?>", " ", page))
-    Path("start.txt").write_text(start)
-    command = commands.splitlines()[0].removeprefix("shapline ")
+    Path(file).write_text(start)
     assert shapline(f"{command} --json").json["rule"] == first["rule"]
 
 

@@ -28,7 +28,7 @@ def files(rule: Rule, origin: Origin) -> Iterator[str]:
     rows += [(name, "Now", digest) for name, digest in now if (name, digest) not in then]
     yield table(("File", "As it was", "SHA-256"), rows, "hashes")
     for name in (name for name, digest in now if name in dict(then) and (name, digest) not in then):
-        warning = f"{name} has changed since the agent was opened. The figures may not repeat."
+        warning = f"{name} has changed since it was first opened. The figures may not repeat."
         yield element("p", warning, "warning")
 
 

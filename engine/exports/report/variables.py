@@ -1,6 +1,7 @@
 """The report's sections on what the rule reads and sets, and on what it does with bad inputs."""
 
 from collections.abc import Iterator, Sequence
+from math import isfinite
 
 from ...rules.model import Rule
 from ...tasks.features import Feature
@@ -15,7 +16,10 @@ _MOST_VALUES = 16
 def variables(rule: Rule, origin: Origin) -> Iterator[str]:
     task, run = rule.task, origin.extraction
     states = origin.log.ranges if origin.log else run.analysis.explanation.states if run else None
-    valid = {column: _between(low, high) for column, low, high in rule.watched}
+    valid = {
+        column: _between(low, high) if isfinite(low) or isfinite(high) else "any finite number"
+        for column, low, high in rule.watched
+    }
     read = sorted({*rule.features_used, *valid})
     rows = []
     for i in read:
