@@ -17,6 +17,7 @@ from ..environments.spec import EnvSpec
 from ..requirements.language import parse_requirements, tidy
 from ..rollouts.episodes import BLOCK, Episodes, run_episodes
 from ..rollouts.seeds import report_seeds, trial_seeds
+from ..rules.model import Rule
 from ..scores.scoring import score_rule
 from ..shapley.estimate import on_manifold
 from ..tasks.policy import Oracle
@@ -48,10 +49,12 @@ def extract(
     pool: WorkerPool,
     job: Job,
     method: Method | None = None,
+    before: Rule | None = None,
 ) -> Extraction:
     """Run a method, then score the rule that `select` picks on the report seeds.
 
     ``method`` stands in for the registered one that the settings name. A log needs no ``spec``.
+    A repair keeps the fail-safe of the rule that there was ``before``.
     The job gets a growing `Explanation`, then the `Analysis`, then each new `TradeOff`.
     """
     method = method or find_method(settings.method)
@@ -68,6 +71,7 @@ def extract(
             return verified(replace(found, settings=settings), agent, spec, pool, job)
         assert spec
         evaluator = Evaluator(spec, agent, replace(filled, budget=budget), pool, job)
+        evaluator.fail_safe = before.fail_safe if before and settings.repairs else None
         dataset = _analysed(agent, allowed, evaluator)
         remarks = remarks_on(dataset, agent, evaluator)
         analysis, compares = dataset.analysis, len(agent.task.outputs) <= _MOST_COMPARED_OUTPUTS
@@ -81,7 +85,7 @@ def extract(
         rule = trade_off.candidates[trade_off.default].rule
         if settings.max_terms is not None and rule.terms > most:
             remarks.append(f"The {method.name} method cannot keep to {most} terms. Use faithful.")
-        remarks += remarks_on_form(evaluator) if method.has_forms else ()
+        remarks += remarks_on_form(evaluator) if method.has_forms and not settings.repairs else ()
         if job.stopping and method.name != "paper":
             remarks.append(STOPPED)
         seeds = trial_seeds(min(settings.episodes, _FRESH_EPISODES))
