@@ -27,6 +27,7 @@ _SLACKS = (1.05, SLACK)
 _SCALE_RATE = 0.15
 _SCALES = (0.1, 2.5)
 _MOVED = 0.17
+_RETREAT = 0.6
 
 
 class EvolutionStrategy:
@@ -42,13 +43,14 @@ class EvolutionStrategy:
         size: int,
         budget: float,
         progress: float = 0.0,
+        scale_rate: float = _SCALE_RATE,
     ) -> None:
         self._evaluator, self._at, self._budget = evaluator, rule_at, budget
-        self.progress = progress
+        self.progress, self._scale_rate = progress, scale_rate
         self._race = Race(evaluator)
         self._scales = np.ones(size)
         self._spread = 0.0
-        self._centres = [np.zeros(size)]
+        self._centres, self._before_run = [np.zeros(size)], 1
 
     @property
     def rule(self) -> Rule:
@@ -58,7 +60,7 @@ class EvolutionStrategy:
     def run(self, steps: float) -> None:
         """Generations for about this many steps, or until they cannot tell rules apart."""
         evaluator, flat = self._evaluator, 0
-        end = evaluator.steps + steps
+        end, self._before_run = evaluator.steps + steps, len(self._centres)
         while evaluator.steps < end and flat < 3 and len(self._scales):
             before = evaluator.steps
             flat = 0 if self._generation() else flat + 1
@@ -66,6 +68,11 @@ class EvolutionStrategy:
             self.progress += max(1 / _GENERATIONS, share / _SHARE)
         if not len(self._scales):
             self.progress = 1.0
+
+    def retreat(self) -> None:
+        """Undo the last run, and go on with shorter steps."""
+        del self._centres[self._before_run :]
+        self._scales *= _RETREAT
 
     def _generation(self) -> bool:
         """Whether the candidates' returns differed."""
@@ -84,7 +91,9 @@ class EvolutionStrategy:
         growth = weights @ moves**2 / np.sqrt(np.var(moves**2) / 2)
         # Idle numbers would grow for ever, at the cost of all the others.
         free = self._scales < _SCALES[1]
-        self._scales *= np.exp(_SCALE_RATE * (growth - growth[free].sum() / max(free.sum(), 1)))
+        self._scales *= np.exp(
+            self._scale_rate * (growth - growth[free].sum() / max(free.sum(), 1))
+        )
         self._scales = self._scales.clip(*_SCALES)
         return True
 

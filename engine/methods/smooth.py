@@ -253,7 +253,7 @@ class SmoothRule:
 
 def solve(curvature: Array, right: Array) -> Array:
     """Damped a little, and whatever the units of the entries."""
-    sizes = np.sqrt(curvature.diagonal()) + 1e-150
+    sizes = np.sqrt(curvature.diagonal()) + 1e-140  # Its inverse square must not overflow.
     unitless = curvature / np.outer(sizes, sizes) + 1e-9 * np.eye(len(sizes))
     return (np.linalg.solve(unitless, (right.T / sizes).T).T / sizes).T
 

@@ -12,8 +12,8 @@ from shapline.gui.panels.held_out import HeldOutPanel
 from shapline.gui.panels.inspector import InspectorPanel
 from shapline.gui.panels.log_playback import LogPlayback
 from shapline.gui.panels.method import MethodPanel
-from shapline.gui.panels.time_view import TimeView
 from shapline.gui.panels.tally import RequirementTally
+from shapline.gui.panels.time_view import TimeView
 from shapline.gui.panels.watched import WatchedCard
 from shapline.gui.plots.state import StatePlot
 from shapline.gui.theme import theme

@@ -20,7 +20,7 @@ from shapline.engine.methods.refit import refit
 from shapline.engine.methods.results import Settings
 from shapline.engine.methods.selection import Standard, Trial, select, trade_off
 from shapline.engine.methods.sensitivity import own_training, sharpening
-from shapline.engine.methods.smooth import SmoothRule
+from shapline.engine.methods.smooth import SmoothRule, solve
 from shapline.engine.rules.parse import parse_rule
 from shapline.engine.rules.text import format_rule, format_sum
 from shapline.engine.tasks.features import Feature
@@ -232,3 +232,9 @@ def test_a_refit_needs_a_free_number(text, inline):
 def test_only_a_method_with_forms_takes_one(extracted):
     with pytest.raises(ShaplineError, match=r"only its own form\. Use faithful or tuned"):
         extracted("target", method="paper", form="plain")
+
+
+def test_a_number_that_nothing_feels_does_not_overflow_a_newton_step():
+    with np.errstate(all="raise", under="ignore"):
+        inverse = solve(np.diag([4.0, 0.0]), np.eye(2))
+    assert inverse[0, 0] == pytest.approx(0.25) and np.isfinite(inverse).all()

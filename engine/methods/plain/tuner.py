@@ -37,6 +37,8 @@ _SHRINKING = 0.1
 # A rule with few numbers bears larger steps than the scores form, for which the widths were set.
 _BOLDNESS = 1.5
 _FEW_NUMBERS = 8
+# One threshold may bear no step at all, and must be found out before it spoils the search.
+_SCALE_RATE = 0.35
 # The share of its actions that rounding may change, in a check and then if the return allows.
 _TOLERANCE = 0.005
 _ROUNDER = (0.08, 0.025)
@@ -94,7 +96,7 @@ def evolution_of(
     def at(point: Array) -> Rule:
         return numbers.at(numbers.start + point @ changes)
 
-    return EvolutionStrategy(evaluator, at, len(changes), budget, progress)
+    return EvolutionStrategy(evaluator, at, len(changes), budget, progress, _SCALE_RATE)
 
 
 class Lineage:
@@ -120,7 +122,8 @@ class Lineage:
     def take_turn(self, may_edit: bool = False) -> None:
         before = self.best
         self._evolution.run(_TURN * self._budget)
-        self._offer(self._evolution.rule)
+        if not self._offer(self._evolution.rule):
+            self._evolution.retreat()
         self._turns_to_edit -= 1
         if may_edit and self._turns_to_edit <= 0 and not is_better(self.best, before, 1):
             self._failed_edits = 0 if self._edit() else self._failed_edits + 1
@@ -217,10 +220,11 @@ class Lineage:
         evaluator.validate([trial], evaluator.standard.enough)
         return trial
 
-    def _offer(self, rule: Rule) -> None:
+    def _offer(self, rule: Rule) -> bool:
         """A check misses small gains, so a rule stands unless it is clearly worse."""
         if not is_better(self.best, trial := self._checked(rule), 1.5):
             self.best = trial
+        return self.best is trial
 
     def _smaller(self, rule: Rule) -> list[Rule]:
         """Those that act most like it first."""
