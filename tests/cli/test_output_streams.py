@@ -47,4 +47,4 @@ def test_a_full_disk_is_one_message(program):
 
 def test_an_ascii_console_gets_signs_spelled_out(program):
     line = "evaluate rule.txt --env CartPole-v1 --episodes 1 --workers 1"
-    assert b"(mean +/- std)" in program(line, subprocess.PIPE, PYTHONIOENCODING="ascii").stdout
+    assert b"(mean +/- spread)" in program(line, subprocess.PIPE, PYTHONIOENCODING="ascii").stdout
