@@ -18,7 +18,7 @@ class FocusKeeper(QObject):
         application.focusChanged.connect(self._watch)
 
     def _watch(self) -> None:
-        dialog = QApplication.activeModalWidget()
+        dialog = QApplication.activeWindow()
         if isinstance(dialog, QDialog) and not dialog.property("watched"):
             dialog.setProperty("watched", True)
             dialog.finished.connect(self._soon.request)

@@ -114,6 +114,7 @@ class TourDialog(QDialog):
         self.next.setDefault(True)
         self._extract = CommandButton(extract, primary=True)
         self._extract.setAutoDefault(False)
+        self._close = button("Close", "Go back to the window", self.reject)
 
         self._page = QWidget()
         paper = ElidedLabel(Qt.AlignmentFlag.AlignRight)
@@ -129,7 +130,9 @@ class TourDialog(QDialog):
         )
         page.setStretchFactor(stage, 1)
         self._page.setLayout(page)
-        self.setLayout(whole := column(row(self.notice, self._extract), None, margin=MARGIN))
+        waiting = row(self.notice, self._extract, self._close)
+        waiting.setStretch(0, 1)
+        self.setLayout(whole := column(waiting, None, margin=MARGIN))
         whole.insertWidget(1, self._page, 1000)
         self.resize((self.screen().availableSize() - QSize(60, 70)).boundedTo(_LARGEST_START))
         session = self._session
@@ -213,6 +216,7 @@ class TourDialog(QDialog):
 
     def _draw(self) -> None:
         self._page.setVisible(self.found is not None)
+        self._close.setVisible(self.found is None)
         if not (found := self.found):
             return
         cast, count = Cast(found), self._count
