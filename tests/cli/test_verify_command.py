@@ -127,7 +127,7 @@ def test_a_log_is_checked_against_its_record(shapline, tmp_path):
 
 
 def test_a_repair_is_saved_rechecked_and_renamed(shapline):
-    options = "--form plain --budget 30k --count 200 --episodes 30"
+    options = "--form plain --max-terms 6 --budget 30k --count 200 --episodes 30"
     line = f"extract --method tuned {options} -o vat.shapline --json"
     found = shapline(line, AGENT, "--env", ENV, "--require", SAFE).json
     assert found["requirements"][0]["violations"] == 0 < found["agent_verification"]["violations"]
