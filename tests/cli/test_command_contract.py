@@ -64,7 +64,7 @@ def asked(monkeypatch):
     """The settings that reach the engine, which then runs the paper's method whatever they are."""
     real, seen = engine.extract, []
 
-    def spy(agent, spec, settings, pool, job):
+    def spy(agent, spec, settings, pool, job, **_):
         seen.append(settings)
         result = real(agent, spec, Settings("paper", states=100, episodes=2), pool, job)
         return type(result)(**vars(result) | {"settings": settings})
@@ -76,9 +76,11 @@ def asked(monkeypatch):
 def test_every_setting_has_an_option(shapline, asked):
     outcome = shapline(
         f"extract {AGENT} --method tuned --seed 3 --max-terms 7 --budget 1.5M --boundary-fit svm "
-        "--features 3,Pole_Angle,s0 --count 50 --episodes 9 --max-steps 20 --form scores"
+        "--features 3,Pole_Angle,s0 --count 50 --episodes 9 --max-steps 20 --form scores "
+        "--require return>=5"
     )
-    assert asked == [Settings("tuned", 3, 7, 1_500_000, (0, 2, 3), "svm", 50, 9, "scores")]
+    wanted = ("tuned", 3, 7, 1_500_000, (0, 2, 3), "svm", 50, 9, "scores")
+    assert asked == [Settings(*wanted, requirements=("return>=5",))]
     unset = [f.name for f in fields(Settings) if getattr(asked[0], f.name) == f.default]
     assert unset == ["refit"]  # That is a command of its own.
     assert "may depart from the agent" in outcome.out
