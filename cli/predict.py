@@ -93,7 +93,7 @@ def _outside(opened: "Opened", states: "Array") -> list[bool]:
     log = opened.origin.log
     assert log
     marks = log.outside(states)
-    for i in marks.any(axis=0).nonzero()[0]:
+    for i in marks.sum(axis=0).nonzero()[0]:
         low, high = log.ranges[:, i]
         warn(
             f"{printable(log.task.features[i].name)} is outside the log's range, {low:.6g} to "

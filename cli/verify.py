@@ -136,7 +136,7 @@ def verify(
 
 
 def _open(sources: list[str], columns: "Columns", setup: Setup, pool: "WorkerPool") -> "Opened":
-    from ..engine.logs.loading import is_log
+    from ..engine.logs.recognition import is_log
     from ..engine.projects.archive import is_project
     from .opening import open_source, open_teacher
 
