@@ -10,6 +10,7 @@ from ...core.arrays import Array
 from ...insight.colours import action_colour
 from ...insight.pieces import features_read
 from ...insight.reasons import Reasons
+from ...insight.circles import find_circles
 from ...insight.slices import Slice, levels
 from ...methods.results import TradeOff
 from ...rules.model import Rule
@@ -117,7 +118,11 @@ def leading_features(rule: Rule, analysis: Analysis | None, output: int | None =
 def regions_figure(rule: Rule, output: int, analysis: Analysis | None, reference: Reference) -> str:
     """What the rule does with an output on a slice of the states, under the agent's own choices."""
     task, features = rule.task, rule.task.features
-    across, up = (leading_features(rule, analysis, output) * 2)[:2]
+    circles = find_circles(analysis.explanation.states) if analysis else ()
+    across, *others = leading_features(rule, analysis, output)
+    # Two features on a circle span no plane.
+    partners = [circle.partner(across) for circle in circles if across in circle.pair]
+    up = next((i for i in others if i not in partners), across)
     if analysis:
         states, where = analysis.explanation.states, "at their medians"
         where += " and categories at their commonest" * bool(task.unordered.any())
@@ -126,13 +131,16 @@ def regions_figure(rule: Rule, output: int, analysis: Analysis | None, reference
         states, where = np.array([_span(f) for f in features]).T, "as near 0 as their bounds allow"
         held = np.array([np.clip(0, f.low, f.high) for f in features], float)
     chart = Chart(*(_axis(features[i], states[:, i]) for i in (across, up)))
-    chosen = _on_grid(rule, Slice(task, (across, up), held), chart)[:, output]
+    plane = Slice(task, (across, up), held, circles)
+    chosen = _on_grid(rule, plane, chart)[:, output]
     marks, edges = _action_marks(task, output, analysis.actions[:, output] if analysis else chosen)
     chart.areas(np.searchsorted(edges, chosen).reshape(_GRID), marks)
 
     what = task.outputs[output].name
     caption = f"The background is the rule's {what}"
     caption += f", with the other features {where}." if len(features) > 2 else "."
+    for follower, leader in plane.followers.items():
+        caption += f" {features[follower].name} follows {features[leader].name} round their circle."
     if analysis:
         classes = np.searchsorted(edges, analysis.actions[:, output])
         _scatter(chart, *_spread(task, states, (across, up)), classes, marks)

@@ -136,7 +136,7 @@ def _scores(rule: Rule, origin: Origin) -> Iterator[str]:
     yield side_by_side(
         figures.returns_figure(card) if card else "",
         figures.trade_off_figure(extraction.trade_off, rule, origin.reference)
-        if extraction
+        if extraction and not extraction.elsewhere
         else "",
     )
 
