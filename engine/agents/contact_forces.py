@@ -1,6 +1,6 @@
 """Whether an agent for Ant or Humanoid was trained with contact forces, or with zeros for them.
 
-Their v2 and v3 gave real forces on MuJoCo 1.5 and zeros on MuJoCo 2.0 (openai/gym issue 1541), so
+Their v2 and v3 gave real forces on MuJoCo 1.5 and zeros on MuJoCo 2.0 (openai/gym#1541), so
 the id does not say. Their v4, on which such an agent is run, gives real ones.
 """
 

@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +20,6 @@ h5py = pytest.importorskip("h5py")
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 STATES = np.random.default_rng(0).normal(size=(50, 4)).astype(np.float32).astype(float)
 CARTPOLE = EnvSpec("CartPole-v1")
-PUBLISHED = Path("/work/shared/agents/other/keras/actor_ddpg_her_sparse.keras")
 
 
 def open_agent(source, pool, env=None, **options):
@@ -251,10 +249,10 @@ def test_it_needs_h5py_and_nothing_else(home, pool, monkeypatch):
         open_agent(path, pool)
 
 
-@pytest.mark.skipif(not PUBLISHED.exists(), reason="The published agents are not here.")
-def test_a_published_agent(keras, pool, environment):
+def test_a_published_agent(keras, pool, environment, public_agents):
+    published = public_agents / "other/keras/actor_ddpg_her_sparse.keras"
     states = np.tile(STATES, 3)
-    wanted = keras.saving.load_model(PUBLISHED).predict(states, verbose=0)
+    wanted = keras.saving.load_model(published).predict(states, verbose=0)
     for env in (None, environment(spaces.Box(-9, 9, (12,)), spaces.Box(-1, 1, (3,)))):
-        loaded = open_agent(str(PUBLISHED.parent), pool, env=env)
+        loaded = open_agent(str(published.parent), pool, env=env)
         np.testing.assert_allclose(loaded.agent.act(states), wanted, atol=1e-5)

@@ -7,10 +7,10 @@ import numpy as np
 
 from ...boundaries.analysis import Analysis
 from ...core.arrays import Array
+from ...insight.circles import find_circles
 from ...insight.colours import action_colour
 from ...insight.pieces import features_read
 from ...insight.reasons import Reasons
-from ...insight.circles import find_circles
 from ...insight.slices import Slice, levels
 from ...methods.results import TradeOff
 from ...rules.model import Rule
