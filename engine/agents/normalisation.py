@@ -101,10 +101,13 @@ def joined(normalisations: Normalisations, task: Task, file: str) -> Normalisati
 def for_frames(normalisations: Normalisations, task: Task) -> Normalisations:
     """Statistics of one frame, repeated, if the task's bounds repeat as a stack's do."""
     parts = {key_of(part): part for part in task.observation.parts if part.kind == "Box"}
-    return {
+    repeated = {
         key: _repeated(own, parts[key]) if key in parts and not task.time_feature else own
         for key, own in normalisations.items()
     }
+    # A stack has the same number of frames under every key.
+    counts = {repeated[key].size / own.size for key, own in normalisations.items()}
+    return repeated if len(counts) == 1 else normalisations
 
 
 def _repeated(own: Normalisation, part: Part) -> Normalisation:
