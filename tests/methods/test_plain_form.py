@@ -81,6 +81,12 @@ def test_a_size_is_dropped_where_another_comparison_gives_the_sign():
     assert "if s0 < -0.5:" in format_rule(Draft(rule, STATES, rule.act(STATES), 9)(0.0))
 
 
+def test_a_constant_past_its_bound_is_written_as_the_bound():
+    task = Task.flat(4, [Amount("feed", low=-2, high=2)])
+    rule = parse_rule("if s0 > 0: feed = clip(-4)\nelse: feed = 1", task)
+    assert "feed = -2\n" in format_rule(Draft(rule, STATES, rule.act(STATES), 9)(0.0))
+
+
 def test_a_function_of_a_constant_can_be_tidied():
     rule = parse_rule("if s0 + max(s1, 0.5) > 1: a0\nelse: a1", CHOICE)
     assert (tidied(rule, STATES).act(STATES) == rule.act(STATES)).all()

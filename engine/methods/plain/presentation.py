@@ -17,9 +17,10 @@ from ...rules.formulas import (
     all_of,
     any_of,
 )
-from ...rules.model import Branch, Node, Quantity, Rule, Tree, terms
+from ...rules.model import Branch, Formulas, Node, Quantity, Rule, Tree, terms
 from ...rules.rewriting import MIRRORED, OPPOSITE, Role, negated, with_sums
 from ...rules.text import format_number
+from ...tasks.outputs import Amount, Output
 from ..digits import with_few_digits
 from .naming import with_names
 from .shapes import influences, inlined, tidied
@@ -40,7 +41,30 @@ class Draft:
     def __call__(self, tolerance: float) -> Rule:
         """The rule, with numbers so round that they cost at most this much agreement."""
         rule = arranged(inlined(tidied(self.rule, self.states), self.most), self.states)
-        return with_names(with_few_digits(rule, self.states, self.wanted, tolerance))
+        rule = with_few_digits(rule, self.states, self.wanted, tolerance)
+        trees = (
+            Tree(
+                tree.outputs,
+                _within_bounds(tree.root, [rule.task.outputs[i] for i in tree.outputs]),
+            )
+            for tree in rule.trees
+        )
+        return with_names(replace(rule, trees=tuple(trees)))
+
+
+def _within_bounds(node: Node, outputs: list[Output]) -> Node:
+    """A constant that would be clipped is written as the bound."""
+    if isinstance(node, Branch):
+        return Branch(node.test, *(_within_bounds(n, outputs) for n in (node.then, node.otherwise)))
+    if not isinstance(node, Formulas):
+        return node
+    forms = (
+        Sum((), output.limit(form.constant))
+        if isinstance(output, Amount) and not form.parts
+        else form
+        for form, output in zip(node.outputs, outputs, strict=True)
+    )
+    return Formulas(tuple(forms))
 
 
 def arranged(rule: Rule, states: Array) -> Rule:
