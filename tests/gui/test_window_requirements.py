@@ -59,6 +59,7 @@ def panel(user, tmp_path):
 
 
 def verified(user):
+    user.settle()  # A run that ends starts the verifier.
     user.wait(lambda: not (user.workspace.verifier.busy or user.workspace.scorer.busy))
     user.settle()
     return [label.text() for label in user.find(RequirementTally).rows[0][1:]]

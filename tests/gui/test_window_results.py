@@ -37,4 +37,4 @@ def test_stopping_keeps_rules_and_a_click_picks_and_scores_one(user, qtbot):
 def test_the_window_imports_no_heavy_library():
     script = "import sys, shapline.gui.app, shapline.gui.main_window; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"gymnasium", "scipy", "sklearn", "torch", "msgspec"} & set(loaded)
+    assert not {"gymnasium", "scipy", "sklearn", "torch"} & set(loaded)

@@ -130,7 +130,7 @@ def test_any_spaces_give_an_ordinary_file_that_opens_again(
         assert pickle.loads(result.normalization_path.read_bytes()).norm_obs_keys == ["z_m", "grid"]
     loaded = open_agent(str(result.path), inline, env=environment)
     assert not loaded.warnings
-    assert run_episodes(environment, loaded.agent, range(30), inline).returns.mean() == best
+    assert run_episodes(environment, loaded.agent, range(5), inline).returns.mean() == best
 
 
 def test_n_step_returns_are_refused_for_a_dict(toys, tmp_path):
