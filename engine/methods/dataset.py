@@ -18,7 +18,7 @@ class Dataset:
 
     ``allowed`` (n,) marks the features that a rule may read. If it ``is_log``, these actions are
     the truth, and the oracle is only a model of them. The plain search starts from
-    the ``drafts`` too.
+    the ``drafts`` too. A search that is continued goes on from the ``earlier`` rules, best first.
     """
 
     task: Task
@@ -29,6 +29,7 @@ class Dataset:
     analysis: Analysis
     is_log: bool = False
     drafts: tuple[Rule, ...] = ()
+    earlier: tuple[Rule, ...] = ()
 
     @property
     def first_states(self) -> Array:

@@ -51,15 +51,27 @@ class Evaluator:
     """In a repair. It counts from `penalise` on."""
 
     def __init__(
-        self, spec: EnvSpec, agent: Policy, settings: Settings, pool: WorkerPool, job: Job
+        self,
+        spec: EnvSpec,
+        agent: Policy,
+        settings: Settings,
+        pool: WorkerPool,
+        job: Job,
+        spent: int = 0,
+        is_late: Callable[[int], bool] = lambda steps: False,
     ) -> None:
+        """``spent`` steps of the budget are gone already. After each batch of episodes ``is_late``
+        gets the step count, and may end the search. So a count alone can repeat that end."""
         assert settings.budget and settings.max_terms is not None
         self.spec, self.settings, self.pool, self.job = spec, settings, pool, job
         self.budget, self.max_terms = settings.budget, settings.max_terms
         self.random = np.random.default_rng(settings.seed)
         self.limit = self.budget
         """The step count that the current stage must not pass."""
-        self.steps = 0
+        self.steps, self._is_late = spent, is_late
+        self.ended_at: int | None = None
+        """The step count at which it was found to be late."""
+        self.candidates: list[Trial] = []
         self._agent, self._stage = agent, WATCHING
         self.longest = describe(spec, pool).max_steps
         """The most steps that an episode of the search is given."""
@@ -80,7 +92,6 @@ class Evaluator:
         self.standard = Standard(
             self.visits.returns, min(len(self._shared), AGENT_EPISODES), settings.form
         )
-        self.candidates: list[Trial] = []
         self.retired: list[Trial] = []
         """Rules that keep their place in the trade-off, but no longer compete."""
         self.paper: Trial | None = None
@@ -117,7 +128,7 @@ class Evaluator:
         return round(share * self.budget) + BLOCK * self.longest
 
     def check_stop(self) -> None:
-        if self.job.stopping:
+        if self.job.stopping or self.ended_at is not None:
             raise OutOfSteps
 
     def play(
@@ -145,6 +156,8 @@ class Evaluator:
                 cut or self.longest,
                 self._block,
             )
+        if self.ended_at is None and self.candidates and self._is_late(self.steps):
+            self.ended_at = self.steps
         return results
 
     def guarded(self, rule: Rule) -> Rule:

@@ -228,7 +228,7 @@ def favourite(trials: Sequence[Trial], standard: Standard, form: Form) -> Select
         return Selection(choice, yardstick, f"It is the shortest plain rule {returns}.")
     if form == "plain":
         choice = max(good, key=_worth)
-        reason = f"Of the plain rules {returns}, no larger one gains a point of agreement per term."
+        reason = f"Of the plain rules {returns}, longer ones barely act more like it."
         return Selection(choice, choice, reason)
     if standard.imitating:
         yardstick = max(good, key=lambda trial: trial.agreement)
