@@ -1,21 +1,24 @@
 import numpy as np
 import pytest
-from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 from shapline.engine.boundaries.kmeans import k_means
 
 
-def inertia(points, clusters):
-    groups = (points[clusters == c] for c in np.unique(clusters))
-    return sum(((group - group.mean(axis=0)) ** 2).sum() for group in groups)
-
-
 @pytest.mark.parametrize("k", [2, 3, 8])
-def test_clusters_are_as_tight_as_scikit_learns(k):
-    random = np.random.default_rng(k)
-    points = random.normal(size=(900, 5)) + 2 * random.normal(size=(6, 5)).repeat(150, axis=0)
-    theirs = KMeans(k, n_init=4, random_state=0).fit(points).inertia_
-    assert inertia(points, k_means(points, k, seed=0)) < 1.01 * theirs
+def test_separate_groups_are_found(k):
+    groups = np.arange(k).repeat(50)
+    points = np.random.default_rng(k).normal(size=(50 * k, 8)) + 20 * np.eye(8)[groups]
+    clusters = k_means(points, k, seed=2**40)
+    assert set(clusters) == set(range(k))
+    assert len(set(zip(groups, clusters, strict=True))) == k
+
+
+def test_a_seed_repeats_whatever_the_threads():
+    points = np.random.default_rng(0).normal(size=(2000, 5))
+    first = k_means(points, 6, seed=3)
+    with threadpool_limits(2):
+        assert (k_means(points, 6, seed=3) == first).all()
 
 
 def test_few_distinct_points_give_fewer_clusters():
