@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from ..core.arrays import some_rows
+from ..core.arrays import Array, some_rows
 from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
@@ -92,6 +92,11 @@ class Evaluator:
         self.standard = Standard(
             self.visits.returns, min(len(self._shared), AGENT_EPISODES), settings.form
         )
+        self.reached: list[Array] = []
+        """Some states of each episode that a rule has played in imitation, each with its step."""
+        self._unseen: list[Episodes] = []
+        if self.left > 10 * (more := min(BLOCK, 1 + len(self._shared) // 5)) * self.longest:
+            self._extend_agent(len(self._shared) + more)
         self.retired: list[Trial] = []
         """Rules that keep their place in the trade-off, but no longer compete."""
         self.paper: Trial | None = None
@@ -99,6 +104,11 @@ class Evaluator:
     @property
     def left(self) -> int:
         return self.limit - self.steps
+
+    @property
+    def unseen(self) -> Episodes:
+        """The agent's episodes that no fit has used, or `visits` if the budget paid for none."""
+        return Episodes.joined(self._unseen) if self._unseen else self.visits
 
     def seeds(self, count: int) -> list[int]:
         """Fresh ones, which are never a report's."""
@@ -197,12 +207,8 @@ class Evaluator:
     def extend(self, trial: Trial, episodes: int, record: bool = False) -> list[Episodes]:
         """Run it on the shared seeds that it lacks of this many, and the agent if that matters."""
         self._shared += self.seeds(max(0, episodes - len(self._shared)))
-        standard = self.standard
-        if standard.imitating:
-            parts = self._play_shared(self._agent, len(standard.agent_returns), episodes, False)
-            standard.agent_returns = np.concatenate(
-                [standard.agent_returns, *(part.returns for part in parts)]
-            )
+        if self.standard.imitating:
+            self._extend_agent(episodes)
         played = self._play_shared(trial.rule, len(trial.returns), episodes, record)
         longer = trial.with_episodes(played)
         trial.returns, trial.penalties = longer.returns, longer.penalties
@@ -224,6 +230,14 @@ class Evaluator:
 
     def trade_off(self) -> TradeOff:
         return trade_off(self.candidates, self.retired, self.paper, self.standard)
+
+    def _extend_agent(self, episodes: int) -> None:
+        self._shared += self.seeds(max(0, episodes - len(self._shared)))
+        standard = self.standard
+        parts = self._play_shared(self._agent, len(standard.agent_returns), episodes, True)
+        self._unseen += parts
+        returns = (part.returns for part in parts)
+        standard.agent_returns = np.concatenate([standard.agent_returns, *returns])
 
     def _play_shared(self, policy: Policy, first: int, last: int, record: bool) -> list[Episodes]:
         seeds = self._shared[first:last]

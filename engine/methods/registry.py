@@ -10,10 +10,13 @@ from ..core.errors import ShaplineError
 if TYPE_CHECKING:
     from ..rules.model import Rule
     from ..tasks.policy import Oracle
+    from ..tasks.task import Task
     from .dataset import Dataset
     from .evaluator import Evaluator
 
 Fit = Callable[["Dataset", "Oracle", "Evaluator"], Iterable["Rule"]]
+USUAL_BUDGET = 150_000
+_MOST_COUNTED_OUTPUTS = 4
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Method:
     name: str
     summary: str
     fit: Fit
-    default_budget: int = 1_000_000
+    default_budget: int = USUAL_BUDGET
     baseline: bool = False
     departs: bool = False
     has_forms: bool = False
@@ -50,6 +53,11 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
+def default_budget(method: Method, task: "Task") -> int:
+    """The method's own for each output, up to four."""
+    return method.default_budget * min(len(task.outputs), _MOST_COUNTED_OUTPUTS)
+
+
 def _from(module: str, function: str = "fit") -> Fit:
     return lambda *given: getattr(import_module(f".{module}", __package__), function)(*given)
 
@@ -66,7 +74,7 @@ for _method in (
         "tuned",
         "a controller tuned on return, which may depart from the agent",
         _from("tuned"),
-        default_budget=8_000_000,
+        default_budget=2_000_000,
         departs=True,
         has_forms=True,
         description="The best small controller. It is tuned for return, and may depart from the "
