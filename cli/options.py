@@ -36,6 +36,17 @@ Seed = Annotated[
 Episodes = Annotated[
     int, Option("--episodes", metavar="N", min=1, max=1_000_000, help="How many episodes to score.")
 ]
+Seconds = Annotated[
+    float | None,
+    Option(
+        "--seconds",
+        metavar="N",
+        help="A time limit. The budget and the episodes are fitted to it: any given are caps.",
+    ),
+]
+Count = Annotated[
+    int, Option("--count", metavar="N", min=1, help="How many states get a Shapley vector.")
+]
 Require = Annotated[
     list[str] | None,
     Option(
@@ -189,17 +200,8 @@ def keyword_arguments(pairs: Iterable[str], option: str) -> dict[str, Any]:
     return arguments
 
 
-def budget_steps(text: str | None) -> int | None:
-    if text is None:
-        return None
-    number = text.strip().lower().replace(",", "")
-    scale = {"k": 1e3, "m": 1e6}.get(number[-1:], 1)
-    try:
-        steps = round(float(number[:-1] if scale > 1 else number) * scale)
-    except (ValueError, OverflowError):
-        steps = 0
-    if steps < 1 or ("," in text and scale > 1):
-        raise ShaplineError(
-            f"--budget takes a number of steps, such as 500000 or 2M, not {text!r}."
-        )
-    return steps
+def budget_steps(text: str | None) -> tuple[int | None, int | None]:
+    """The budget, and the step count at which the search is to end, if that is given too."""
+    from ..engine.methods.results import read_budget
+
+    return (None, None) if text is None else read_budget(text, "--budget")

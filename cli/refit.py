@@ -1,6 +1,7 @@
 """``shapline refit``: new numbers for a rule whose shape is given."""
 
 from dataclasses import replace
+from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
@@ -9,6 +10,7 @@ from ..engine.core.errors import ShaplineError
 from ..engine.core.progress import watched_job
 from .options import (
     AsJson,
+    Count,
     Episode,
     Episodes,
     Inputs,
@@ -16,6 +18,7 @@ from .options import (
     ProjectFile,
     Require,
     RuleSource,
+    Seconds,
     Seed,
     Setup,
     Time,
@@ -63,18 +66,22 @@ def refit(
             "--budget", metavar="STEPS", help="Environment steps before the report, as in 200k."
         ),
     ] = None,
+    seconds: Seconds = None,
+    count: Count = 4000,
     episodes: Episodes = 100,
     seed: Seed = 0,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Keep a rule's shape and names, and fit its numbers, but for those marked with `!`."""
+    began = perf_counter()
     from ..engine.core.files import check_writable
     from ..engine.core.workers import WorkerPool
     from ..engine.methods.results import Settings
+    from ..engine.methods.schedule import Stopwatch, check_seconds
     from ..engine.opening.refitting import RefitPlan
     from .opening import log_columns, tell_notes
-    from .results import refuse_export_name, save_and_print
+    from .results import refuse_export_name, save_and_print, tell_forecast
 
     refuse_export_name("refit", output)
     columns = log_columns(inputs, outputs, time, episode)
@@ -82,8 +89,16 @@ def refit(
         raise ShaplineError("A rule is fitted to an agent or to a log. Give --agent or --log.")
     if columns != type(columns)() and not (agent or logs):
         raise ShaplineError("Columns are named for a log. Give it with --log.")
+    check_seconds(seconds)
+    steps, ended_at = budget_steps(budget)
     settings = Settings(
-        seed=seed, budget=budget_steps(budget), episodes=episodes, requirements=tuple(require or ())
+        seed=seed,
+        budget=steps,
+        states=count,
+        episodes=episodes,
+        requirements=tuple(require or ()),
+        seconds=seconds,
+        ended_at=ended_at,
     )
     with WorkerPool(workers) as pool:
         opened, teacher = _open(rule, logs or ([agent] if agent else []), columns, setup, pool)
@@ -92,8 +107,8 @@ def refit(
         plan = RefitPlan.of(opened, teacher, method, pool, repairs=bool(require))
         if teacher or opened.loaded:
             tell_notes(teacher or opened)
-        with watched_job(stoppable=True) as job:
-            refitted = plan.run(settings, pool, job)
+        with watched_job(tell_forecast, stoppable=True) as job:
+            refitted = plan.run(settings, pool, job, Stopwatch(began))
     save_and_print(refitted.project, output, as_json, (refitted.before, refitted.before_score))
 
 

@@ -8,6 +8,7 @@ from ..engine.core.shell import shell_command
 from ..engine.exports.formats import format_of
 from ..engine.insight.branches import BranchUse, branch_uses, moments_for
 from ..engine.insight.reasons import compare_reasons
+from ..engine.methods.forecast import Forecast
 from ..engine.methods.registry import find_method
 from ..engine.methods.results import Extraction
 from ..engine.projects.archive import save_project
@@ -37,6 +38,11 @@ def refuse_export_name(command: str, output: Path | None) -> None:
         )
 
 
+def tell_forecast(partial: object) -> None:
+    if isinstance(partial, Forecast) and partial.is_notable:
+        tell(partial.words("--seconds N"))
+
+
 def save_and_print(
     project: Project, output: Path | None, as_json: bool, before: Before | None = None
 ) -> None:
@@ -49,8 +55,20 @@ def save_and_print(
             save_project(project, output)
     finally:
         (_print_as_json if as_json else _print_as_text)(project, extraction, before)
+    if as_json and extraction.repeat_with:
+        tell(_how_to_repeat(extraction))
     if output:
         tell(f"Saved {output}")
+
+
+def _repeat_words(extraction: Extraction) -> list[str]:
+    pairs = extraction.repeat_with.items()
+    return [word for name, value in pairs for word in (f"--{name}", str(value))]
+
+
+def _how_to_repeat(extraction: Extraction) -> str:
+    words = " ".join(_repeat_words(extraction))
+    return f"To repeat this run exactly, give {words} in place of --seconds."
 
 
 def _uses(extraction: Extraction) -> tuple[BranchUse, ...]:
@@ -81,6 +99,10 @@ def _print_as_json(project: Project, extraction: Extraction, before: Before | No
         "environment": rule.environment,
         "seed": extraction.settings.seed,
         "env_steps": extraction.env_steps,
+        "seconds": extraction.settings.seconds,
+        "budget": extraction.settings.written_budget,
+        "repeat_with": _repeat_words(extraction),
+        "searches": len(extraction.earlier) + 1,
         **scores,
         "outputs": rule.task.output_names,
         "branches": branches_json(rule, uses),
@@ -114,6 +136,7 @@ def _print_as_text(project: Project, extraction: Extraction, before: Before | No
     summary = reference.reword(find_method(extraction.settings.method).summary)
     print(f"\nMethod: {project.results[project.current].method} ({summary}).")
     cost = f"{len(log.log.states):,} rows" if log else f"{extraction.env_steps:,} environment steps"
+    cost += f" in {len(extraction.earlier) + 1} searches" * bool(extraction.earlier)
     print(
         f"{rule.terms} term{'s' * (rule.terms != 1)}, {rule.form} form, width {rule.width}, "
         f"{cost}.\n"
@@ -137,3 +160,5 @@ def _print_as_text(project: Project, extraction: Extraction, before: Before | No
         print_side_by_side(evidence, reference.label)
     for remark in extraction.remarks:
         print(remark)
+    if extraction.repeat_with:
+        print(_how_to_repeat(extraction))

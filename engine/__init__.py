@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api.functions import check, evaluate, explain, export, extract, refit
+    from .api.functions import check, evaluate, explain, export, extract, keep_searching, refit
     from .api.loading import load
     from .api.policies import Agent, Rule
     from .api.requirements import search_failures, verify
@@ -36,6 +36,7 @@ __all__ = [
     "explain",
     "export",
     "extract",
+    "keep_searching",
     "load",
     "refit",
     "search_failures",
@@ -44,7 +45,7 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(["check", "evaluate", "explain", "export", "extract"], ".api.functions"),
-    "refit": ".api.functions",
+    **dict.fromkeys(["keep_searching", "refit"], ".api.functions"),
     **dict.fromkeys(["search_failures", "verify"], ".api.requirements"),
     "FailureSearch": ".trials.failures",
     "Verification": ".requirements.evidence",

@@ -21,6 +21,8 @@ from ..exports.origin import Origin
 from ..methods.explain import explain_agent
 from ..methods.extract import extract as run_extraction
 from ..methods.results import Form, Settings
+from ..methods.schedule import Stopwatch
+from ..opening.continuing import continued_project, run_to_continue
 from ..opening.opened import Opened
 from ..opening.refitting import RefitPlan
 from ..projects.archive import save_project
@@ -33,7 +35,7 @@ from ..scores.scoring import score_agent, score_policy
 from ..shapley.explanation import Explanation
 from ..tasks.matching import check_fits
 from ..tasks.task import Task
-from .arguments import job_for, opened_from, texts_of, whole
+from .arguments import effort, job_for, opened_from, texts_of, whole
 from .environments import Environment, pool_for
 from .loading import Titles, rule_beside
 from .observations import as_states, is_stack
@@ -85,9 +87,11 @@ def extract(
     form: Form | None = None,
     require: str | Iterable[str] = (),
     max_terms: int | None = None,
-    budget: int | None = None,
+    budget: int | str | None = None,
+    seconds: float | None = None,
     features: Iterable[str | int] | None = None,
     clusters: int | None = None,
+    count: int = 4000,
     episodes: int = 100,
     seed: int = 0,
     workers: int | None = None,
@@ -103,8 +107,11 @@ def extract(
     budget: environment steps before that. features: those that the rule may read, by name or
     index. workers: processes, by default one per core. 0 runs everything in this one.
     clusters: the k of the paper's k-means, by default chosen from the data.
+    seconds: a time limit. The budget, the episodes and the ``count`` of states that get a Shapley
+    vector are fitted to it, and any that are given are caps. The rule's ``repeat_with`` has them.
     progress: show it on standard error.
     """
+    watch = Stopwatch()
     given = {"inputs": inputs, "outputs": outputs, "time": time, "episode": episode, "env": env}
     opened = opened_from(
         agent, **{name: value for name, value in given.items() if value is not None}
@@ -114,12 +121,13 @@ def extract(
         method=str(method),
         seed=whole("seed", seed, 0),
         max_terms=None if max_terms is None else whole("max_terms", max_terms, 0),
-        budget=None if budget is None else whole("budget", budget, 1),
+        states=whole("count", count, 1),
         features=None if features is None else _indices(features, loaded.task),
         episodes=whole("episodes", episodes, 1),
         form=form,
         clusters=None if clusters is None else whole("clusters", clusters, 2),
         requirements=texts_of(require),
+        **effort(budget, seconds),
     )
     spec = opened.environment_to_fit_in()
     with (
@@ -127,7 +135,9 @@ def extract(
         closing(loaded.agent),
         job_for(progress) as job,
     ):
-        extraction = run_extraction(loaded.agent, spec, settings, pool, job, before=opened.rule)
+        extraction = run_extraction(
+            loaded.agent, spec, settings, pool, job, before=opened.rule, watch=watch
+        )
     if extraction.scorecard:
         _warned(extraction.scorecard.agent)
     elif extraction.held_out and extraction.held_out.standing == "not explained":
@@ -143,7 +153,9 @@ def refit(
     *,
     method: str | None = None,
     require: str | Iterable[str] = (),
-    budget: int | None = None,
+    budget: int | str | None = None,
+    seconds: float | None = None,
+    count: int = 4000,
     episodes: int = 100,
     seed: int = 0,
     workers: int | None = None,
@@ -156,11 +168,13 @@ def refit(
     there is one. "tuned" fits to return, and is the default with ``require``, for which it may add
     guards. The rest are as in `extract`.
     """
+    watch = Stopwatch()
     settings = Settings(
         seed=whole("seed", seed, 0),
-        budget=None if budget is None else whole("budget", budget, 1),
+        states=whole("count", count, 1),
         episodes=whole("episodes", episodes, 1),
         requirements=texts_of(require),
+        **effort(budget, seconds),
     )
     teacher = None if agent is None else opened_from(agent)
     is_file = isinstance(rule, str | os.PathLike)
@@ -172,7 +186,7 @@ def refit(
         job_for(progress) as job,
     ):
         plan = RefitPlan.of(opened, teacher, method, pool, repairs=bool(settings.requirements))
-        refitted = plan.run(settings, pool, job)
+        refitted = plan.run(settings, pool, job, watch)
     project = refitted.project
     opened = replace(
         opened,
@@ -184,6 +198,36 @@ def refit(
         inputs=(*opened.inputs, *(teacher.inputs if teacher else ())),
     )
     return Rule(opened, refitted.before_score)
+
+
+def keep_searching(
+    rule: Any,
+    *,
+    method: str | None = None,
+    budget: int | str | None = None,
+    seconds: float | None = None,
+    episodes: int | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Rule:
+    """Go on with the search that gave a rule, from `extract`, `refit` or a project.
+
+    It keeps that search's analysis and settings, and its rule unless it finds a better one. With no
+    ``budget`` and no ``seconds`` it gets as much again. The new rule's project holds both results.
+    """
+    watch, opened = Stopwatch(), opened_from(rule)
+    settings = run_to_continue(opened).continued(
+        method=None if method is None else str(method),
+        episodes=None if episodes is None else whole("episodes", episodes, 1),
+        **effort(budget, seconds),
+    )
+    loaded = opened.trusted_agent()
+    with pool_for(loaded.environment, workers, loaded.agent) as pool, job_for(progress) as job:
+        project = continued_project(opened, settings, pool, job, watch)
+    result = project.results[project.current]
+    if result.scorecard:
+        _warned(result.scorecard.agent)
+    return Rule(replace(opened, rule=result.rule, project=project, origin=Origin.of(project)))
 
 
 def evaluate(

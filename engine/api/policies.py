@@ -203,6 +203,13 @@ class Rule(_Acting):
         return extraction.remarks if extraction else ()
 
     @property
+    def repeat_with(self) -> dict[str, int | str]:
+        """If a time limit shaped the run that found it, the arguments that repeat that run exactly
+        in place of ``seconds``."""
+        extraction = self._opened.origin.extraction
+        return extraction.repeat_with if extraction else {}
+
+    @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         """Each input's lowest and highest value in the log. Empty if it came from none."""
         log = self._opened.origin.log

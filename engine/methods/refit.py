@@ -18,7 +18,7 @@ from .dagger import Aggregate
 from .dataset import Dataset
 from .evaluator import Evaluator
 from .evolution import EvolutionStrategy
-from .extract import extract
+from .extract import extract, on_log
 from .imitation.training_set import Emphasis
 from .logged.polishing import Settable
 from .logged.refit import refit_to_log
@@ -26,10 +26,10 @@ from .memory_refit import evolution_with_memory, fits_to_agent, rounded, wide_st
 from .numbers import Numbers
 from .plain.tuner import evolution_of
 from .registry import Method
-from .repair.outcome import verified
 from .repair.starts import start_repair, with_guards
 from .restarts import RESTARTS, fitted_with_restarts
 from .results import Extraction, Settings
+from .schedule import Stopwatch
 from .selection import Trial
 from .validation import start_afresh
 
@@ -44,7 +44,14 @@ _GUARD_TERMS = 6  # For each requirement: three comparisons.
 
 
 def refit(
-    rule: Rule, agent: Oracle, spec: EnvSpec | None, settings: Settings, pool: WorkerPool, job: Job
+    rule: Rule,
+    agent: Oracle,
+    spec: EnvSpec | None,
+    settings: Settings,
+    pool: WorkerPool,
+    job: Job,
+    watch: Stopwatch | None = None,
+    earlier: Extraction | None = None,
 ) -> Extraction:
     """As `extract`, but every candidate has this rule's shape, and its numbers marked with ``!``.
 
@@ -70,14 +77,17 @@ def refit(
     given = replace(settings, max_terms=most, features=None, form=None, refit=True)
     if isinstance(agent, LogAgent):
         parse_requirements(settings.requirements, agent.task)
+
+        def search(filled: Settings, job: Job) -> Extraction:
+            return refit_to_log(rule, agent, spec, filled, pool, job)
+
         with job:
-            extraction = refit_to_log(rule, agent, spec, given, pool, job)
-            extraction = verified(extraction, agent, spec, pool, job)
+            extraction = on_log(search, agent, spec, given, pool, job, watch or Stopwatch())
     else:
-        extraction = extract(agent, spec, given, pool, job, method)
+        extraction = extract(agent, spec, given, pool, job, method, watch=watch, earlier=earlier)
     if extraction.scorecard and extraction.scorecard.against_rule:
         extraction = _without_agent(extraction)
-    return replace(extraction, settings=replace(given, max_terms=None), given=rule)
+    return replace(extraction, settings=replace(extraction.settings, max_terms=None), given=rule)
 
 
 def _without_agent(extraction: Extraction) -> Extraction:

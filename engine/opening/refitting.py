@@ -13,6 +13,7 @@ from ..environments.make import describe
 from ..environments.spec import EnvSpec
 from ..methods.refit import refit
 from ..methods.results import Extraction, Settings
+from ..methods.schedule import Stopwatch
 from ..projects.project import Project, Result
 from ..projects.versions import installed_versions
 from ..rollouts.seeds import report_seeds
@@ -94,13 +95,18 @@ class RefitPlan:
             project = replace(project, verifications=())
         return cls(replace(project, loaded=loaded, results=results), method)
 
-    def run(self, settings: Settings, pool: WorkerPool, job: Job) -> Refitted:
+    def run(self, settings: Settings, pool: WorkerPool, job: Job, watch: Stopwatch) -> Refitted:
         project, loaded = self.project, self.project.loaded
         before, spec = project.results[project.current].rule, loaded.environment
+        # The rule before is scored too, and the project's own requirements are verified.
+        verifies = not set(project.requirements) <= set(settings.requirements)
+        later = (not isinstance(loaded.agent, RuleAgent)) + 2 * verifies
+        watch, settings = (
+            replace(watch, later_policies=later),
+            replace(settings, method=self.method),
+        )
         with closing(loaded.agent) as agent:
-            extraction = refit(
-                before, agent, spec, replace(settings, method=self.method), pool, job
-            )
+            extraction = refit(before, agent, spec, settings, pool, job, watch)
         card = extraction.scorecard
         score: Score | LogScores
         if project.log and extraction.held_out:
@@ -111,7 +117,7 @@ class RefitPlan:
             assert spec and card
             score = score_policy(spec, before, card.rule.seeds.tolist(), pool, job)
         result = Result(extraction, extraction.rule, card, installed_versions())
-        seeds = report_seeds(settings.episodes)
+        seeds = report_seeds(extraction.settings.episodes)
         project = reverified(project.with_result(result), seeds, pool, job)
         return Refitted(project, extraction, before, score)
 

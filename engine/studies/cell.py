@@ -18,7 +18,7 @@ from ..core.reading import read_bytes
 from ..core.user_code import split_reference
 from ..core.workers import WorkerPool, hang_seconds
 from ..methods.extract import extract
-from ..methods.registry import find_method
+from ..methods.registry import default_budget, find_method
 from ..methods.results import Candidate, Settings
 from ..rules.names import feature_indices
 from ..rules.text import format_rule
@@ -63,7 +63,8 @@ class Cell:
     def of(cls, agent: PortableAgent, method: str, seed: int, chosen: dict[str, Any]) -> "Cell":
         """Defaults are filled in, so that a study which spells them out has the same cells."""
         settings = Settings(method, seed, **chosen)
-        settings = replace(settings, budget=settings.budget or find_method(method).default_budget)
+        usual = default_budget(find_method(method), agent.loaded.task)
+        settings = replace(settings, budget=settings.budget or usual)
         if features := chosen.get("features"):
             settings = replace(settings, features=feature_indices(features, agent.loaded.task))
         return cls(agent, settings)

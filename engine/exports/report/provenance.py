@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ...core import shell
 from ...core.fingerprints import fingerprints
 from ...core.shell import shell_command
-from ...methods.results import STOPPED, Settings
+from ...methods.results import OUT_OF_TIME, STOPPED, Extraction, Settings
 from ...projects.versions import installed_versions
 from ...rules.memory import unstacked
 from ...rules.model import Rule
@@ -45,12 +45,9 @@ def repeating(rule: Rule, origin: Origin) -> Iterator[str]:
     else:
         assert run
         yield element("p", "This repeats the search, which ends in this very rule:")
-        options = [*_options(run.settings, run.rule.task), *trust]
-        if run.given:
-            start = _text(run.given, origin)
-            yield from _script(start, ["refit", _file_for(start), "--agent", file, *options])
-        else:
-            yield from _script("", ["extract", file, *options])
+        start = _text(run.given, origin) if run.given else ""
+        first = ["refit", _file_for(start), "--agent", file] if start else ["extract", file]
+        yield from _script(start, *_searches(run, first, f"search-{_digest(text)[:8]}", trust))
 
     if origin.project_file and holds_it:
         yield element("p", "This writes the rule from its project, and repeats its evidence:")
@@ -66,6 +63,18 @@ def repeating(rule: Rule, origin: Origin) -> Iterator[str]:
         yield element("p", _holdings(origin), "note")
 
 
+def _searches(run: Extraction, first: list[str], stem: str, trust: list[str]) -> list[list[str]]:
+    """The first search, and each that continued it from a project of its own."""
+    opening, *later = (*(leg.settings for leg in run.earlier), run.settings)
+    commands, saved = [[*first, *_options(opening, run.rule.task), *trust]], f"{stem}.shapline"
+    for settings in later:
+        commands[-1] += ["-o", saved]
+        budget = settings.written_budget
+        options = {"method": settings.method, "budget": budget, "episodes": settings.episodes}
+        commands.append(["extract", saved, "--continue", *_words(options), *trust])
+    return commands
+
+
 def _why_no_search_gives(rule: Rule, origin: Origin) -> str:
     run = origin.extraction
     if run is None:
@@ -73,8 +82,10 @@ def _why_no_search_gives(rule: Rule, origin: Origin) -> str:
     if rule != run.rule:
         how = "edited after the search, or picked from its other sizes"
         return f"This rule was {how}. Repeating the search would give another."
-    if STOPPED in run.remarks:
+    if STOPPED in run.remarks or any(leg.stopped for leg in run.earlier):
         return "The search was stopped by hand, so a repeat would not end in this rule."
+    if OUT_OF_TIME in run.remarks:
+        return "The search was stopped by the clock, so a repeat may not end in this rule."
     if not (origin.scorecard or origin.held_out):
         return "The search ran with other settings of the environment than these."
     if origin.is_live:
@@ -145,6 +156,9 @@ def _facts(origin: Origin) -> Iterator[tuple[str, str]]:
     if run := origin.extraction:
         explanation = run.analysis.explanation
         size = f"{len(origin.log.roles):,} rows" if origin.log else f"{run.env_steps:,} steps"
+        size += f" in {len(run.earlier) + 1} searches" * bool(run.earlier)
+        if run.settings.seconds is not None:
+            size += f", {'the last ' * bool(run.earlier)}with a limit of {run.settings.seconds:g} s"
         kind = "sampled" if explanation.sampled else "enumerated"
         yield "Extraction", f"seed {run.settings.seed}, {size}"
         yield "Shapley values", f"{len(explanation.states):,} states, coalitions {kind}"
@@ -175,7 +189,7 @@ def _options(settings: Settings, task: Task) -> list[str]:
         "seed": settings.seed,
         "form": settings.form,
         "max-terms": settings.max_terms,
-        "budget": settings.budget,
+        "budget": settings.written_budget,
         "features": features,
         "boundary-fit": settings.boundary_fit,
         "clusters": settings.clusters,
@@ -183,6 +197,12 @@ def _options(settings: Settings, task: Task) -> list[str]:
         "episodes": settings.episodes,
     }
     if settings.refit:
-        options = {name: options[name] for name in ("method", "seed", "budget", "episodes")}
+        names = ["method", "seed", "budget", "episodes"]
+        names += ["count"] * (settings.states != Settings.states)
+        options = {name: options[name] for name in names}
+    return _words(options) + _required(settings.requirements)
+
+
+def _words(options: Mapping[str, object]) -> list[str]:
     given = ((f"--{name}", str(value)) for name, value in options.items() if value is not None)
-    return [word for pair in given for word in pair] + _required(settings.requirements)
+    return [word for pair in given for word in pair]

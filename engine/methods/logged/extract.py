@@ -29,6 +29,7 @@ from ..plain.presentation import Draft
 from ..plain.shapes import without_unused
 from ..registry import Method
 from ..results import STOPPED, Extraction, Settings
+from ..schedule import TimedJob
 from ..selection import best_by_size
 from .analysis import analysed, analysed_for, analysed_inputs
 from .derived import Derived
@@ -106,6 +107,7 @@ def finished(
     The ``flexible`` model reads the ``derived`` columns. The ``analysis`` is of the features alone.
     """
     log, settings, job = agent.log, evaluator.settings, evaluator.job
+    was_stopped = job.stopping
     for trial in (*evaluator.candidates, evaluator.paper):
         if trial and spec:
             trial.rule = replace(trial.rule, environment=spec.name)
@@ -121,8 +123,11 @@ def finished(
     remarks = remarks_on_log(rule, agent, scores, allowed)
     if settings.budget:
         remarks.append("The budget is not used: it counts environment steps, and a log takes none.")
-    if job.stopping:
+    if was_stopped:
         remarks.append(STOPPED)
+    if spec and isinstance(job, TimedJob):
+        episodes = job.episodes(spec, rule, settings.episodes, evaluator.pool)
+        settings = replace(settings, episodes=episodes)
     if spec:
         played = score_policy(spec, rule, report_seeds(settings.episodes), evaluator.pool, job)
         scores, remarks = replace(scores, played=played), [*remarks, *played.warnings]
