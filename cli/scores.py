@@ -21,7 +21,7 @@ def _amount(value: float, sign: str = "") -> str:
 
 
 def score_json(score: Score) -> dict[str, Any]:
-    keys = ("mean", "std", "worst", "worst_seed", "switching")
+    keys = ("mean", "std", "worst", "worst_seed", "switching", "repeats")
     return {key: getattr(score, key) for key in keys}
 
 
@@ -34,6 +34,7 @@ def scorecard_json(card: Scorecard) -> dict[str, Any]:
         "output_agreement": card.output_agreement,
         "difference": card.difference,
         "interval": card.interval,
+        "paired": card.paired,
         "standing": card.standing,
         "verdict": card.verdict,
         "episodes": len(card.rule.seeds),
@@ -78,7 +79,7 @@ def print_scorecard(card: Scorecard, task: Task, before: Score | None = None) ->
     reference, earlier = card.reference, {RULE_BEFORE.label: before} if before else {}
     print_scores({reference.label: card.agent, **earlier, "Rule": card.rule}, task)
     low, high = (_amount(end, "+") for end in card.interval)
-    interval = f" (95% interval {low} to {high})" if len(card.rule.seeds) > 1 else ""
+    interval = f" ({card.interval_name} {low} to {high})" if len(card.rule.seeds) > 1 else ""
     print(f"\nRule minus {reference.label.lower()}: {_amount(card.difference, '+')}{interval}")
     measures = {output.measure for output in task.outputs}
     alike = " or ".join(sorted(_ALIKE[measure] for measure in measures)).capitalize()

@@ -42,7 +42,7 @@ def study(
     from ..engine.studies.publishing import list_failures, publish, table_paths
     from ..engine.studies.study_file import read_study
     from ..engine.studies.summary import summarise
-    from ..engine.studies.tables import readable, record
+    from ..engine.studies.tables import UNPAIRED, any_unpaired, readable, record
     from .opening import check_code
 
     if table_only and rerun:
@@ -78,6 +78,8 @@ def study(
         )
     else:
         print_table(readable(design, rows))
+    if any_unpaired(rows):
+        warn(UNPAIRED)
     tell(f"Saved {' and '.join(map(str, tables))}")
     if not table_only:
         listing = list_failures(design, failures, output)

@@ -187,6 +187,8 @@ def refit(
     ):
         plan = RefitPlan.of(opened, teacher, method, pool, repairs=bool(settings.requirements))
         refitted = plan.run(settings, pool, job, watch)
+    if refitted.extraction.scorecard:
+        _warned(refitted.extraction.scorecard.agent)
     project = refitted.project
     opened = replace(
         opened,

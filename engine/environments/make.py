@@ -16,6 +16,7 @@ from ..core.user_code import load_callable, split_reference, user_failure
 from ..core.workers import WorkerPool
 from .catalogue import register_bundled
 from .decoding import decoded_task
+from .generators import borrowed, seed_generators
 from .metadata import with_metadata_names
 from .names import with_known_names
 from .numbering import numbered_from_zero
@@ -34,7 +35,7 @@ def make_environment(spec: EnvSpec, render: bool = False) -> gym.Env[Any, Any]:
     register_bundled()
     kwargs = spec.kwargs | ({"render_mode": "rgb_array"} if render else {})
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), borrowed():
             warnings.simplefilter("ignore")  # Notices of newer versions, and Box2D's on import.
             env = _construct(spec.name, kwargs)
     except gym.error.UnregisteredEnv as error:
@@ -82,8 +83,12 @@ def _unknown_argument(name: str, key: str) -> ShaplineError:
 
 
 def _construct(name: str, kwargs: dict[str, Any]) -> object:
+    """Every copy is the same, even if its file or its constructor draws random numbers."""
+    seed_generators(0)
     if reference := split_reference(name):
-        return load_callable(*reference)(**kwargs)
+        factory = load_callable(*reference)
+        seed_generators(0)
+        return factory(**kwargs)
     if name.lower().endswith(".py"):
         raise ShaplineError(f"Name the function or class in the file too, as {name}:make.")
     if ":" in name and str(Path.cwd()) not in sys.path:

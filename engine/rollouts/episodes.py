@@ -13,6 +13,7 @@ from ..core.errors import ShaplineError
 from ..core.job import Job, current_job
 from ..core.user_code import user_failure
 from ..core.workers import WorkerPool
+from ..environments.generators import Turns, borrowed, seed_generators
 from ..environments.spec import EnvSpec
 from ..tasks.outputs import Amount
 from ..tasks.policy import Memory, Oracle, Policy
@@ -143,32 +144,53 @@ def play(
     With unbounded actions a poor rule can make the state overflow. In a search, which gives a
     ``cut``, that is only a very poor episode.
     """
+    with borrowed():
+        while True:  # At most twice.
+            turns = Turns(spec.name, int(seeds[0]))
+            played = _in_lockstep(spec, envs, policy, seeds, record, cut, info, turns)
+            if not turns.spoiled():
+                return played
+
+
+def _in_lockstep(
+    spec: EnvSpec,
+    envs: Sequence["Stepper"],
+    policy: Policy,
+    seeds: Sequence[int],
+    record: bool,
+    cut: int | None,
+    info: bool,
+    turns: Turns,
+) -> Episodes:
     task = policy.task
     may_diverge = cut is not None and not isinstance(policy, Oracle)
     may_diverge = may_diverge and any(
         isinstance(o, Amount) and not o.is_bounded for o in task.outputs
     )
     try:
-        states = []
+        states, steps = [], []
         for env, seed in zip(envs, seeds, strict=True):
+            seed_generators(int(seed))
             states.append(env.reset(int(seed), task))
+            steps.append(turns.own(env.step))
             heartbeat()
     except (Exception, SystemExit) as error:
         raise user_failure(f"Resetting {spec.name}", error) from error
     if not (has_fail_safe := bool(getattr(policy, "fail_safe", None))):
         check_finite(spec, "an observation", np.array(states))
     episodes = [
-        _Episode(env, state, policy.fresh_memory(int(seed)))
-        for env, state, seed in zip(envs, states, seeds, strict=True)
+        _Episode(env, step, state, policy.fresh_memory(int(seed)))
+        for env, step, state, seed in zip(envs, steps, states, seeds, strict=True)
     ]
     for episode in episodes if info else ():
         episode.reports.append(info_numbers(episode.env.reported))
     live, memories = episodes, [episode.memory for episode in episodes]
     while live:
+        turns.begin_round()
         actions, states, going = policy.step(states, memories), [], []
         try:
             for episode, action in zip(live, actions, strict=True):
-                state, reward, ended = episode.env.step(action)
+                state, reward, ended = episode.step(action)
                 if record:
                     episode.trail += (*episode.state, *action, reward)
                 if info:
@@ -210,6 +232,7 @@ class _Episode:
     """One that is under way. ``trail`` has each step's state, action and reward in turn."""
 
     env: "Stepper"
+    step: Callable[[Sequence[float]], tuple[list[float], float, bool]]
     state: list[float]
     memory: Memory
     total: float = 0.0

@@ -16,6 +16,7 @@ from ..core.arrays import Array
 from ..core.child import heartbeat
 from ..core.errors import ShaplineError
 from ..core.user_code import user_failure
+from ..environments.generators import borrowed, restore, seed_generators, snapshot
 from ..environments.spec import EnvInfo, EnvSpec
 from ..rules.model import Rule
 from ..tasks.policy import Policy
@@ -160,6 +161,7 @@ class _Camera:
         self.spec, self.variation = spec, variation
         self._env = self._new_environment()
         self._at: Shot | None = None
+        self._generators = snapshot()
 
     def _new_environment(self) -> "Stepper":
         from ..environments.stepper import Stepper
@@ -168,7 +170,7 @@ class _Camera:
         return make(self.spec, render=True)
 
     def draw(self, shot: Shot) -> Array:
-        with self.variation.in_force(self._env) if self.variation else nullcontext():
+        with borrowed(), self.variation.in_force(self._env) if self.variation else nullcontext():
             return self._draw(shot)
 
     def _draw(self, shot: Shot) -> Array:
@@ -179,16 +181,18 @@ class _Camera:
             and _starts_with(shot.actions, at.actions)
         ):
             state, taken = at.state.tolist(), len(at.actions)
+            restore(self._generators)
         else:
             if self._env.spent:
                 self._env = self._new_environment()
+            seed_generators(shot.seed)
             state, taken = self._env.reset(shot.seed, shot.task), 0
         for action in shot.actions[taken:].tolist():
             state = self._env.step(action)[0]
             heartbeat()
         if not np.allclose(state, shot.state, rtol=1e-4, atol=1e-6, equal_nan=True):
             raise ShaplineError(f"{self.spec.name} does not repeat an episode from its seed.")
-        self._at = shot
+        self._at, self._generators = shot, snapshot()  # Before rendering, which may draw too.
         frame = np.asarray(self._env.env.render())
         if frame.ndim != 3 or frame.shape[2] not in (3, 4) or not frame.size:
             raise ShaplineError(f"{self.spec.name} did not render an RGB image.")

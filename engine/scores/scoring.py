@@ -13,6 +13,7 @@ from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
 from ..rollouts.episodes import BLOCK, Episodes, run_episodes
+from ..rollouts.repeats import repeats, run_in_turn
 from ..rules.model import Rule
 from ..tasks.outputs import Choice
 from ..tasks.policy import Oracle, Policy
@@ -30,19 +31,21 @@ def reference_of(agent: Policy) -> Reference:
     return RULE_BEFORE if isinstance(agent, RuleAgent) else AGENT
 
 
-def score_of(episodes: Episodes, task: Task) -> Score:
+def score_of(episodes: Episodes, task: Task, repeated: bool = True) -> Score:
     """The score of recorded episodes."""
     later = np.delete(np.arange(episodes.steps), episodes.starts)
     now, before = episodes.actions[later], episodes.actions[later - 1]
     changes = [output.distances(now[:, i], before[:, i]) for i, output in enumerate(task.outputs)]
     switching = float(np.mean(changes)) if len(later) else 0.0
-    return Score(episodes.seeds, episodes.returns, switching, int(episodes.capped.sum()))
+    capped = int(episodes.capped.sum())
+    return Score(episodes.seeds, episodes.returns, switching, capped, repeats=repeated)
 
 
 def score_policy(
     spec: EnvSpec, policy: Policy, seeds: Sequence[int], pool: WorkerPool, job: Job | None = None
 ) -> Score:
-    return score_of(run_episodes(spec, policy, seeds, pool, job, True, "Scoring"), policy.task)
+    played = run_episodes(spec, policy, seeds, pool, job, True, "Scoring")
+    return score_of(played, policy.task, repeats(spec, policy.task, played, pool, job))
 
 
 def score_agent(
@@ -55,7 +58,7 @@ def score_agent(
 def _with_sampled(
     score: Score, spec: EnvSpec, agent: Policy, pool: WorkerPool, job: Job | None
 ) -> Score:
-    if not (isinstance(agent, Oracle) and agent.stochastic):
+    if not (isinstance(agent, Oracle) and agent.stochastic and score.repeats):
         return score
     seeds = score.seeds[:BLOCK].tolist()
     drawn = run_episodes(spec, Sampling(agent), seeds, pool, job, stage="Sampling").returns
@@ -71,7 +74,7 @@ def score_rule(
     pool: WorkerPool,
     job: Job | None = None,
 ) -> Scorecard:
-    """Agent and rule on the same seeds."""
+    """Agent and rule on the same seeds, and in turn if the environment does not repeat."""
     task = agent.task
     if rule.task.masked != task.masked:
         one, other = ("agent", "rule") if task.masked else ("rule", "agent")
@@ -82,12 +85,15 @@ def score_rule(
     theirs = run_episodes(
         spec, agent, seeds, pool, job, True, f"Scoring {reference_of(agent).name}"
     )
-    ours = run_episodes(spec, rule, seeds, pool, job, True, "Scoring the rule")
+    if repeated := repeats(spec, task, theirs, pool, job):
+        ours = run_episodes(spec, rule, seeds, pool, job, True, "Scoring the rule")
+    else:
+        theirs, ours = run_in_turn(spec, (agent, rule), seeds, pool, job)
     agreements = task.agreements(theirs.actions, theirs.actions_of(rule))
     one_choice = len(task.outputs) == 1 and isinstance(task.outputs[0], Choice)
     return Scorecard(
-        _with_sampled(score_of(theirs, task), spec, agent, pool, job),
-        score_of(ours, task),
+        _with_sampled(score_of(theirs, task, repeated), spec, agent, pool, job),
+        score_of(ours, task, repeated),
         float(np.mean(agreements)),
         task.agreement(ours.actions_of(agent), ours.actions),
         () if one_choice else agreements,

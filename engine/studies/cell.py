@@ -117,6 +117,7 @@ def _run_here(cell: Cell) -> Outcome:
         candidates=points,
         remarks=found.remarks,
         cpu_seconds=time.process_time() - started,
+        paired=scorecard.paired,
     )
 
 

@@ -38,6 +38,7 @@ class Outcome:
     candidates: tuple[Point, ...]
     remarks: tuple[str, ...]
     cpu_seconds: float
+    paired: bool = True
 
     @property
     def mean(self) -> float:

@@ -29,14 +29,16 @@ class Spread:
 
 @dataclass(frozen=True)
 class Difference:
-    """A paired difference in return, with its 95% interval."""
+    """A difference in return, with its 95% interval."""
 
     mean: float
     low: float
     high: float
 
     @classmethod
-    def pooled(cls, pairs: Sequence[tuple[Sequence[float], Sequence[float]]]) -> "Difference":
+    def pooled(
+        cls, pairs: Sequence[tuple[Sequence[float], Sequence[float]]], paired: bool = True
+    ) -> "Difference":
         """From one pair of returns (ours, theirs) per extraction seed, on the shared report seeds.
 
         Every extraction meets the same report seeds, so its episodes are not new samples: the
@@ -44,17 +46,21 @@ class Difference:
         """
         shared = min(len(returns) for pair in pairs for returns in pair)
         ours, theirs = np.mean([[returns[:shared] for returns in pair] for pair in pairs], axis=0)
-        card = Scorecard(_score(theirs), _score(ours), 0.0, 0.0)
+        card = Scorecard(_score(theirs, paired), _score(ours, paired), 0.0, 0.0)
         return cls(card.difference, *card.interval)
 
 
-def _score(returns: Array) -> Score:
-    return Score(np.arange(len(returns)), returns, 0.0)
+def _score(returns: Array, repeats: bool) -> Score:
+    return Score(np.arange(len(returns)), returns, 0.0, repeats=repeats)
 
 
 @dataclass(frozen=True)
 class Figures:
-    """``versus_reference`` is None where no seed has finished for both methods."""
+    """``versus_reference`` is None where no seed has finished for both methods.
+
+    Where the environment does not repeat, nothing is ``paired``. ``versus_reference`` then has no
+    interval, since the two methods' cells met the environment with different pasts.
+    """
 
     agent_return: float
     rule_return: Spread
@@ -64,6 +70,7 @@ class Figures:
     env_steps: Spread
     versus_agent: Difference
     versus_reference: Difference | None
+    paired: bool = True
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,10 @@ def summarise(study: Study, outcomes: Mapping[Place, Outcome]) -> list[Row]:
 def _figures(own: Mapping[int, Outcome], others: Mapping[int, Outcome]) -> Figures:
     runs = list(own.values())
     pairs = [(own[seed].rule_returns, others[seed].rule_returns) for seed in own if seed in others]
+    paired = all(run.paired for run in (*runs, *others.values()))
+    versus = Difference.pooled(pairs) if pairs else None
+    if versus and not paired:
+        versus = Difference(versus.mean, -np.inf, np.inf)
     return Figures(
         agent_return=fmean(runs[0].agent_returns),
         rule_return=Spread.of([run.mean for run in runs]),
@@ -101,6 +112,9 @@ def _figures(own: Mapping[int, Outcome], others: Mapping[int, Outcome]) -> Figur
         terms=Spread.of([run.terms for run in runs]),
         agreement=Spread.of([run.agreement for run in runs]),
         env_steps=Spread.of([run.env_steps for run in runs]),
-        versus_agent=Difference.pooled([(run.rule_returns, run.agent_returns) for run in runs]),
-        versus_reference=Difference.pooled(pairs) if pairs else None,
+        versus_agent=Difference.pooled(
+            [(run.rule_returns, run.agent_returns) for run in runs], paired
+        ),
+        versus_reference=versus,
+        paired=paired,
     )

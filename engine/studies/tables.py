@@ -7,6 +7,7 @@ from decimal import Decimal
 from operator import attrgetter
 
 from ..core.spreadsheet import csv_text
+from ..scores.scorecard import DOES_NOT_REPEAT
 from .design import Study
 from .summary import Difference, Row, Spread
 
@@ -36,6 +37,10 @@ _NOTE = (
     "brackets where seeds differ; the range of returns starts at the worst seed. A difference is "
     "paired by report seed and averaged over the extraction seeds, with its 95% interval."
 )
+UNPAIRED = (
+    f"{DOES_NOT_REPEAT} where a difference is marked unpaired. That from the agent then has "
+    "Welch's interval, and that from a reference has none."
+)
 
 
 def record(row: Row) -> dict[str, str | float | None]:
@@ -46,7 +51,13 @@ def record(row: Row) -> dict[str, str | float | None]:
         known = getattr(row.figures, path.partition(".")[0], None) is not None
         value = attrgetter(path)(row.figures) if known else math.nan
         values[column] = value if math.isfinite(value) else None
+    statistics = "unpaired" if any_unpaired([row]) else "paired"
+    values["statistics"] = statistics if row.figures else None
     return values
+
+
+def any_unpaired(rows: Sequence[Row]) -> bool:
+    return any(row.figures and not row.figures.paired for row in rows)
 
 
 def as_csv(rows: Sequence[Row]) -> str:
@@ -75,7 +86,7 @@ def readable(study: Study, rows: Sequence[Row]) -> list[list[str]]:
                 _spread(figures.terms, "g"),
                 _spread(figures.agreement, ".1%"),
                 f"{figures.env_steps.median:,.0f}",
-                _difference(figures.versus_agent, digits),
+                _difference(figures.versus_agent, digits) + " unpaired" * (not figures.paired),
             ]
             if figures.versus_reference:
                 line.append(f"{_difference(figures.versus_reference, digits)} from {row.reference}")
@@ -97,7 +108,8 @@ def as_markdown(study: Study, rows: Sequence[Row]) -> str:
     header, *lines = ([markdown_text(text) for text in line] for line in readable(study, rows))
     rule = ["---", "---", *["---:"] * (len(header) - 2)]
     table = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *lines))
-    return f"# {markdown_text(study.title)}\n\n{table}\n\n{_NOTE}\n"
+    note = f"{_NOTE} {UNPAIRED}" if any_unpaired(rows) else _NOTE
+    return f"# {markdown_text(study.title)}\n\n{table}\n\n{note}\n"
 
 
 def markdown_text(text: str) -> str:

@@ -14,9 +14,10 @@ from ..core.errors import ShaplineError
 from ..core.job import Job
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvSpec
-from ..rollouts.episodes import BLOCK, play, run_block, run_episodes
+from ..rollouts.episodes import BLOCK, Episodes, play, run_block, run_episodes
+from ..rollouts.repeats import in_turn, repeats
 from ..rollouts.seeds import trial_seeds
-from ..scores.scorecard import Score, Scorecard, student_margin
+from ..scores.scorecard import DOES_NOT_REPEAT, Score, Scorecard, student_margin
 from ..scores.sweeps import SweepPoint, SweepSummary
 from ..tasks.policy import Policy
 from ..tasks.task import Task
@@ -128,20 +129,22 @@ def run_sweep(
     seeds, factor = trial_seeds(sweep.episodes), sweep.factor
     blocks = [seeds[start : start + BLOCK] for start in range(0, len(seeds), BLOCK)]
     spreads = feature_spreads(spec, agent, pool, job) if isinstance(factor, Noise) else np.zeros(0)
+    probed = run_episodes(spec, agent, seeds[:2], pool, job, True, "Trying whether seeds repeat")
+    repeated = repeats(spec, agent.task, probed, pool, job, probed.steps * len(seeds))
     levels: list[Level] = []
     for value in sweep.levels:
         job.progress(f"Varying {factor.name}", len(levels), len(sweep.levels))
-        tasks = [
-            (spec, stressed(policy, factor, value, spreads), block, factor, value)
-            for policy in (agent, rule)
-            for block in blocks
-        ]
+        both = [stressed(policy, factor, value, spreads) for policy in (agent, rule)]
+        groups = [both[:1], both[1:]] if repeated else [both]
+        tasks = [(spec, group, block, factor, value) for group in groups for block in blocks]
         outcomes = pool.map(_try_block, tasks, job)
         if failure := next((each for each in outcomes if isinstance(each, str)), ""):
             levels.append(Level(value, None, failure))
         else:
-            returns = np.concatenate([returns for returns, _ in outcomes]).reshape(2, -1)
-            theirs, ours = (Score(np.array(seeds), each, math.nan) for each in returns)
+            returns = np.hstack([returns for returns, _ in outcomes]).reshape(2, -1)
+            theirs, ours = (
+                Score(np.array(seeds), each, math.nan, repeats=repeated) for each in returns
+            )
             course = b"".join(digest for _, digest in outcomes)
             card = Scorecard(theirs, ours, math.nan, math.nan)
             stressor = Stressor(factor, value, tuple(spreads.tolist()))
@@ -160,7 +163,7 @@ def summarise_sweep(sweep: Sweep, levels: Sequence[Level]) -> SweepSummary:
         for value, c in cards.items()
     )
     effect = len(cards) > 1 and not _has_no_effect(levels)
-    keeps_up = all(card.standing in ("level", "better") for card in cards.values())
+    keeps_up = all(c.paired and c.standing in ("level", "better") for c in cards.values())
     return SweepSummary(
         "noise" if isinstance(factor, Noise) else "delay" if factor == Delay() else "parameter",
         factor.name,
@@ -191,6 +194,9 @@ def findings(factor: Factor, levels: Sequence[Level]) -> list[str]:
         said.append(f"At {unclear}, the returns vary too much to tell. Try more episodes.")
     if not said:
         said.append("The rule is as good as the agent at every value, within noise.")
+    if not all(card.paired for card in cards.values()):
+        caveat = "so these comparisons are unpaired, and it may have changed between values"
+        said[0] = f"{DOES_NOT_REPEAT}, {caveat}. {said[0]}"
     if _has_no_effect(levels):
         said = [
             f"{factor.name} had no effect: every episode was the same from {min(cards):.4g} to "
@@ -265,16 +271,23 @@ def stressed(policy: Policy, factor: Factor, value: float, spreads: Array) -> Po
 
 
 def _try_block(
-    spec: EnvSpec, policy: Policy, seeds: Sequence[int], factor: Factor, value: float
+    spec: EnvSpec, policies: Sequence[Policy], seeds: Sequence[int], factor: Factor, value: float
 ) -> Any:
-    """The returns (e,) and a digest of the episodes, or why the environment fails at this value."""
+    """The returns (p, e) and a digest of the episodes, or why the environment fails at this value.
+
+    Several policies are played in turn.
+    """
+
+    def run(policy: Policy, *some: int) -> Episodes:
+        if not isinstance(factor, Parameter):
+            return run_block(spec, policy, some, record=True)
+        with changed(spec, factor, value, len(some)) as envs:
+            return play(spec, envs, policy, some, record=True)
+
     try:
-        if isinstance(factor, Parameter):
-            with changed(spec, factor, value, len(seeds)) as envs:
-                played = play(spec, envs, policy, seeds, record=True)
-        else:
-            played = run_block(spec, policy, seeds, record=True)
+        each = in_turn(policies, seeds, run) if policies[1:] else [run(policies[0], *seeds)]
     except ShaplineError as error:
         return f"{str(error).rstrip('.')}."
+    played = Episodes.joined(each)
     digest = hashlib.sha256(played.states.tobytes() + played.returns.tobytes()).digest()
-    return played.returns, digest
+    return played.returns.reshape(len(policies), -1), digest

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout
 
-from ...engine.scores.scorecard import Scorecard, student_margin
+from ...engine.scores.scorecard import DOES_NOT_REPEAT, Scorecard, student_margin
 from ..commands import Commands
 from ..model.scorer import TRIAL_EPISODES, Change
 from ..model.workspace import Workspace
@@ -59,6 +59,8 @@ class ChangePanel(QFrame):
             self.cells["Terms"][side].setText(f"{rule.terms:,}")
         count = len(known[0].rule.seeds) if known else TRIAL_EPISODES
         self.seeds.setText(counted(count, "trial seed" if change.trial else "fresh seed"))
+        if not all(card.paired for card in known):
+            self.seeds.setText("Seeds do not repeat")
         tone, gain = _gain(change, decimals)
         after = self.cells["Return"][1]
         after.say(after.text(), tone)
@@ -78,6 +80,8 @@ def _gain(change: Change, decimals: int) -> tuple[str, str]:
     before, after = change.cards
     if not (before and after and len(gaps := after.rule.returns - before.rule.returns) > 1):
         return "", ""
+    if not (before.paired and after.paired):
+        return "", f"{DOES_NOT_REPEAT}, and may itself have changed from before to after."
     mean, margin = float(gaps.mean()), student_margin(gaps)
     gap, low, high = (number(x, decimals, True) for x in (mean, mean - margin, mean + margin))
     tone = "gain" if mean > margin else "loss" if mean < -margin else ""

@@ -10,6 +10,7 @@ from ...engine.agents.examples import examples
 from ...engine.opening.question import Undecided
 from ...engine.projects.project import SUFFIX
 from ...engine.rules.model import Rule
+from ...engine.scores.scorecard import DOES_NOT_REPEAT
 from ..commands import Commands
 from ..dialogs.activation import ActivationDialog
 from ..dialogs.files import agent_filter
@@ -35,8 +36,12 @@ _COLUMNS = (
     Column("Spread", "The standard deviation of return", number),
     Column("Worst", "The lowest return of any episode", number),
     Column("Gain", "The mean return minus the open agent's", number),
-    Column("±", "Half the width of the gain's 95% interval, paired by seed", number),
+    Column("±", "Half the width of the gain's 95% interval, paired if seeds repeat", number),
     Column("Acts alike", "Agreement with the open agent, on that agent's states", likeness),
+)
+_UNPAIRED = (
+    f"{DOES_NOT_REPEAT}, so the rows' means cannot be compared. Each gain is unpaired, and is over "
+    "the agent as it played in turn with that row."
 )
 
 
@@ -134,6 +139,8 @@ class ComparePanel(QWidget):
         self.figures.setVisible(bool(rows))
         guests = [each.guest for each in rows if each.guest]
         warnings = [f"{guest.name}: {warning}" for guest in guests for warning in guest.warnings]
+        paired = all(each.scorecard.paired for each in rows if each.scorecard)
+        warnings += [] if paired else [_UNPAIRED]
         self.warnings.say(for_window("\n".join(warnings)))
         scored = [
             Returns(each.name, isinstance(each.policy, Rule), each.scorecard.rule)
@@ -141,7 +148,7 @@ class ComparePanel(QWidget):
             if each.scorecard
         ]
         episodes = counted(len(self._comparison.seeds), "episode")
-        self._card.remark.setText(f"the same {episodes} for each" if scored else "")
+        self._card.remark.setText(f"{'the same ' * paired}{episodes} for each" if scored else "")
         self.legend.set_keys(returns_keys() if scored else [])
         if scored:
             self.plot.say("")

@@ -108,7 +108,9 @@ class ScorecardPanel(QWidget):
         if notice:
             self.verdict.say(notice, "bad" if scorer.problem else "plain")
         elif scores:
-            self.verdict.say(scores.card.verdict, _TONES[scores.card.standing])
+            tone = _TONES[scores.card.standing]
+            is_doubtful = tone == "good" and not scores.card.paired
+            self.verdict.say(scores.card.verdict, "warning" if is_doubtful else tone)
 
     def _accept_offer(self) -> None:
         if isinstance(self._offered, Rule):
@@ -166,7 +168,7 @@ class ScorecardPanel(QWidget):
             number(value, decimals, signed=True) for value in (card.difference, *card.interval)
         )
         reference = card.reference.label.lower()
-        gap = f"Rule minus {reference}: {difference} (95% interval {low} to {high})."
+        gap = f"Rule minus {reference}: {difference} ({card.interval_name} {low} to {high})."
         self.details.say(f"{gap}\n{_meaning_of_agreement(task)}".strip())
         alikes = (likeness(share, card.reference) for share in card.output_agreement)
         shares = zip(task.output_names, alikes, strict=False)

@@ -110,3 +110,17 @@ def test_a_stored_cell_comes_back_unless_it_is_damaged(damage, tmp_path):
     folder.save("whole", {}, whole)
     folder.save("damaged", {}, replace(whole, **damage))
     assert (folder.load("whole"), folder.load("damaged")) == (whole, None)
+
+
+def test_an_environment_that_does_not_repeat_is_unpaired():
+    agent, ours, tree = np.random.default_rng(0).normal(size=(3, 30))
+    outcomes = {
+        Place("a", label, 0): replace(outcome(returns, agent), paired=False)
+        for label, returns in (("ours", ours), ("tree", tree))
+    }
+    rows = summarise(study := study_of(), outcomes)
+    first, second = map(record, rows)
+    expected = stats.ttest_ind(ours, agent, equal_var=False).confidence_interval()
+    assert (first["difference_low"], first["difference_high"]) == pytest.approx(tuple(expected))
+    assert (second["statistics"], second["reference_difference_low"]) == ("unpaired", None)
+    assert "does not repeat" in as_markdown(study, rows)

@@ -87,6 +87,7 @@ def _summary(rule: Rule, origin: Origin) -> Iterator[str]:
             "Agreement": f"{card.agreement:.1%}",
         }
         verdict, tone = card.verdict, _TONES.get(card.standing, "bad")
+        tone = "warning" if tone == "good" and not card.paired else tone
     else:
         yield element("p", "This rule has not been scored against an agent.", "warning")
         return
@@ -128,7 +129,8 @@ def _scores(rule: Rule, origin: Origin) -> Iterator[str]:
         low, high = (amount(end, "+") for end in card.interval)
         interval = f", with a 95% interval of {low} to {high}" * (len(card.rule.seeds) > 1)
         gap = f"{amount(card.difference, '+')}{interval}"
-        yield element("p", f"Rule minus {card.reference.label.lower()}, seed by seed: {gap}.")
+        how = "seed by seed" if card.paired else "played in turn and unpaired"
+        yield element("p", f"Rule minus {card.reference.label.lower()}, {how}: {gap}.")
         if len(card.output_agreement) > 1:
             shares = zip(rule.task.outputs, card.output_agreement, strict=True)
             rows = [(output.name, output.measure, f"{share:.1%}") for output, share in shares]
