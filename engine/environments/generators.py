@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..core.child import in_worker
+
 A = TypeVar("A")
 R = TypeVar("R")
 Snapshot = tuple[Any, Any]
@@ -41,7 +43,10 @@ def restore(saved: Snapshot) -> None:
 
 @contextmanager
 def borrowed() -> Iterator[None]:
-    """Leave the generators as the caller had them."""
+    """Leave the generators as the caller had them. In a worker there is none to mind."""
+    if in_worker():
+        yield
+        return
     saved = snapshot()
     try:
         yield
@@ -51,6 +56,10 @@ def borrowed() -> Iterator[None]:
 
 def _differ(one: Snapshot, other: Snapshot) -> bool:
     return one[0] != other[0] or pickle.dumps(one[1]) != pickle.dumps(other[1])
+
+
+def _next_draws() -> tuple[float, float]:
+    return random.random(), np.random.random()  # noqa: NPY002
 
 
 class Turns:
@@ -64,7 +73,7 @@ class Turns:
     def __init__(self, name: str, seed: int) -> None:
         self._name, self._seed = name, seed
         self._swapping = self._must_swap()
-        self._untouched: Snapshot | None = None
+        self._untouched: tuple[float, float] | None = None
 
     def _must_swap(self) -> bool:
         return self._name in _drawing or _quiet_steps[self._name] < _WATCHED_STEPS
@@ -95,14 +104,14 @@ class Turns:
         if self._untouched:
             return
         self._swapping = self._swapping and self._must_swap()
-        if self._swapping:
-            self._seed = (self._seed * 69_069 + 2**31 + 1) % 2**32
+        self._seed = (self._seed * 69_069 + 2**31 + 1) % 2**32
+        seed_generators(self._seed)
+        if not self._swapping:  # Seeding twice is far quicker than a snapshot.
+            self._untouched = _next_draws()
             seed_generators(self._seed)
-        else:
-            self._untouched = snapshot()
 
     def spoiled(self) -> bool:
         """Whether anything drew while the episodes shared the generators."""
-        if drew := self._untouched is not None and _differ(self._untouched, snapshot()):
+        if drew := self._untouched is not None and self._untouched != _next_draws():
             _drawing.add(self._name)
         return drew

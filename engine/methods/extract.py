@@ -20,7 +20,7 @@ from ..requirements.language import parse_requirements, tidy
 from ..rollouts.episodes import BLOCK, Episodes
 from ..rollouts.seeds import report_seeds
 from ..rules.model import Rule
-from ..scores.scorecard import Scorecard
+from ..scores.scorecard import UNSURE_CHOICE, Scorecard
 from ..scores.scoring import score_rule
 from ..shapley.estimate import on_manifold
 from ..tasks.policy import Oracle
@@ -116,6 +116,8 @@ def extract(
         episodes = schedule.episodes(evaluator.steps)
         settings = replace(settings, episodes=episodes, ended_at=evaluator.ended_at)
         scorecard = _report(spec, agent, rule, episodes, known, pool, job)
+        if not scorecard.paired:
+            trade_off = replace(trade_off, reason=UNSURE_CHOICE)
         steps, said = evaluator.steps, with_warnings(remarks, scorecard.agent)
         found = Extraction(settings, analysis, trade_off, scorecard, steps, said)
         if earlier:

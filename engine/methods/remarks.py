@@ -15,13 +15,19 @@ from .evaluator import Evaluator
 from .selection import of_form, select
 from .validation import chosen
 
+_LIKE_CHANCE = "scores no better than random actions"
 _MAY_BE_SET_UP_WRONGLY = (
     "It may be untrained, or lack its normalisation. A rule that agrees with it will be no better."
 )
 
 
 def with_warnings(remarks: list[str], agent: Score) -> tuple[str, ...]:
-    """An agent that does well when it samples is trained, and is set up rightly."""
+    """An agent that does well when it samples is trained, and is set up rightly.
+
+    Where the environment does not repeat, nothing is said that rests on trials played apart.
+    """
+    if not agent.repeats:
+        remarks = [r for r in remarks if _LIKE_CHANCE not in r and " in trials" not in r]
     kept = [r for r in remarks if agent.sampled is None or _MAY_BE_SET_UP_WRONGLY not in r]
     return (*agent.warnings, *kept)
 
@@ -79,7 +85,7 @@ def _on_skill(dataset: Dataset, agent: Oracle, evaluator: Evaluator) -> Iterator
     odds = [own for output, own in parts if agent.stochastic and isinstance(output, Choice)]
     undecided = bool(odds) and all(np.ptp(own, axis=1).mean() < 0.05 for own in odds)
     if undecided or _no_better_than_chance(dataset.task, evaluator):
-        sign = "hardly prefers any action" if undecided else "scores no better than random actions"
+        sign = "hardly prefers any action" if undecided else _LIKE_CHANCE
         yield f"The agent {sign}. {_MAY_BE_SET_UP_WRONGLY}"
 
 

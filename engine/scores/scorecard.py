@@ -12,6 +12,7 @@ from .reference import AGENT, RULE_BEFORE, Reference
 Standing = Literal["better", "level", "unclear", "worse", "far worse"]
 
 DOES_NOT_REPEAT = "The environment does not repeat"
+UNSURE_CHOICE = f"{DOES_NOT_REPEAT}, so the trial returns that chose this rule may mislead."
 
 
 def student_margin(samples: Array) -> float:

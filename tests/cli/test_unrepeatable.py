@@ -13,6 +13,7 @@ def test_the_doubt_is_saved_and_reaches_every_report(shapline):
     found = shapline(f"extract {options}", f"{TASKS}:act", "--env", f"{TASKS}:Drifting").json
     assert (found["paired"], found["standing"]) == (False, "unclear")
     assert WORDS in found["verdict"]
+    assert WORDS in found["reason"]
     assert not load_project(Path("r.shapline")).results[0].scorecard.paired
 
     scored = shapline("evaluate r.shapline --trust --episodes 10")
