@@ -255,6 +255,13 @@ class Commands(QObject):
             "Ctrl+R",
             lambda: session.extractable,
         )
+        self.keep_searching = self.add(
+            "&Keep searching",
+            "Go on from this result, for as long again or as Advanced says",
+            extractor.keep_searching,
+            "Ctrl+Shift+R",
+            lambda: session.runnable and session.extraction and not session.extraction.why_final(),
+        )
         self.score = self.add(
             "Sco&re on the report seeds",
             "Run agent and rule on the fresh episodes that reports and exports quote",

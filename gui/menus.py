@@ -45,7 +45,8 @@ class MenuBar(QMenuBar):
         )
         self._add(
             "&Run",
-            [commands.extract, commands.score, commands.stop, commands.cancel],
+            [commands.extract, commands.keep_searching, commands.score],
+            [commands.stop, commands.cancel],
             [commands.experiment],
             [commands.play, commands.step, commands.step_back, commands.restart],
             [commands.next_disagreement, commands.previous_disagreement, commands.watch_worst],

@@ -9,6 +9,7 @@ from ...engine.boundaries.analysis import Analysis
 from ...engine.core.errors import ShaplineError
 from ...engine.core.job import Job
 from ...engine.core.workers import WorkerPool
+from ...engine.methods.forecast import Forecast
 from ...engine.methods.registry import METHODS
 from ...engine.methods.results import Extraction, Form, Settings, TradeOff
 from ...engine.projects.versions import Versions, installed_versions
@@ -36,6 +37,8 @@ class Extractor(QObject):
     refit_refused = Signal(str)
     """Why the rule could not be refitted. It goes beside the text that would mend it."""
 
+    forecast_came = Signal()
+
     def __init__(self, session: Session, tasks: Tasks, pool: WorkerPool) -> None:
         super().__init__()
         self.settings = Settings()
@@ -53,7 +56,15 @@ class Extractor(QObject):
     def extract_in(self, form: Form) -> None:
         """Repeat the chosen run in another form."""
         assert self._session.extraction
-        self._start(Run(replace(self._session.extraction.settings, form=form)))
+        self._start(Run(replace(self._session.extraction.settings, form=form, ended_at=None)))
+
+    def keep_searching(self) -> None:
+        """Continue the chosen run. The outcome is a new result, so the old one stays."""
+        earlier = self._session.extraction
+        assert earlier
+        settings = earlier.continued(budget=self.settings.budget, seconds=self.settings.seconds)
+        given = earlier.rule if earlier.given else None
+        self._start(Run(settings, None, earlier.analysis, earlier.trade_off, None, given, earlier))
 
     def refit(self, method: str) -> None:
         """Fit the chosen rule's numbers. The outcome is a new result, so the old one stays."""
@@ -91,11 +102,17 @@ class Extractor(QObject):
             return
 
         def work(job: Job) -> tuple[Extraction, Versions]:
+            from ...engine.methods.continuing import keep_searching
             from ...engine.methods.extract import extract
             from ...engine.methods.refit import refit
 
             given = (loaded.agent, loaded.environment, run.settings, self._pool, job)
-            extraction = refit(run.given, *given) if run.given else extract(*given, before=before)
+            if run.earlier:
+                extraction = keep_searching(run.earlier, *given)
+            elif run.given:
+                extraction = refit(run.given, *given)
+            else:
+                extraction = extract(*given, before=before)
             if extraction.scorecard:
                 ready_to_show(extraction.scorecard)
             return extraction, installed_versions()
@@ -166,7 +183,11 @@ class Extractor(QObject):
                     run = replace(run, analysis=partial)
                 case TradeOff():
                     run = replace(run, trade_off=partial)
+                case Forecast():
+                    run = replace(run, forecast=partial)
         self._session.set_run(run)
+        if any(isinstance(each, Forecast) for each in partials):
+            self.forecast_came.emit()
         if first_rule:
             self._score_agent()
 

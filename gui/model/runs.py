@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...engine.boundaries.analysis import Analysis
+from ...engine.methods.forecast import Forecast
 from ...engine.methods.results import Extraction, Settings, TradeOff
 from ...engine.projects.project import Result
 from ...engine.rules.model import Rule
@@ -14,7 +15,8 @@ from ...engine.shapley.explanation import Explanation
 class Run:
     """What an extraction has published so far, and the rule that the user picked from it.
 
-    A refit shows the ``given`` rule until it has one of its own.
+    A refit shows the ``given`` rule until it has one of its own. A search that is continued
+    shows what the ``earlier`` one found.
     """
 
     settings: Settings
@@ -23,6 +25,8 @@ class Run:
     trade_off: TradeOff | None = None
     picked: Rule | None = None
     given: Rule | None = None
+    earlier: Extraction | None = None
+    forecast: Forecast | None = None
 
 
 def result_for(extraction: Extraction | None, rule: Rule) -> Result:

@@ -1,19 +1,20 @@
-"""How to extract: a method and a form, one button, and the rest folded away."""
+"""How to extract: a method and a form, the buttons that search, and the rest folded away."""
 
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from ...engine.methods.registry import METHODS
-from ...engine.methods.results import MOST_CLUSTERS, Settings
+from ...engine.methods.forecast import duration
+from ...engine.methods.registry import METHODS, default_budget
+from ...engine.methods.results import MOST_CLUSTERS, UNBEATEN, Extraction, Settings
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.advanced import Advanced
 from ..widgets.containers import column, form, row
 from ..widgets.controls import Choice, CommandButton, Count, link_button
 from ..widgets.labels import Label
-from ..wording import sentence
+from ..wording import counted, sentence
 
 _FITS = {
     "tls": "Total least squares",
@@ -32,6 +33,7 @@ _NO_RETURN = (
     "and then refit to return."
 )
 _LISTED_FEATURES = 8
+_WEEK = 7 * 24 * 3600
 
 
 class FeatureList(QListWidget):
@@ -86,6 +88,10 @@ class MethodPanel(QWidget):
         self.max_terms.setToolTip("The largest rule to try. A term is a feature or a constant.")
         self.budget = Count(step=100_000, default="Default")
         self.budget.setToolTip("The most environment steps that the search may take")
+        self.seconds = Count(high=_WEEK, step=30, default="None")
+        self.seconds.setSuffix(" s")
+        self.seconds.setToolTip("The steps, and the episodes that are scored, are fitted to this")
+        self.timing = Label(role="muted", wrap=True)
         self.seed = Count()
         self.seed.setToolTip("The same seed gives the same rule")
         self.fit = Choice()
@@ -103,6 +109,7 @@ class MethodPanel(QWidget):
         self.advanced = Advanced(
             column(
                 form(
+                    ("Time limit", self.seconds),
                     ("Max terms", self.max_terms),
                     ("Step budget", self.budget),
                     ("Seed", self.seed),
@@ -114,12 +121,14 @@ class MethodPanel(QWidget):
                 gap=6,
             ),
         )
+        self.keep_searching = CommandButton(commands.keep_searching)
         self.setLayout(
             column(
                 row(Label("Method", "heading"), None, self.advanced.button),
                 row(self.method, self.form),
                 self.description,
-                CommandButton(commands.extract, primary=True),
+                row(CommandButton(commands.extract, primary=True), self.keep_searching),
+                self.timing,
                 self.advanced,
                 gap=6,
             )
@@ -130,6 +139,7 @@ class MethodPanel(QWidget):
             self.fit.currentIndexChanged,
             self.max_terms.valueChanged,
             self.budget.valueChanged,
+            self.seconds.valueChanged,
             self.seed.valueChanged,
             self.clusters.valueChanged,
             self.features.itemChanged,
@@ -138,7 +148,20 @@ class MethodPanel(QWidget):
         workspace.opener.opened.connect(self.advanced.reset)
         workspace.session.agent_changed.connect(self.features.clear)
         workspace.session.loaded_changed.connect(self._list_features)
+        workspace.session.results_changed.connect(self._tell_timing)
+        workspace.extractor.forecast_came.connect(self._tell_timing)
         self._list_features()
+        self._tell_timing()
+
+    def _tell_timing(self) -> None:
+        """The wait for the run under way, or how the chosen one spent its time."""
+        session = self._workspace.session
+        forecast = session.run.forecast if session.run else None
+        if forecast and forecast.is_notable:
+            said = forecast.words("a time limit under Advanced")
+            self.timing.say(said, "muted" if forecast.fitted else "warning")
+        else:
+            self.timing.say(_spent(session.extraction) if session.extraction else "", "muted")
 
     def _list_features(self) -> None:
         task = self._workspace.session.task
@@ -153,9 +176,11 @@ class MethodPanel(QWidget):
         self.description.setText(_NO_RETURN if session.log and method.departs else about)
         self.form.setVisible(method.has_forms)
         self.form.setToolTip(self.form.currentData(Qt.ItemDataRole.ToolTipRole))
-        usual = "Not for a log" if session.log else f"Default ({method.default_budget:,})"
-        self.budget.setSpecialValueText(usual)
+        steps = default_budget(method, session.task) if session.task else method.default_budget
+        usual = "To fit the time" if self.seconds.chosen() else f"Default ({steps:,})"
+        self.budget.setSpecialValueText("Not for a log" if session.log else usual)
         self.budget.setEnabled(not session.log)
+        self.keep_searching.setVisible(not session.log)
         extractor.settings = replace(
             extractor.settings,
             method=method.name,
@@ -163,7 +188,21 @@ class MethodPanel(QWidget):
             seed=self.seed.value(),
             max_terms=self.max_terms.chosen(),
             budget=None if session.log else self.budget.chosen(),
+            seconds=self.seconds.chosen(),
             features=self.features.ticked(),
             clusters=self.clusters.chosen(),
             boundary_fit=self.fit.currentData(),
         )
+
+
+def _spent(run: Extraction) -> str:
+    if run.held_out:
+        return ""  # Its remarks are beside its scores.
+    steps = counted(run.env_steps, "step")
+    if run.earlier:
+        outcome = " The last found no better rule." * (UNBEATEN in run.remarks)
+        return f"{len(run.earlier) + 1} searches took {steps}.{outcome}"
+    if run.settings.seconds is None:
+        return ""
+    scored = counted(run.settings.episodes, "episode")
+    return f"Fitted to {duration(run.settings.seconds)}: {steps}, scored on {scored}."

@@ -75,12 +75,13 @@ def asked(monkeypatch):
 
 def test_every_setting_has_an_option(shapline, asked):
     outcome = shapline(
-        f"extract {AGENT} --method tuned --seed 3 --max-terms 7 --budget 1.5M --boundary-fit svm "
+        f"extract {AGENT} --method tuned --seed 3 --max-terms 7 --budget 1M/1.5M "
         "--features 3,Pole_Angle,s0 --count 50 --episodes 9 --max-steps 20 --form scores "
-        "--require return>=5 --clusters 4"
+        "--boundary-fit svm --require return>=5 --clusters 4 --seconds 90"
     )
     wanted = ("tuned", 3, 7, 1_500_000, (0, 2, 3), "svm", 50, 9, "scores")
-    assert asked == [Settings(*wanted, requirements=("return>=5",), clusters=4)]
+    timing = {"seconds": 90, "ended_at": 1_000_000}
+    assert asked == [Settings(*wanted, requirements=("return>=5",), clusters=4, **timing)]
     unset = [f.name for f in fields(Settings) if getattr(asked[0], f.name) == f.default]
     assert unset == ["refit"]  # That is a command of its own.
     assert "may depart from the agent" in outcome.out
