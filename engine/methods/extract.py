@@ -28,6 +28,7 @@ from ..tasks.task import Task
 from .dataset import Dataset, usual_max_terms
 from .earlier import best_first, defending, fresh_seed
 from .evaluator import Evaluator, OutOfSteps
+from .explain import WATCHING
 from .logged.extract import extract_from_log
 from .readings import try_paper_rule
 from .registry import METHODS, Method, default_budget, find_method
@@ -94,6 +95,7 @@ def extract(
         schedule = Schedule(spec, agent, seeded, usual, pool, job, watch, earlier is None)
         job.publish(schedule.forecast)
         planned = schedule.settings
+        job.progress(WATCHING, schedule.spent, planned.budget or 0)
         evaluator = Evaluator(spec, agent, planned, pool, job, schedule.spent, schedule.is_late)
         schedule.note_length(evaluator.episode_steps)
         evaluator.fail_safe = before.fail_safe if before and settings.repairs else None
@@ -114,6 +116,12 @@ def extract(
         if settings.seconds is not None:
             settings = replace(settings, budget=planned.budget, states=planned.states)
         episodes = schedule.episodes(evaluator.steps)
+        if (
+            known
+            and episodes < len(known.rule.seeds) <= settings.episodes
+            and not settings.requirements
+        ):
+            episodes = len(known.rule.seeds)  # They take no time.
         settings = replace(settings, episodes=episodes, ended_at=evaluator.ended_at)
         scorecard = _report(spec, agent, rule, episodes, known, pool, job)
         if not scorecard.paired:

@@ -99,7 +99,10 @@ class Forecast:
         """``control`` is what sets a time limit here."""
         pace = f"A step takes {duration(self.step)}"
         if self.fitted:
-            return f"{pace}. The search gets {self.budget:,} steps: about {duration(self.wait)}."
+            return (
+                f"{pace}. The search gets up to {self.budget:,} steps, and the run takes about "
+                f"{duration(self.wait)}."
+            )
         return (
             f"{pace}, so {self.budget:,} steps and the report may take about "
             f"{duration(self.wait)}. To wait less, set {control}."

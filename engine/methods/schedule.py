@@ -79,6 +79,8 @@ class Schedule:
         search = costs.search(min(settings.budget, settings.ended_at or math.inf), settings.states)
         report = self._reserve or costs.report(settings.episodes)
         wait = self._watch.elapsed + costs.start + search + report
+        if settings.seconds is not None:  # The clock ends a budget that is too large for the time.
+            wait = min(wait, max(settings.seconds, self._shortest(costs)))
         return Forecast(costs.pace.per_step, settings.budget, wait, settings.seconds is not None)
 
     def note_length(self, steps: float) -> None:
@@ -102,6 +104,10 @@ class Schedule:
         left = max(0.97 * seconds - self._watch.elapsed, (1 - _SLACK) * self._reserve)
         return self._costs.episodes_in(left / self._lag(steps), self.settings.episodes)
 
+    def _shortest(self, costs: Costs) -> float:
+        """An episode of the agent and one of a rule, and a report."""
+        return self._watch.elapsed + costs.start + 2 * costs.pace.episode + costs.report(1)
+
     def _lag(self, steps: int) -> float:
         """How many times as long as was planned the search has taken. The report may too."""
         planned = self._costs.start + self._costs.search(steps, self.settings.states)
@@ -124,7 +130,7 @@ class Schedule:
         """Only where the least that any run does is sure to take far longer than was given."""
         pace = self._costs.pace
         sure = replace(self._costs, pace=replace(pace, length=min(pace.length, pace.seen)))
-        least = self._watch.elapsed + sure.start + 2 * sure.pace.episode + sure.report(1)
+        least = self._shortest(sure)
         if pace.whole and least <= _tolerated(seconds):
             return
         costs = self._costs

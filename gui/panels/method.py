@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
 from ...engine.methods.forecast import duration
 from ...engine.methods.registry import METHODS, default_budget
-from ...engine.methods.results import MOST_CLUSTERS, UNBEATEN, Extraction, Settings
+from ...engine.methods.results import MOST_CLUSTERS, Extraction, Settings
 from ..commands import Commands
 from ..model.workspace import Workspace
 from ..widgets.advanced import Advanced
@@ -122,6 +122,7 @@ class MethodPanel(QWidget):
             ),
         )
         self.keep_searching = CommandButton(commands.keep_searching)
+        self.keep_searching.setSizePolicy(QSizePolicy.Policy.Minimum, QSizePolicy.Policy.Minimum)
         self.setLayout(
             column(
                 row(Label("Method", "heading"), None, self.advanced.button),
@@ -158,7 +159,7 @@ class MethodPanel(QWidget):
         session = self._workspace.session
         forecast = session.run.forecast if session.run else None
         if forecast and forecast.is_notable:
-            said = forecast.words("a time limit under Advanced")
+            said = forecast.words("a time limit under Advanced and start again")
             self.timing.say(said, "muted" if forecast.fitted else "warning")
         else:
             self.timing.say(_spent(session.extraction) if session.extraction else "", "muted")
@@ -200,8 +201,7 @@ def _spent(run: Extraction) -> str:
         return ""  # Its remarks are beside its scores.
     steps = counted(run.env_steps, "step")
     if run.earlier:
-        outcome = " The last found no better rule." * (UNBEATEN in run.remarks)
-        return f"{len(run.earlier) + 1} searches took {steps}.{outcome}"
+        return f"{len(run.earlier) + 1} searches took {steps}."
     if run.settings.seconds is None:
         return ""
     scored = counted(run.settings.episodes, "episode")

@@ -13,7 +13,7 @@ PAPER = "--method paper"
 
 def test_the_printed_options_repeat_a_timed_run(shapline):
     timed = shapline(f"extract {AGENT} --seconds 600 --budget 1500 --episodes 4 --json {PAPER}")
-    assert "The search gets 1,500 steps" in timed.err
+    assert "The search gets up to 1,500 steps" in timed.err
     assert "give --budget 1500 --episodes 4 in place of --seconds" in timed.err
     again = shapline(f"extract {AGENT} --json {PAPER}", *timed.json["repeat_with"]).json
     assert again == timed.json | {"seconds": None, "repeat_with": []}

@@ -19,7 +19,7 @@ def test_a_timed_run_is_continued_after_saving_and_reopening(launch, monkeypatch
     panel.budget.setValue(8000)
     monkeypatch.setattr("shapline.engine.methods.extract._MOST_COMPARED_OUTPUTS", 0)
     user.extract()
-    assert "The search gets 8,000 steps" in said[0]
+    assert "The search gets up to 8,000 steps" in said[0]
     assert panel.timing.text().startswith("Fitted to 10 minutes")
 
     user.choose("File", "Save")
