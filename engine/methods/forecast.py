@@ -20,7 +20,7 @@ _SHAPLEY_SECONDS, _MODEL_STATES = 2e-8, 300
 # The agent is watched for this share of the budget, which bounds the states that are explained.
 _WATCHED = 1 / 12
 # Late imports, the clusters, and writing the result.
-_OVERHEAD = 1.5
+_OVERHEAD = 2.5
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ _REPORT_SHARE = 0.18
 _MOST_REPORT_SHARE = 0.5
 # A search that runs late may take this share of the report's time.
 _SLACK = 0.4
+# The clock is not looked at during a round of fitting, which takes about so many seconds.
+_ROUND = 2.5
 _SHAPLEY_SHARE, _FEWEST_STATES = 0.2, 200
 _MOST_STEPS = 10**9
 # A log's search gets this share. Its rule is then explained and scored.
@@ -95,7 +97,8 @@ class Schedule:
         if settings.seconds is None or not is_new:
             return False
         report = max((1 - _SLACK) * self._reserve, self._lag(steps) * self._costs.report(1))
-        return self._watch.elapsed + report > settings.seconds
+        ahead = max(report, min(_ROUND, settings.seconds / 3))
+        return self._watch.elapsed + ahead > settings.seconds
 
     def episodes(self, steps: int) -> int:
         """For a report that starts now, after a search of so many steps."""
@@ -182,8 +185,8 @@ def remarks_on_time(settings: Settings, watch: Stopwatch) -> list[str]:
     if settings.seconds is None or watch.elapsed <= 1.2 * settings.seconds + 2:
         return []
     return [
-        f"It took {duration(watch.elapsed)}, and not {duration(settings.seconds)}: a first rule "
-        "and its scores could not be had sooner."
+        f"It took {duration(watch.elapsed)}, and not {duration(settings.seconds)}: a first rule, "
+        "a round under way and the report cannot be cut short."
     ]
 
 

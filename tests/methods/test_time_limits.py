@@ -133,7 +133,7 @@ def test_a_budget_and_episodes_that_are_given_are_caps(run):
 
 
 def test_too_little_time_gives_a_late_rule_or_a_refusal(run, world):
-    assert "could not be had sooner" in run(seconds=5).remarks[-1]
+    assert "cannot be cut short" in run(seconds=5).remarks[-1]
     world.step = 10
     with pytest.raises(ShaplineError, match=r"too short for even one rule.* takes 10 s"):
         run(seconds=5)
