@@ -19,6 +19,8 @@ _FITTING_SECONDS, _AT_BUDGET = 15.0, 150_000
 _SHAPLEY_SECONDS, _MODEL_STATES = 2e-8, 300
 # The agent is watched for this share of the budget, which bounds the states that are explained.
 _WATCHED = 1 / 12
+# The share of a report's steps, or the fewest, in each replay.
+_REPLAYED_SHARE, _REPLAYED_STEPS = 0.05, 25
 # Late imports, the clusters, and writing the result.
 _OVERHEAD = 2.5
 
@@ -57,10 +59,12 @@ class Costs:
         return shapley_seconds(self.features, states)
 
     def report(self, episodes: int) -> float:
-        """Policies take turns, and the blocks of each share the workers."""
+        """Policies take turns, and the blocks of each share the workers. Then parts of three
+        episodes are played again, to see whether seeds repeat."""
         rounds, rest = divmod(episodes, BLOCK * self.lanes)
         in_turn = self.policies * (BLOCK * rounds + min(rest, BLOCK))
-        return (in_turn + self.samples * min(episodes, BLOCK)) * self.pace.episode
+        again = min(1.0, max(_REPLAYED_STEPS / self.pace.length, _REPLAYED_SHARE * episodes))
+        return (in_turn + self.samples * min(episodes, BLOCK) + 3 * again) * self.pace.episode
 
     def episodes_in(self, seconds: float, most: int) -> int:
         """The largest report that fits, in whole blocks if it has several. At least 1."""

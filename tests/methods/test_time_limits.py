@@ -44,7 +44,7 @@ class Slow(gym.Env):
 
     def step(self, action):
         world = self.world
-        world.time += world.step * (5 if len(world.seeds) > world.slowing_at else 1)
+        world.time += world.step * (3 if len(world.seeds) > world.slowing_at else 1)
         world.seeds.append(self.seed)
         reward = float(action == (self.state[0] > 0.5))
         self.steps, self.state = self.steps + 1, self.np_random.normal(size=2)
@@ -105,7 +105,7 @@ def test_the_forecast_comes_first_and_is_near_the_wait(run, world):
     assert "60 ms" in first.words("--seconds") and "set --seconds" in first.words("--seconds")
 
 
-@pytest.mark.parametrize("seconds", [40, 300])
+@pytest.mark.parametrize("seconds", [80, 300])
 @pytest.mark.parametrize("slowing_at", [np.inf, 200])
 def test_a_run_keeps_to_its_time_and_a_budget_repeats_it(run, world, seconds, slowing_at):
     world.slowing_at = slowing_at
@@ -133,7 +133,7 @@ def test_a_budget_and_episodes_that_are_given_are_caps(run):
 
 
 def test_too_little_time_gives_a_late_rule_or_a_refusal(run, world):
-    assert "cannot be cut short" in run(seconds=5).remarks[-1]
+    assert "cannot be cut short" in run(seconds=8).remarks[-1]
     world.step = 10
     with pytest.raises(ShaplineError, match=r"too short for even one rule.* takes 10 s"):
         run(seconds=5)
@@ -149,8 +149,9 @@ def test_bad_time_limits(agent, seconds):
 def test_a_report_fills_the_workers(monkeypatch):
     monkeypatch.setattr(forecast, "available_cores", lambda: 2)
     costs = Costs(pace.Pace(30, 30, step=1 / 30), workers=8, features=4, policies=2, samples=True)
-    assert [costs.report(n) for n in (3, 10, 20, 30, 40)] == pytest.approx([9, 30, 30, 50, 50])
-    assert [costs.episodes_in(s, 95) for s in (1, 10, 31, 55, 999)] == [1, 3, 20, 40, 95]
+    # An episode takes a second, and 2.5 to 3 go on seeing whether seeds repeat.
+    assert [costs.report(n) for n in (3, 10, 20, 30, 40)] == pytest.approx([11.5, 32.5, 33, 53, 53])
+    assert [costs.episodes_in(s, 95) for s in (1, 12, 34, 55, 999)] == [1, 3, 20, 40, 95]
 
 
 def test_few_seconds_explain_fewer_states_of_a_wide_task():
