@@ -9,14 +9,17 @@ A value is a pair (c, k) that stands for c + kδ, with δ positive but as small 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 from .constraints import ZERO, Affine, Bounds, Constraint
 from .effort import Effort
+from .guesses import guessed_point
 
 _Value = tuple[Fraction, Fraction]
 _Row = dict[int, Fraction]
 _CHEAP_BITS = 200  # Arithmetic on longer fractions counts for more.
+_WIDE, _FEW_PIVOTS, _GUESS_OPERATIONS = 24, 4, 3000
 
 
 class End(NamedTuple):
@@ -34,7 +37,19 @@ def solve(
 ) -> dict[int, Fraction] | None:
     """A value for each variable of ``bounds`` that meets every constraint, or None."""
     tableau = _Tableau(constraints, bounds, effort)
+    if len(bounds) > _WIDE and tableau.settle(_FEW_PIVOTS) is None:
+        # Pivots bring bounded variables to their ends one by one, and each rewrites whole rows.
+        totals = [each.total for each in constraints if len(each.total.weights) > 1]
+        effort.spend(_GUESS_OPERATIONS + len(totals) * len(bounds) // 8)
+        tableau = _Tableau(constraints, bounds, effort, guessed_point(totals, tableau.narrowed))
     return tableau.point() if tableau.settle() else None
+
+
+def narrowed(
+    constraints: Sequence[Constraint], bounds: Mapping[int, Bounds], effort: Effort
+) -> dict[int, Bounds]:
+    """The bounds, with the constraints that read one variable alone."""
+    return _Tableau([c for c in constraints if len(c.total.weights) == 1], bounds, effort).narrowed
 
 
 def ranges(
@@ -63,7 +78,11 @@ class _Tableau:
     """Each row gives one variable as a sum of those that have no row, which keep their bounds."""
 
     def __init__(
-        self, constraints: Sequence[Constraint], bounds: Mapping[int, Bounds], effort: Effort
+        self,
+        constraints: Sequence[Constraint],
+        bounds: Mapping[int, Bounds],
+        effort: Effort,
+        start: Mapping[int, Fraction] | None = None,
     ) -> None:
         effort.spend(len(bounds) + 3 * sum(len(each.total.weights) for each in constraints))
         self._effort, self._variables = effort, list(bounds)
@@ -74,12 +93,18 @@ class _Tableau:
         for constraint in constraints:
             if len(constraint.total.weights) == 1:
                 self._narrow(constraint)
-        self._values = dict.fromkeys(bounds, (ZERO, ZERO))
+        self._values = {i: (start[i] if start else ZERO, ZERO) for i in bounds}
         self._values |= {i: self._broken_bound(i) or self._values[i] for i in bounds}
         for constraint in constraints:
             if len(constraint.total.weights) != 1:
                 slack = self.add_row(constraint.total.weights)
                 self._low[slack] = (-constraint.total.constant, Fraction(constraint.strict))
+
+    @property
+    def narrowed(self) -> dict[int, Bounds]:
+        """The variables' bounds, with the constraints that read one variable alone."""
+        low, high, none = self._low, self._high, (None,)
+        return {i: (low.get(i, none)[0], high.get(i, none)[0]) for i in self._variables}
 
     def add_row(self, weights: Mapping[int, Fraction]) -> int:
         """Before any pivot, make a weighted sum one more variable."""
@@ -90,8 +115,8 @@ class _Tableau:
         self._values[self._last] = (plain, deltas)
         return self._last
 
-    def settle(self) -> bool:
-        """Bring every variable within its bounds, if that can be done."""
+    def settle(self, pivots: float = inf) -> bool | None:
+        """Bring every variable within its bounds, if that can be done. None if not in so many."""
         if any(self._low[i] > self._high[i] for i in self._high if i in self._low):
             return False
         while broken := [i for i in self._rows if self._broken_bound(i)]:
@@ -101,6 +126,8 @@ class _Tableau:
             entering = self._movable(leaving, target > self._values[leaving])
             if entering is None:
                 return False
+            if (pivots := pivots - 1) < 0:
+                return None
             self._pivot(leaving, entering, target)
         return True
 

@@ -9,7 +9,8 @@ import numpy as np
 from ..core.arrays import Array
 from .cells import Cell
 from .constraints import CONSTANT, ZERO, Affine, Bounds, Constraint, bits, exact
-from .simplex import solve
+from .guesses import weight_rows
+from .simplex import narrowed, solve
 
 # A share of the size of an inequality's terms. float64 sums of 4,096 terms err by less.
 TOLERANCE = 1e-9
@@ -91,7 +92,7 @@ def _points(cell: Cell) -> Iterator[Mapping[int, float]]:
     if not cell.constraints:
         yield {}
         return
-    roomy = [_has_room(cell, constraint) for constraint in cell.constraints]
+    roomy = _with_room(cell)
     with suppress(OverflowError):  # No float is that large.
         yield from _deepest(cell, roomy)
     for share in (1e-3, TOLERANCE, 0):
@@ -99,14 +100,33 @@ def _points(cell: Cell) -> Iterator[Mapping[int, float]]:
             yield from _clearing(cell, roomy, exact(share))
 
 
-def _has_room(cell: Cell, constraint: Constraint) -> bool:
-    """Whether it is not always tight, as x >= 1 is beside x <= 1."""
-    return constraint.strict or bool(cell.where(Constraint(constraint.total, strict=True)))
+def _with_room(cell: Cell) -> list[bool]:
+    """Whether each constraint is not always tight, as x >= 1 is beside x <= 1.
+
+    The cell is convex, so those that have room have it all at once. They are tried in halves.
+    """
+    ends = narrowed(cell.constraints, cell.bounds, cell.encoding.effort)
+    pinned = {i for i, (low, high) in ends.items() if low is not None and low == high}
+    roomy, doubtful = [], []
+    for place, each in enumerate(cell.constraints):
+        is_fixed = pinned.issuperset(each.total.weights)
+        roomy.append(each.strict or (is_fixed and cell.value(each.total) > 0))
+        doubtful += [] if each.strict or is_fixed else [place]
+    groups = [doubtful] if doubtful else []
+    while groups:
+        group = groups.pop()
+        if cell.where(*(Constraint(cell.constraints[i].total, strict=True) for i in group)):
+            for i in group:
+                roomy[i] = True
+        elif half := len(group) // 2:
+            groups += [group[:half], group[half:]]
+    return roomy
 
 
 def _deepest(cell: Cell, roomy: list[bool]) -> Iterator[dict[int, float]]:
     """By HiGHS: maximise t, with a · x + b >= t for each roomy row, once scaled to unit size."""
     from scipy.optimize import linprog
+    from scipy.sparse import csr_array, hstack
 
     used = list(cell.bounds)
     features = [cell.encoding.rule.task.features[i] for i in used]
@@ -114,7 +134,7 @@ def _deepest(cell: Cell, roomy: list[bool]) -> Iterator[dict[int, float]]:
     totals = [constraint.total for constraint in cell.constraints]
     with np.errstate(all="ignore"):
         units = np.where(high > low, np.minimum((high - low) / 2, 1), 1)
-        rows = np.array([[float(t.weights.get(i, 0)) for i in used] for t in totals]) * units
+        rows = weight_rows(totals, used) * units
         sizes = np.abs(rows).max(axis=1)
         rows, constants = rows / sizes[:, None], [float(t.constant) for t in totals] / sizes
         low, high = low / units, high / units
@@ -123,7 +143,9 @@ def _deepest(cell: Cell, roomy: list[bool]) -> Iterator[dict[int, float]]:
     # x = p − q with both positive, so that p + q is its size.
     ends = np.maximum([[*low, *-high, 0], [*high, *-low, _DEPTH]], 0).T
     cost = [*[_PULL] * (2 * len(used)), -1]
-    result = linprog(cost, np.c_[-rows, rows, roomy], constants, bounds=ends, method="highs")
+    sparse = csr_array(rows)
+    left = hstack([-sparse, sparse, csr_array(np.array(roomy, float)[:, None])])
+    result = linprog(cost, left, constants, bounds=ends, method="highs")
     if result.success:
         positive, negative = result.x[:-1].reshape(2, -1)
         yield dict(zip(used, (positive - negative) * units, strict=True))
@@ -135,7 +157,7 @@ def _clearing(cell: Cell, roomy: list[bool], margin: Fraction) -> Iterator[dict[
     Feature i is variable 2i minus variable 2i + 1, both positive, which makes that linear.
     """
     bounds: dict[int, Bounds] = {}
-    for i, (low, high) in cell.bounds.items():
+    for i, (low, high) in narrowed(cell.constraints, cell.bounds, cell.encoding.effort).items():
         bounds[2 * i] = (max(low or ZERO, ZERO), None if high is None else max(high, ZERO))
         bounds[2 * i + 1] = (max(-(high or ZERO), ZERO), None if low is None else max(-low, ZERO))
     constraints = []
@@ -146,6 +168,7 @@ def _clearing(cell: Cell, roomy: list[bool], margin: Fraction) -> Iterator[dict[
             for i, size in sizes.items()
             if i in cell.bounds
             for part, sign in enumerate((1, -1))
+            if bounds[2 * i + part][1] != 0  # Then a bound on one feature stays on one variable.
         }
         weights = {i: weight for i, weight in weights.items() if weight}
         underflow = _TINY * (1 + sum(size for i, size in sizes.items() if i != CONSTANT))

@@ -389,3 +389,34 @@ def test_a_check_can_be_cancelled():
     with Job() as job, pytest.raises(Cancelled):
         job.cancel()
         check_rule(rule_of(STEP), "x > 1", "right")
+
+
+@pytest.mark.parametrize("threshold", [20, 45, 1000])
+def test_wide_inequalities_are_decided_as_highs_decides_them(threshold):
+    rows = np.random.default_rng(0).integers(1, 4, (2, 40)) * np.resize([[1, 1, -1]], (2, 40))
+    weights = [{i: Fraction(w) for i, w in enumerate(row)} for row in rows.tolist()]
+    constraints = [Constraint(Affine(own, Fraction(-threshold)), True) for own in weights]
+    point = solve(constraints, dict.fromkeys(range(40), (-1, Fraction(2, 3))), effort.Effort())
+    other = linprog(np.zeros(40), -rows, [-threshold - 1e-6] * 2, bounds=(-1, 2 / 3))
+    assert (point is not None) == other.success
+    if point:
+        assert (rows.astype(object) @ list(point.values()) > threshold).all()
+        assert all(-1 <= value <= Fraction(2, 3) for value in point.values())
+
+
+@pytest.mark.parametrize("given", ["s0 > 0", "0.01 <= s{} <= 0.9", "s{} == 0.7"])
+def test_the_work_of_a_failing_check_grows_with_the_features(given, monkeypatch):
+    spent, spend = {}, effort.Effort.spend
+
+    def count(self, operations):
+        spent[n] = spent.get(n, 0) + operations
+        spend(self, operations)
+
+    monkeypatch.setattr(effort.Effort, "spend", count)
+    for n in (20, 200):
+        task = Task.flat([Feature(f"s{i}", "", -1.0, 1.0) for i in range(n)], CHOICE.outputs)
+        total = " + ".join(f"{1 + i % 7 / 10}*s{i}" for i in range(n))
+        rule = parse_rule(f"if {total} > {0.8 * n}: left\nelse: stay", task)
+        parts = dict.fromkeys(given.format(i) for i in range(n))
+        assert check_rule(rule, " and ".join(parts), "stay").status == "fails"
+    assert spent[200] < 15 * spent[20]
