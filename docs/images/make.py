@@ -1,4 +1,4 @@
-"""Draws the pictures of the tour, off screen, from real runs.
+"""Draws the pictures of the README and docs/window.md, off screen, from real runs.
 
 python docs/images/make.py
 """

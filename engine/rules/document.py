@@ -1,4 +1,4 @@
-"""A rule as a JSON document, and back. docs/exports.md has version 1, and docs/rules.md 2."""
+"""A rule as a JSON document, and back. docs/exports.md describes both versions."""
 
 import json
 import re

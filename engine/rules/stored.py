@@ -1,4 +1,4 @@
-"""A rule's trees as JSON. The types are the schema, and docs/rules.md describes it.
+"""A rule's trees as JSON. The types are the schema, and docs/exports.md describes it.
 
 Version 1 has a weight for every feature, and its tests are inequalities. Version 2 lists terms.
 """

@@ -88,7 +88,7 @@ def rounded(values, dtype):
     return np.floor(values + 0.5).astype(dtype)
 
 
-# What docs/training.md says that the model's action means, for those that are not the space's own.
+# What docs/your-environment.md says that the model's action means, where it is not the space's own.
 MEANINGS = {
     "switches": lambda a: a.astype(np.int8),
     "whole": lambda a: rounded(a, np.int64),
