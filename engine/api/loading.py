@@ -108,7 +108,10 @@ def rule_beside(source: str | os.PathLike[str], agent: Opened) -> Rule:
     """A rule's file, read in the agent's environment if it names none."""
     request = Request(os.fspath(source), wanted="rule", wording=_KEYWORDS)
     with pool_for(None, 1) as pool:
-        return Rule(open_policy(beside_agent(request, agent), pool))
+        opened = open_policy(beside_agent(request, agent), pool)
+    for warning in opened.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return Rule(opened)
 
 
 def _titles(name: str, titles: Titles) -> tuple[str, ...]:

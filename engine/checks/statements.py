@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
+from ..rules.comments import refuse_division
 from ..rules.expressions import ExpressionReader
 from ..rules.formulas import (
     AllOf,
@@ -77,10 +78,10 @@ def parse_statement(given: str, then: str, rule: Rule) -> Statement:
     It is about the wide rule, so it may name whatever the rule remembers.
     """
     rule = rule.wide.rule
-    with _reading("given", given) as cursor:
+    with _reading("given", given, rule) as cursor:
         reader = ExpressionReader(cursor, Scope.of(rule), equalities=True)
         condition = None if cursor.peek().kind == "end" else reader.test()
-    with _reading("then", then) as cursor:
+    with _reading("then", then, rule) as cursor:
         start = cursor.peek()
         claim = OutcomeReader(cursor, OutcomeScope.of(rule, outputs=True), equalities=True).test()
         if fault := cursor.peek().kind == "end" and _fault(claim, rule):
@@ -92,9 +93,10 @@ def parse_statement(given: str, then: str, rule: Rule) -> Statement:
 
 
 @contextmanager
-def _reading(part: str, text: str) -> Iterator[Cursor]:
+def _reading(part: str, text: str, rule: Rule) -> Iterator[Cursor]:
     try:
         cursor = Cursor(text)
+        refuse_division(text, Scope.of(rule, outputs=True))
         yield cursor
         if cursor.peek().kind != "end":
             raise cursor.peek().unexpected("'and', 'or' or the end")

@@ -70,6 +70,7 @@ _SPELLINGS = {
 # The word that makes one task another. It may stand anywhere in a name.
 _VARIANTS = ("Hardcore", "Continuous", "Standup", "8x8")
 _VERSION = re.compile(r"(?<![a-z])v(\d{1,2})(?!\d)", re.IGNORECASE)
+_ID = re.compile(r"(?<![\w./:-])\w[\w./:-]*-v\d+(?![\w/-]|\.\w)", re.IGNORECASE)
 
 
 def id_in_name(text: str) -> str | None:
@@ -125,6 +126,24 @@ def is_registered(name: str) -> bool:
 def may_be_id(word: str) -> bool:
     """Whether the word on a rule's first line names an environment, and is no ordinary comment."""
     return bool(re.search(r"-v\d+$", word)) or is_registered(word)
+
+
+def id_in_words(words: str) -> str | None:
+    """The one id among some words, in any case, as it is registered or was before it retired.
+
+    ``module:Id`` is Python code, which is never guessed at.
+    """
+    written = {word.lower() for word in _ID.findall(re.sub("[‐‑–−]", "-", words))}
+    if len(written) != 1:
+        return None
+    import gymnasium as gym
+
+    register_bundled()
+    task, _, version = written.pop().rpartition("-v")
+    tasks = sorted({name.rpartition("-v")[0] for name in gym.registry})
+    found = [f"{known}-v{version}" for known in tasks if known.lower() == task]
+    usable = [name for name in found if is_registered(name) or successor(name)]
+    return usable[0] if len(usable) == 1 else None
 
 
 def successor(name: str) -> tuple[str, dict[str, Any]] | None:

@@ -25,6 +25,7 @@ class Opened:
         named nor trusted. None of it has run.
     inputs: the files that it came from, the source included, which nothing may overwrite.
     or_more: nothing says how many features follow the last that the rule reads.
+    why_no_environment: what a rule's first line has in place of an environment.
     """
 
     request: Request
@@ -38,6 +39,7 @@ class Opened:
     untrusted: tuple[str, ...] = ()
     inputs: tuple[Path, ...] = ()
     or_more: bool = False
+    why_no_environment: str = ""
 
     @property
     def log(self) -> Log | None:
@@ -62,6 +64,7 @@ class Opened:
             choices = ", ".join(self.loaded.environment_choices if self.loaded else ())
             name = self.loaded.name if self.loaded and not self.rule else self.request.source
             reason = worded(self.request.wording.no_environment, name)
+            reason = f"{self.why_no_environment} {reason}".lstrip()
             raise ShaplineError(reason + (f" These fit: {choices}." if choices else ""))
         check_trust(self.request, {self.environment.name}.intersection(self.untrusted))
         return self.environment

@@ -13,8 +13,8 @@ from ..core.errors import ShaplineError
 from ..core.fingerprints import fingerprints
 from ..core.workers import WorkerPool
 from ..projects.archive import is_project
+from ..rules.comments import named_environment
 from ..rules.document import is_document
-from ..rules.parse import named_environment
 from ..rules.rule_file import is_rule_file, read_rule_text
 from .doubts import with_doubts_played
 from .guessing import settled

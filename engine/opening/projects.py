@@ -17,6 +17,7 @@ from ..projects.archive import load_project
 from ..projects.project import Elsewhere, Project, Result
 from ..requirements.evidence import Verification
 from ..requirements.language import renamed
+from ..rules.comments import rule_warnings
 from ..rules.model import Rule
 from ..tasks.task import Task
 from .inputs import input_files
@@ -53,6 +54,9 @@ def open_project(request: Request, pool: WorkerPool) -> Opened:
 
     loaded, chosen = project.loaded, project.chosen
     code = named_code(loaded)
+    warnings = () if request.wanted == "rule" else loaded.warnings
+    if chosen and chosen.text and request.wanted != "agent":
+        warnings += rule_warnings(chosen.text, loaded.task, f"The rule in {request.source}")
     return Opened(
         request,
         loaded,
@@ -61,7 +65,7 @@ def open_project(request: Request, pool: WorkerPool) -> Opened:
         loaded.environment,
         Origin.of(project, request.path if project is saved else None) if chosen else Origin(),
         loaded.notes,
-        () if request.wanted == "rule" else loaded.warnings,
+        warnings,
         untrusted(request, code),
         input_files(request, code),
     )

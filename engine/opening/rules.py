@@ -1,13 +1,16 @@
 """Opening a rule's text or JSON, with or without its environment."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from ..core.errors import ShaplineError
 from ..core.workers import WorkerPool
-from ..environments.catalogue import is_registered, may_be_id, up_to_date
+from ..environments.catalogue import id_in_name, id_in_words, is_registered, may_be_id, up_to_date
 from ..environments.spec import EnvSpec, lacks_masks
 from ..exports.origin import Origin
+from ..rules.comments import first_comment, named_environment, rule_warnings
+from ..rules.declarations import declared_environment
 from ..rules.document import is_document, read_document
 from ..rules.model import Rule
 from ..rules.rule_file import RuleFile, read_rule_text
@@ -29,10 +32,12 @@ def open_rule(request: Request, pool: WorkerPool) -> Opened:
     if is_document(text):
         return _from_json(text, request, pool)
     try:
-        return _from_text(RuleFile.of(text), request, pool)
+        opened = _from_text(RuleFile.of(text), request, pool)
     except RuleSyntaxError as error:
         place = f"{request.source}, line {error.line}, column {error.column}"
         raise ShaplineError(f"{place}: {error.reason}") from error
+    warnings = rule_warnings(text, opened.required_rule().task, request.source)
+    return replace(opened, warnings=(*opened.warnings, *warnings))
 
 
 def _from_json(text: str, request: Request, pool: WorkerPool) -> Opened:
@@ -53,8 +58,60 @@ def _from_text(file: RuleFile, request: Request, pool: WorkerPool) -> Opened:
     if request.task:
         return _opened(request, file.rule(request.task), request.environment, ())
     given = request.environment.name if request.environment else ""
-    wanted = request.environment_for(file.environment(request.path.parent, given))
-    spec, obstacle, notes = _usable(wanted, request)
+    named = file.environment(request.path.parent, given)
+    meant = _meant_environment(file.text)
+    if given and meant == given:
+        named = declared_environment(meant, file.declared)
+    if given or not meant:
+        return _read_in(named, file, request, pool)
+
+    note = f"The first line, {_quoted_line(file.text)}, is taken to name {meant}."
+    try:
+        opened = _read_in(declared_environment(meant, file.declared), file, request, pool)
+    except ShaplineError as error:
+        with suppress(ShaplineError):  # The line may be a mere remark, on a rule for another task.
+            obstacle = f"The first line mentions {meant}, but the rule cannot be read there."
+            return replace(_read_in(None, file, request, pool, obstacle), notes=(obstacle,))
+        if isinstance(error, RuleSyntaxError):
+            raise RuleSyntaxError(f"{error.reason} {note}", error.line, error.column) from error
+        raise ShaplineError(f"{error} {note}", error.details) from error
+    return replace(opened, notes=(note, *opened.notes))
+
+
+def _meant_environment(text: str) -> str | None:
+    """The id on a first line that has it in another case, or among other words."""
+    name = named_environment(text)
+    if name and (EnvSpec(name).runs_code or is_registered(name)):
+        return None
+    meant = id_in_words(first_comment(text))
+    return None if meant == name else meant
+
+
+def _quoted_line(text: str) -> str:
+    line = first_comment(text)
+    return repr(line if len(line) <= 80 else f"{line[:80]}…")
+
+
+def _first_line_obstacle(text: str) -> str:
+    """Why the comment there, if there is one, gives no environment."""
+    if not (line := first_comment(text)):
+        return ""
+    advice = ""
+    if re.search(r"\.py:\w|\w:[\w/]+-v\d", line):
+        advice = " To name Python code, put it alone after the #."
+    elif likely := id_in_name(line):
+        advice = f" For {likely}, put that alone after the #."
+    return f"The first line, {_quoted_line(text)}, is not a registered environment.{advice}"
+
+
+def _read_in(
+    named: EnvSpec | None, file: RuleFile, request: Request, pool: WorkerPool, unnamed: str = ""
+) -> Opened:
+    """``unnamed`` says why the first line gives no environment, if that is known already."""
+    spec, obstacle, notes = _usable(request.environment_for(named), request)
+    if spec is None:
+        unnamed = unnamed or _first_line_obstacle(file.text)
+        obstacle = unnamed or obstacle
 
     def rename(task: Task) -> Task:
         return renamed(task, request.names, request.wording)
@@ -84,6 +141,7 @@ def _from_text(file: RuleFile, request: Request, pool: WorkerPool) -> Opened:
         _opened(request, rule, spec, notes),
         warnings=(unbounded,) if file.lacks_bounds else (),
         or_more=file.size_is_guessed and not (names.features or rule.task.masked),
+        why_no_environment=unnamed,
     )
 
 

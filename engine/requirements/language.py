@@ -10,6 +10,7 @@ from typing import cast, get_args
 from ..checks.outcomes import OutcomeReader, OutcomeScope, stands_alone
 from ..checks.renaming import renamed_check
 from ..core.errors import ShaplineError
+from ..rules.comments import refuse_division
 from ..rules.formulas import (
     RELATIONS,
     Among,
@@ -153,6 +154,7 @@ class _Parser:
     def __init__(self, text: str, task: Task, period: float) -> None:
         self._text, self._task, self._period = text, task, period
         known = Scope(task, outputs=True)
+        refuse_division(text, known)
         self._tokens = [_as_number(token, known) for token in _with_info_joined(tokenize(text))]
         names = (t.text for t in self._tokens if _is_info(t) and not known.matches(t.text, True))
         self._infos = tuple(dict.fromkeys(names))

@@ -14,6 +14,7 @@ from ..core.errors import ShaplineError
 from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS
 from ..tasks.outputs import Amount
 from ..tasks.task import Task
+from .comments import divisions, named_environment
 from .declarations import declarations_in
 from .declared_fail_safe import fail_safe_in
 from .expressions import ExpressionReader
@@ -25,12 +26,9 @@ from .text import format_number, format_rule
 from .timing import Timing, initial_values
 from .tokens import Cursor, RuleSyntaxError, Token, defined_names, starts_definition
 
-__all__ = ["MAX_QUANTITIES", "RuleSyntaxError", "named_environment", "parse_rule"]
+__all__ = ["MAX_QUANTITIES", "RuleSyntaxError", "parse_rule"]
 
 MAX_QUANTITIES = 256
-
-_FIRST_COMMENT = re.compile(r"[\s\ufeff]*(?:```\w*\s+)?#(?!:)([^\r\n]*)")
-_ENVIRONMENT = re.compile(r"[\w./-]+(?::[\w./-]+)?|.+\.py:\w+", re.IGNORECASE)
 
 
 def parse_rule(text: str, task: Task) -> Rule:
@@ -40,7 +38,11 @@ def parse_rule(text: str, task: Task) -> Rule:
 
 def parse_with_places(text: str, task: Task) -> tuple[Rule, Places]:
     reader = _RuleReader(text, task)
-    fail_safe, (quantities, trees) = fail_safe_in(text, task), reader.whole()
+    fail_safe = fail_safe_in(text, task)
+    try:
+        quantities, trees = reader.whole()
+    except RuleSyntaxError as error:
+        raise _with_division(error, text, task) from None
     rule = Rule(tuple(trees), task, tuple(quantities), named_environment(text), fail_safe)
     return rule, reader.places(rule)
 
@@ -50,11 +52,13 @@ def printed_places(rule: Rule) -> Places:
     return parse_with_places(format_rule(rule), rule.task)[1]
 
 
-def named_environment(text: str) -> str:
-    """The first line, if it is a comment with the form of an environment's name. Else ""."""
-    comment = _FIRST_COMMENT.match(text)
-    name = comment[1].strip() if comment else ""
-    return name if _ENVIRONMENT.fullmatch(name) else ""
+def _with_division(error: RuleSyntaxError, text: str, task: Task) -> RuleSyntaxError:
+    """A ``//`` takes away the rest of its line, which is missed only further on."""
+    if not (found := list(divisions(text, Scope(task)))):
+        return error
+    nearest = next((each for each in reversed(found) if each.line <= error.line), found[0])
+    reason = f"{error.reason} On line {nearest.line}, {nearest.reason}"
+    return RuleSyntaxError(reason, error.line, error.column)
 
 
 def _timing(text: str, task: Task) -> Timing:

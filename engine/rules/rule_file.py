@@ -12,11 +12,12 @@ from ..core.user_code import relocated
 from ..core.workers import WorkerPool
 from ..environments.spec import EnvInfo, EnvSpec
 from ..tasks.task import TIME_FEATURE, Task
+from .comments import named_environment
 from .declarations import Declarations, declared_environment, read_declarations
 from .declared_task import unnamed_task, with_declared_columns, with_declared_names
 from .model import Rule
 from .names import alias_index
-from .parse import named_environment, parse_rule
+from .parse import parse_rule
 from .tokens import RuleSyntaxError, Token, defined_names, tokenize
 
 _AGENT_SUFFIXES = (".zip", ".onnx", ".py", ".pkl", ".pth", ".pt")

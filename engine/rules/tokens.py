@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -94,6 +95,16 @@ def tokenize(text: str) -> list[Token]:
                 tokens.append(_token(match.lastgroup, match[0], line, match.start() + 1))
                 end = (line, match.end() + 1)
     return [*tokens, Token("end", "", *end)]
+
+
+def tokens_before_slashes(content: str, line: int) -> tuple[list[Token], int]:
+    """What a line has before a ``//`` comment, and that comment's index. Nothing if it has none."""
+    matches = [m for m in _TOKEN.finditer(content) if m.lastgroup != "space"]
+    if matches and matches[-1][0].startswith("//"):
+        with suppress(RuleSyntaxError):
+            tokens = [_token(m.lastgroup, m[0], line, m.start() + 1) for m in matches[:-1]]
+            return tokens, matches[-1].start()
+    return [], 0
 
 
 def _token(group: str | None, text: str, line: int, column: int) -> Token:

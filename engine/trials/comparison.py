@@ -59,7 +59,7 @@ def open_compared(
     check_fits(rule.task, task, "This rule", spec.name)
     if reads_alike(rule.task, task):
         rule = replace(rule, task=task.with_masks(rule.task.masked).with_frames(rule.task.frames))
-    return Compared(path.name, rule)
+    return Compared(path.name, rule, opened.warnings if not opened.project else ())
 
 
 def score_compared(

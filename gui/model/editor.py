@@ -8,6 +8,7 @@ from functools import lru_cache
 from PySide6.QtCore import QObject, Signal
 
 from ...engine.core.errors import ShaplineError
+from ...engine.rules.comments import rule_warnings
 from ...engine.rules.declared_fail_safe import with_declared
 from ...engine.rules.fail_safe import FailSafe
 from ...engine.rules.model import Rule
@@ -42,6 +43,12 @@ class Editor(QObject):
     def is_sound(self) -> bool:
         """Whether there is a rule to change, and the text says that rule."""
         return bool(self._session.editable and self._session.rule and not self.fault)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What the text may not mean as it was meant. A fault says that itself."""
+        task = self._session.task
+        return rule_warnings(self.text, task) if task and not self.fault else ()
 
     @property
     def places(self) -> Places | None:

@@ -269,3 +269,13 @@ def test_every_format_is_previewed_copied_and_saved(user, qtbot, box, tmp_path, 
     user.give_file(tmp_path / "report.html")
     assert opened == [QUrl.fromLocalFile(tmp_path / "report.html")]
     assert "It fails" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_two_slashes_that_do_not_divide_are_warned_of(user, box):
+    label = user.find(RulePanel).warnings
+    paste(user.qtbot, box, "if pole_angle > cart_position // 2:\n push_right\nelse:\n push_left")
+    assert user.session.rule.act(np.array([[1.0, 0, 0.7, 0]])).tolist() == [[0]]
+    assert label.isVisible() and "Line 1, column 31: // does not divide" in label.text()
+    paste(user.qtbot, box, box.toPlainText().replace("//", "/"))
+    assert user.session.rule.act(np.array([[1.0, 0, 0.7, 0]])).tolist() == [[1]]
+    assert not label.isVisible()
