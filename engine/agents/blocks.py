@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.limits import over_limit
 from .steps import Linear
 from .wrapping import quoted
 
@@ -152,8 +153,8 @@ def blocks_of(tensors: dict[str, Array]) -> list[Block]:
         path, own = split(name)
         owned.setdefault(path, {})[own] = tensor
     blocks = [Block(path, own, place) for place, (path, own) in enumerate(owned.items())]
-    if sum(bool(block.linear or block.is_between) for block in blocks) > _MAX_BLOCKS:
-        raise Unaccounted(f"holds more than {_MAX_BLOCKS} layers")
+    if (count := sum(bool(block.linear or block.is_between) for block in blocks)) > _MAX_BLOCKS:
+        raise Unaccounted(f"holds {over_limit(count, 'layers', _MAX_BLOCKS)}")
     return blocks
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.limits import check_weights
+from ..core.limits import OverLimit, check_weights, over_limit
 from .pickles import Pickled, reading, to_array
 from .tensors import StateDict
 
@@ -53,8 +53,13 @@ class _Walk:
 
     def visit(self, value: Any, path: str, joint: str, above: tuple[int, ...]) -> None:
         self._visits += 1
-        if self._visits > _MAX_VISITS or len(above) > _MAX_DEPTH or len(path) > _MAX_NAME:
-            raise ValueError("the checkpoint is nested too deeply")
+        for size, noun, limit in (
+            (self._visits, "entries", _MAX_VISITS),
+            (len(above), "levels of nesting", _MAX_DEPTH),
+            (len(path), "characters in a name", _MAX_NAME),
+        ):
+            if size > limit:
+                raise OverLimit(f"has {over_limit(size, noun, limit, partial=True)}")
         if id(value) in above:
             return
         above, prefix = (*above, id(value)), path + joint * bool(path)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError, missing_extra
-from ..core.limits import MAX_AGENT_BYTES, MAX_ZIP_MEMBERS, check_size, check_weights
+from ..core.limits import MAX_AGENT_BYTES, MAX_ZIP_MEMBERS, check_size, check_weights, over_limit
 from ..core.reading import is_plain_dataset
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -36,10 +36,6 @@ def read_hdf5(content: bytes, name: str) -> Contents:
     groups: dict[str, Any] = {}
 
     def visit(path: str, item: Any) -> None:
-        if len(datasets) + len(groups) > MAX_ZIP_MEMBERS:
-            raise ShaplineError(
-                f"{name} holds over {MAX_ZIP_MEMBERS:,} arrays, which is the limit."
-            )
         path = path.replace("\\", "/")  # Keras 2 on Windows.
         if path.startswith("optimizer"):
             return
@@ -50,6 +46,11 @@ def read_hdf5(content: bytes, name: str) -> Contents:
 
     try:
         with h5py.File(io.BytesIO(content), "r") as file:
+            paths: list[str] = []
+            file.visit(paths.append)
+            if (count := sum(not path.startswith("optimizer") for path in paths)) > MAX_ZIP_MEMBERS:
+                excess = over_limit(count, "arrays and groups", MAX_ZIP_MEMBERS)
+                raise ShaplineError(f"{name} holds {excess}. Check that it is the right file.")
             groups[""] = _attributes(file)
             file.visititems(visit)
             check_weights(name, sum(math.prod(each.shape) for each in datasets.values()))

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
-from ..core.limits import check_weights, check_widths
+from ..core.limits import check_weights, check_widths, over_limit
 from .branches import identity
 from .hdf5 import Contents
 from .keras_flows import Flow, arithmetic, concatenated, guessed_lambda, limited, reduced
@@ -121,7 +121,8 @@ class Tracer:
         """A layer that cannot be traced matters only if the actor depends on it."""
         self._calls += 1
         if self._calls > _MAX_CALLS:
-            raise ShaplineError(f"{self._name} has over {_MAX_CALLS:,} layers, which is the limit.")
+            excess = over_limit(self._calls, "layers", _MAX_CALLS, partial=True)
+            raise ShaplineError(f"{self._name} has {excess}.")
         given = [part for each in given for part in (each if _has_flows(each) else [each])]
         flows = [each for each in (*given, *options.values()) if isinstance(each, Flow)]
         if layer["class_name"] in MODELS:

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.limits import over_limit
 from .blocks import (
     ADVANTAGE,
     Block,
@@ -73,7 +74,8 @@ def read_layout(checkpoint: Checkpoint) -> tuple[tuple[Draft, ...], tuple[str, .
                 draft = Draft(name, tuple(steps), normalisations=statistics.normalisations)
                 drafts += _with_head(with_usual(draft, chain, checkpoint), chain, roles, loose)
         if len(drafts) > _MOST_DRAFTS:
-            raise Unaccounted(f"holds more than {_MOST_DRAFTS} networks that could be the actor")
+            noun = "networks that could be the actor"
+            raise Unaccounted(f"holds {over_limit(len(drafts), noun, _MOST_DRAFTS, partial=True)}")
     return tuple(drafts), (statistics.remark,) * bool(statistics.remark)
 
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
+from ..core.limits import OverLimit, over_limit
 
 KEY = "key"
 """The name of a `Pickled` whose one argument is a dict's key that is not text."""
@@ -47,6 +48,8 @@ def reading(what: str) -> Iterator[None]:
     """Report content that does not have the structure which the block expects."""
     try:
         yield
+    except OverLimit as error:
+        raise ShaplineError(f"{what} {error}. Check that it is the right file.") from error
     except (*_MALFORMED, RecursionError, MemoryError) as error:
         raise ShaplineError(
             f"{what} is damaged, or is not what it should be. Copy or save it again.",
@@ -64,7 +67,8 @@ def read_pickle(stream: IO[bytes], any_keys: bool = False) -> Any:
         warnings.simplefilter("ignore")  # Damaged text opcodes warn of bad escapes.
         for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
             if count > _MAX_OPCODES:
-                raise ValueError("the pickle is too long")
+                excess = over_limit(count, "instructions", _MAX_OPCODES, partial=True)
+                raise OverLimit(f"holds a pickle of {excess}")
             machine.step(opcode.name, argument)
     return machine.stack.pop()
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from ..core.errors import ShaplineError
-from ..core.limits import MEGABYTE
+from ..core.limits import MEGABYTE, OverLimit, over_limit
 from ..core.literals import read_literal
 from ..core.reading import decode_text
 from ..environments.catalogue import id_in_name
@@ -217,14 +217,6 @@ class _PythonObject:
 class _Loader(yaml.SafeLoader):
     """Safe loading, plus the tags that the RL Zoo writes."""
 
-    aliases = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        self.aliases += self.check_event(yaml.AliasEvent)
-        if self.aliases > _MAX_ALIASES:  # Nested aliases grow exponentially.
-            raise yaml.YAMLError("too many aliases")
-        return super().compose_node(parent, index)
-
     def construct_python(self, tag: str, node: Any) -> object:
         if tag == "tuple":
             return self.construct_sequence(node, deep=True)
@@ -245,7 +237,11 @@ def _read_yaml(file: Entry | None) -> dict[str, Any]:
         return {}
     with reading(file.name):
         try:
-            content = yaml.load(_decoded(file), _Loader)
+            text = _decoded(file)
+            aliases = sum(isinstance(e, yaml.AliasEvent) for e in yaml.parse(text, _Loader))
+            if aliases > _MAX_ALIASES:  # Nested aliases grow exponentially.
+                raise OverLimit(f"has {over_limit(aliases, 'aliases', _MAX_ALIASES)}")
+            content = yaml.load(text, _Loader)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             raise ShaplineError(

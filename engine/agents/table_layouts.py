@@ -104,7 +104,10 @@ def own_task(table: Table) -> Task:
         _check_actions(table, 0, MAX_ACTIONS)
         n_actions = max(2, int(values.max()) + 1)
     if counts.sum() > MAX_FEATURES or not 0 < n_actions <= MAX_ACTIONS:
-        reason = f"Shapline takes at most {MAX_FEATURES:,} values of a state, or actions"
+        reason = (
+            f"Shapline takes at most {MAX_FEATURES:,} values of a state and {MAX_ACTIONS:,} "
+            f"actions, where this has {int(counts.sum()):,} and {n_actions:,}"
+        )
         raise continuous_refusal(table.path or table.name, table.summary, reason)
     states = Part.multi_discrete(counts, low) if counts[1:].size else Part.discrete(*counts, *low)
     return task_of(Codec((states,)), Codec((Part.discrete(n_actions),)), table.name)

@@ -131,7 +131,7 @@ class _Reader:
 
     def _counted(self, count: int) -> None:
         self._count += count + 15  # An array by itself takes as much memory as 15 numbers.
-        check_size(f"The table in {self._name}", 8 * self._count, MAX_TABLE_BYTES)
+        check_size(f"The table in {self._name}", 8 * self._count, MAX_TABLE_BYTES, partial=True)
 
 
 def _titles(row: Any) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import ast
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core.limits import MEGABYTE
+from ..core.limits import MEGABYTE, over_limit
 from .blocks import Unaccounted, convolutional, recurrent
 from .drafts import Draft, with_ending_apart
 from .entries import Entry
@@ -121,7 +121,8 @@ class _Reader:
     def _spend(self, nodes: int) -> None:
         self._nodes += nodes
         if self._nodes > _MAX_NODES:
-            raise Unaccounted("holds TorchScript whose code is too long to follow")
+            excess = over_limit(self._nodes, "steps to follow", _MAX_NODES, partial=True)
+            raise Unaccounted(f"holds TorchScript whose code takes {excess}")
 
     def _follow(self, body: list[ast.stmt], scope: dict[str, Any]) -> None:
         for statement in body:

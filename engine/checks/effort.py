@@ -1,6 +1,7 @@
 """A limit on the work of one check. It counts operations, so every machine gives one answer."""
 
 from ..core.job import current_job
+from ..core.limits import over_limit
 
 # Each is about one product of small fractions, and this many took 6 s on one core.
 MOST_OPERATIONS = 4_000_000
@@ -21,4 +22,6 @@ class Effort:
         self._job.check()
         self._left -= operations
         if self._left < 0:
-            raise Undecided("there are too many cases to go through")
+            spent = MOST_OPERATIONS - self._left
+            excess = over_limit(spent, "operations", MOST_OPERATIONS, partial=True)
+            raise Undecided(f"there are too many cases to go through ({excess})")

@@ -1,5 +1,8 @@
 """Stated limits on what is opened: above what people bring, and each refused before any work."""
 
+import re
+from typing import Any
+
 from .errors import ShaplineError
 
 MEGABYTE = 2**20
@@ -24,14 +27,40 @@ MAX_RULE_CHARACTERS = 500_000
 MAX_RULE_FORMULAS = 5000
 MAX_RULE_DEPTH = 90  # Python, and so the Python export, allows 100 levels of indentation.
 
+_BOUND = re.compile(r"(Expected `\w+`( of length)? <=? \S+)(?: - at `\$(.*)`)?")
 
-def check_size(what: str, size: int, limit: int) -> None:
-    """Refuse ``size`` bytes if they are more than ``limit``."""
-    if size > limit:
-        raise ShaplineError(
-            f"{what} is {size / MEGABYTE:,.1f} MB, over the limit of {limit / MEGABYTE:,.0f} MB. "
-            "Check that it is the right file."
-        )
+
+class OverLimit(ValueError):
+    """Content that may be sound, but is too large. The message follows the name of its file."""
+
+
+def over_limit(size: int, noun: str, limit: int, partial: bool = False) -> str:
+    """Such as "90 rows, over the limit of 50". ``partial``: the count stopped at the limit."""
+    return f"{'at least ' * partial}{size:,} {noun}, over the limit of {limit:,}"
+
+
+def check_size(what: str, size: int, limit: int, partial: bool = False) -> None:
+    """Refuse ``size`` bytes if they are more than ``limit``. ``partial``: more may follow."""
+    if size <= limit:
+        return
+    actual, most = (f"{count / MEGABYTE:,.1f}" for count in (size, limit))
+    excess = f"{'at least ' * partial}{actual} MB, over the limit of {most.removesuffix('.0')} MB"
+    if actual == most:
+        excess = f"{over_limit(size, 'bytes', limit, partial)} ({most.removesuffix('.0')} MB)"
+    raise ShaplineError(f"{what} is {excess}. Check that it is the right file.")
+
+
+def with_actual_size(error: Exception, document: Any) -> str:
+    """The message. msgspec's for an upper bound lacks what the ``document`` has in its place."""
+    if not (found := _BOUND.fullmatch(message := str(error))):
+        return message
+    try:
+        for key, position in re.findall(r"\.([^.\[]+)|\[([^]]*)]", found[3] or ""):
+            document = document[key or int(position)]
+        actual = len(document) if found[2] else document
+    except (LookupError, TypeError, ValueError):  # A path does not name the keys of a dict.
+        return message
+    return f"{found[1]}, got {actual!s:.40}{message[found.end(1) :]}"
 
 
 def check_widths(what: str, n_features: int, n_actions: int = 0) -> None:

@@ -36,7 +36,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise ShaplineError(f"There is no file {path}.") from None
     except OSError as error:
         raise ShaplineError(f"Cannot read {path}: {error.strerror or error}.") from error
-    check_size(str(path), len(content), limit)
+    check_size(str(path), len(content), limit, partial=True)
     return content
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gymnasium import spaces
 
 from ..core.errors import ShaplineError
-from ..core.limits import MAX_FEATURES, check_widths
+from ..core.limits import MAX_FEATURES, over_limit
 from ..tasks.codec import Codec, Key, Part
 from ..tasks.naming import check_size, unsupported
 from ..tasks.stored import MAX_NESTING
@@ -13,19 +13,30 @@ from ..tasks.stored import MAX_NESTING
 
 def codec_of(space: object, role: str, owner: str) -> Codec:
     """``role`` is "observation" or "action", and ``owner`` names the environment."""
-    parts = []
-    for part in _parts(space, (), role, owner):
-        parts.append(part)
-        if len(parts) > MAX_FEATURES:
-            check_widths(owner, len(parts))
-    return Codec(tuple(parts))
+    count, depth = _extent(space, {})
+    for size, noun, limit in (
+        (depth, "levels of nesting", MAX_NESTING),
+        (count, "parts", MAX_FEATURES),
+    ):
+        if size > limit:
+            raise ShaplineError(f"The {role} of {owner} has {over_limit(size, noun, limit)}.")
+    return Codec(tuple(_parts(space, (), role, owner)))
+
+
+def _extent(space: object, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
+    """How many parts it has, and how deep they lie. A space that is shared is walked once."""
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return 1, 0
+    if id(space) not in known:
+        members = space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces
+        inner = [_extent(member, known) for member in members]
+        known[id(space)] = sum(n for n, _ in inner), 1 + max((d for _, d in inner), default=0)
+    return known[id(space)]
 
 
 def _parts(space: object, path: tuple[Key, ...], role: str, owner: str) -> Iterator[Part]:
     place = role + "".join(f"[{key!r}]" for key in path)
     match space:
-        case spaces.Dict() | spaces.Tuple() if len(path) >= MAX_NESTING:
-            raise ShaplineError(f"The {role} of {owner} is nested more than {MAX_NESTING} deep.")
         case spaces.Dict() | spaces.Tuple() if not space.spaces:
             raise unsupported(f"an empty {type(space).__name__}", place, owner)
         case spaces.Dict():

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.arrays import Array
 from ..core.errors import ShaplineError, located
+from ..core.limits import over_limit
 from ..core.tables.numbers import as_numbers, is_number
 from ..core.tables.table import split_unit
 from ..tasks.features import Feature
@@ -70,8 +72,10 @@ def _words(places: Sequence[tuple[Recording, int]], title: str) -> tuple[tuple[s
             spellings.setdefault(word.lower(), word)
     if len(spellings) > MOST_WORDS:
         example = next((word for word in spellings.values() if not is_number(word)), "")
+        words = [pc.utf8_lower(pc.unique(text.filter(pc.invert(is_blank(text))))) for text in texts]
+        excess = over_limit(len(pc.unique(pa.chunked_array(words))), "values", MOST_WORDS)
         raise ShaplineError(
-            f"{title} holds text such as {example[:40]!r}, with more than {MOST_WORDS} values, so "
+            f"{title} holds text such as {example[:40]!r}, with {excess}, so "
             "it is neither a number nor a category. Mend it, or leave the column out."
         )
     keys, blocks = sorted(spellings), []

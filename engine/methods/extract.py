@@ -106,7 +106,10 @@ def extract(
         job.publish(trade_off)
         rule = trade_off.candidates[trade_off.default].rule
         if settings.max_terms is not None and rule.terms > most:
-            remarks.append(f"The {method.name} method cannot keep to {most} terms. Use faithful.")
+            remarks.append(
+                f"The {method.name} method cannot keep to {most} terms: its rule has "
+                f"{rule.terms}. Use faithful."
+            )
         remarks += remarks_on_form(evaluator) if method.has_forms and not settings.repairs else ()
         known = earlier.scorecard if earlier and earlier.rule.shape == rule.shape else None
         remarks += [UNBEATEN] * bool(known)

@@ -20,6 +20,7 @@ from ..agents.agent import Agent
 from ..agents.storage import pack_agent, unpack_agent
 from ..core.arrays import Array
 from ..core.errors import ShaplineError
+from ..core.limits import with_actual_size
 from ..rules.model import Rule
 from ..rules.parse import parse_rule
 from ..rules.text import format_rule
@@ -79,7 +80,7 @@ def checked(record: Any, kind: type[T]) -> T:
         # JSON has no numbers for "inf" and "nan", and only the lax mode reads them from text.
         return msgspec.convert(record, kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        reason = str(error).replace("`$.", "`").replace(" - at ", " at ")
+        reason = with_actual_size(error, record).replace("`$.", "`").replace(" - at ", " at ")
         raise Damaged(reason[:1].lower() + reason[1:]) from error
 
 

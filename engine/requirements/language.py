@@ -10,6 +10,7 @@ from typing import cast, get_args
 from ..checks.outcomes import OutcomeReader, OutcomeScope, stands_alone
 from ..checks.renaming import renamed_check
 from ..core.errors import ShaplineError
+from ..core.limits import over_limit
 from ..rules.comments import refuse_division
 from ..rules.formulas import (
     RELATIONS,
@@ -75,7 +76,8 @@ def parse_requirement(text: str, task: Task, period: float = 1.0) -> Requirement
     """``period`` is the seconds in a step, for rates and totals."""
     (text,) = tidy([text])
     if len(text) > MAX_CHARACTERS:
-        raise RequirementError(text, f"It is over {MAX_CHARACTERS:,} characters long.", 1)
+        excess = over_limit(len(text), "characters long", MAX_CHARACTERS)
+        raise RequirementError(text, f"It is {excess}.", 1)
     try:
         return _Parser(text, task, period).requirement()
     except RuleSyntaxError as error:

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Meta
 
 from ..core.errors import ShaplineError
-from ..core.limits import MAX_FEATURES
+from ..core.limits import MAX_FEATURES, OverLimit, with_actual_size
 from ..environments.spec import EnvSpec
 from ..tasks.codec import Codec, Part
 from ..tasks.outputs import Amount, Choice
@@ -130,7 +130,12 @@ def declarations_in(text: str, *only: str) -> Iterator[tuple[str, Any, tuple[int
         except ShaplineError as error:
             raise RuleSyntaxError(str(error), number, match.start(2) + 1) from error
         except (msgspec.ValidationError, ValueError, RecursionError) as error:
-            raise RuleSyntaxError(f"{key} takes {wanted}.", number, match.start(2) + 1) from error
+            reason = f"{key} takes {wanted}."
+            if isinstance(error, msgspec.ValidationError):
+                sized = with_actual_size(error, value)
+                is_limit = sized != str(error) or isinstance(error.__cause__, OverLimit)
+                reason += f" {sized[:1].upper()}{sized[1:]}." * is_limit
+            raise RuleSyntaxError(reason, number, match.start(2) + 1) from error
         yield key, value, (number, match.start(2) + 1)
 
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from ..core.errors import ShaplineError
-from ..core.limits import MAX_ACTIONS, MAX_FEATURES
+from ..core.limits import MAX_ACTIONS, MAX_FEATURES, with_actual_size
 from ..environments.spec import EnvSpec
 from ..tasks.features import Feature
 from ..tasks.outputs import Amount, Choice
@@ -34,12 +34,13 @@ from .stored import (
     TreeError,
     TreeReader,
     Whole,
+    check_extent,
     fixed_json,
     index,
     node_json,
     terms_json,
 )
-from .timing import MAX_CELLS, TOO_MANY_CELLS, Timing, initial_values
+from .timing import MAX_CELLS, Timing, initial_values, too_many_cells
 
 FORMAT = "shapline-rule"
 VERSION = 2
@@ -91,6 +92,7 @@ class _Version1(msgspec.Struct):
             None if self.action_shape is None else [int(size) for size in self.action_shape],
             bool(self.time_feature),
         )
+        check_extent([self.rule])
         first = task.outputs[0]
         leaf = first if isinstance(first, Choice) else len(task.outputs)
         return Rule.of(TreeReader(task, 1).node(self.rule, leaf, "rule"), task)
@@ -118,6 +120,7 @@ class _Version2(msgspec.Struct):
 
     def read(self) -> Rule:
         task = self.task.task()
+        check_extent([*(q.rule for q in self.quantities), *(tree.rule for tree in self.trees)])
         timing = Timing(self.period, initial_values(self.initial, task))
         reader, quantities, trees = TreeReader(task, 2, timing), [], []
         for i, quantity in enumerate(self.quantities):
@@ -139,7 +142,7 @@ class _Version2(msgspec.Struct):
             tuple(trees), task, tuple(quantities), "", fail_safe_of(self.safe, self.valid, task)
         )
         if len(rule.cells) > MAX_CELLS:
-            raise ShaplineError(TOO_MANY_CELLS)
+            raise ShaplineError(too_many_cells(len(rule.cells)))
         return rule
 
 
@@ -242,7 +245,7 @@ def read_document(text: str, source: str) -> tuple[Rule, EnvSpec | None]:
             spec = stored.environment.spec() if stored.environment else None
             return replace(stored.read(), environment=spec.name if spec else ""), spec
     except (msgspec.ValidationError, ValueError, RecursionError, ShaplineError) as error:
-        reason = str(error).rstrip(".")
+        reason = with_actual_size(error, document).rstrip(".")
         reason = reason if len(reason) < 300 else f"{reason[:150]}…{reason[-100:]}"
         raise ShaplineError(f"{source}: {reason}.") from error
     raise ShaplineError(

@@ -6,7 +6,9 @@ which turns back into the test if nothing is done with it.
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import accumulate
 
+from ..core.limits import over_limit
 from .formulas import (
     FUNCTIONS,
     RECALLS,
@@ -32,9 +34,11 @@ from .terms import (
     add,
     as_sum,
     called,
+    check_nesting,
     is_number,
     lone_part,
     multiplied,
+    nesting,
     shallow,
     squared,
 )
@@ -64,7 +68,7 @@ class ExpressionReader:
         defined: Collection[str] = (),
         timing: Timing | None = None,
     ) -> None:
-        self._recalls = Recalls(scope, timing)
+        self.recalls = Recalls(scope, timing)
         self.cursor, self.scope = cursor, scope
         self._equalities, self._defined = equalities, defined
         self.mentions: dict[Token, Part] = {}  # What each name that has been read means.
@@ -122,8 +126,10 @@ class ExpressionReader:
         while mark := self.cursor.accept("not"):
             marks.append(mark)
         result = self.comparison()
-        for mark in marks:
-            result = shallow(Not(self._as_test(result)), mark)
+        if marks:
+            check_nesting(len(marks) + nesting(self._as_test(result)), marks[0])
+        for _ in marks:
+            result = Not(self._as_test(result))
         return result
 
     def _as_test(self, read: Test | Terms) -> Test:
@@ -269,7 +275,7 @@ class ExpressionReader:
             known = ", ".join((*_NAMED_FUNCTIONS, *RECALLS))
             raise name.error(f"A rule cannot call {name.text[:40]!r}. Its functions are {known}.")
         self._open(self.cursor.take(), listed=True)
-        if function in RECALLS and (output := self._recalls.of_output(name, self.cursor)):
+        if function in RECALLS and (output := self.recalls.of_output(name, self.cursor)):
             self._close()
             return output
         arguments = [self._sum()]
@@ -277,7 +283,7 @@ class ExpressionReader:
             arguments.append(self._sum())
         self._close()
         if function in RECALLS:
-            return self._recalls.of_sum(name, arguments)
+            return self.recalls.of_sum(name, arguments)
         least, most = FUNCTIONS[function].least, min(FUNCTIONS[function].most, MAX_ARGUMENTS)
         if not least <= len(arguments) <= most:
             wanted = f"{least} to {most}" if most > least else least
@@ -287,7 +293,8 @@ class ExpressionReader:
 
     def _open(self, bracket: Token, listed: bool) -> None:
         if len(self._brackets) >= _MAX_BRACKETS:
-            raise bracket.error(f"Brackets go more than {_MAX_BRACKETS} deep.")
+            depth = max(accumulate(t.means("(") - t.means(")") for t in self.cursor.tokens))
+            raise bracket.error(f"Brackets go {over_limit(depth, 'deep', _MAX_BRACKETS)}.")
         self._brackets.append(listed)
 
     def _close(self) -> None:

@@ -11,7 +11,7 @@ from math import isclose
 from typing import Any
 
 from ..core.errors import ShaplineError
-from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS
+from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS, over_limit
 from ..tasks.outputs import Amount
 from ..tasks.task import Task
 from .comments import divisions, named_environment
@@ -72,6 +72,21 @@ def _timing(text: str, task: Task) -> Timing:
     return timing
 
 
+def _depth(tokens: list[Token]) -> int:
+    """The most tests on the way to a leaf, from the keywords alone."""
+    waiting: list[int] = []  # The depth of each test whose `else` is still to come.
+    above = deepest = 0
+    for token in tokens:
+        if token.means("elif", "else") and waiting:
+            above = waiting.pop()
+        if token.means("if", "elif"):
+            waiting.append(above := above + 1)
+            deepest = max(deepest, above)
+        elif not token.means("else", ":"):
+            above = waiting[-1] if waiting else 0
+    return deepest
+
+
 class _RuleReader:
     def __init__(self, text: str, task: Task) -> None:
         self._cursor, self._task, self._scope = Cursor(text), task, Scope(task)
@@ -84,6 +99,7 @@ class _RuleReader:
         self._amounts = {i: o for i, o in enumerate(task.outputs) if isinstance(o, Amount)}
         self._decided: dict[int, Token] = {}
         self._formulas = 0
+        self._first_over: Token | None = None  # The first formula that is over the limit.
         self._outdented: Token | None = None  # The first `if` whose `else` is to its left.
         self._leaves: list[LeafPlace] = []  # Of the quantity or tree that is being read.
         self._definitions: list[tuple[list[Token], list[LeafPlace]]] = []
@@ -103,7 +119,12 @@ class _RuleReader:
             elif len(quantities) < MAX_QUANTITIES:
                 quantities.append(self._quantity())
             else:
-                raise cursor.peek().error(f"The rule names more than {MAX_QUANTITIES} quantities.")
+                excess = over_limit(len(defined_names(cursor.tokens)), "quantities", MAX_QUANTITIES)
+                raise cursor.peek().error(f"The rule names {excess}.")
+        self._expressions.recalls.check_count()
+        if self._first_over:
+            excess = over_limit(self._formulas, "tests and formulas", MAX_RULE_FORMULAS)
+            raise self._first_over.error(f"The rule has {excess}.")
         for index, name in enumerate(self._names):
             if index not in self._decided:
                 what = "formula" if index in self._amounts else "tree"
@@ -209,7 +230,8 @@ class _RuleReader:
         cursor = self._cursor
         starts_line, opening = cursor.at_line_start, cursor.take()
         if depth > MAX_RULE_DEPTH:
-            raise opening.error(f"The rule is more than {MAX_RULE_DEPTH} tests deep.")
+            excess = over_limit(_depth(cursor.tokens), "tests deep", MAX_RULE_DEPTH)
+            raise opening.error(f"The rule is {excess}.")
         self._count_formula()
         test = self._expressions.test()
         marked = [cursor.accept("then"), cursor.accept(":")]
@@ -328,5 +350,4 @@ class _RuleReader:
     def _count_formula(self) -> None:
         self._formulas += 1
         if self._formulas > MAX_RULE_FORMULAS:
-            reason = f"The rule has more than {MAX_RULE_FORMULAS:,} tests and formulas."
-            raise self._cursor.peek().error(reason)
+            self._first_over = self._first_over or self._cursor.peek()

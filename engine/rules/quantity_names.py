@@ -33,7 +33,7 @@ def _fault(name: str, names: list[str], scope: Scope) -> str:
     if not name:
         return "a quantity needs a name"
     if len(name) > MAX_NAME_LENGTH:
-        return f"a name has at most {MAX_NAME_LENGTH} characters"
+        return f"a name has at most {MAX_NAME_LENGTH} characters, and this has {len(name):,}"
     if not name.isprintable():
         return "a name is one line of visible characters"
     if sum(other.casefold() == name.casefold() for other in names) > 1:

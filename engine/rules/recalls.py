@@ -7,7 +7,7 @@ from .formulas import Recall
 from .names import Scope
 from .terms import Fixed, Terms, as_sum, is_number, shallow
 from .text import Notation
-from .timing import MAX_CELLS, TOO_MANY_CELLS, Timing
+from .timing import MAX_CELLS, Timing, too_many_cells
 from .tokens import Cursor, Token
 from .wording import listed
 
@@ -21,6 +21,12 @@ class Recalls:
     def __init__(self, scope: Scope, timing: Timing | None) -> None:
         self._scope, self._is_closed, self._timing = scope, timing is None, timing or Timing()
         self._cells: set[Recall] = set()
+        self._first_over: Token | None = None
+
+    def check_count(self) -> None:
+        """Call it when the whole text has been read, since the message has the whole count."""
+        if self._first_over:
+            raise self._first_over.error(too_many_cells(len(self._cells)))
 
     def of_output(self, name: Token, cursor: Cursor) -> Terms | None:
         """If ``name`` is ``previous``, and all that its brackets hold is an output."""
@@ -65,5 +71,5 @@ class Recalls:
             )
         self._cells.add(shallow(cell, name))
         if len(self._cells) > MAX_CELLS:
-            raise name.error(TOO_MANY_CELLS)
+            self._first_over = self._first_over or name
         return {cell: 1.0}

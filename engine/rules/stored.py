@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS
+from ..core.limits import MAX_RULE_DEPTH, MAX_RULE_FORMULAS, OverLimit, over_limit
 from ..tasks.features import Feature
 from ..tasks.outputs import Choice
 from ..tasks.task import Task
@@ -36,7 +36,7 @@ from .model import Action, Branch, Formulas, Highest, Node
 from .names import Scope
 from .released import sum_of_weights, version_1_width
 from .states import state_indicator
-from .terms import MAX_ARGUMENTS, MAX_NESTING, TOO_NESTED
+from .terms import MAX_ARGUMENTS, MAX_NESTING, too_nested
 from .timing import Timing
 
 Json = dict[str, Any]
@@ -162,8 +162,23 @@ def index(value: float | None, count: int, path: str) -> int:
     return int(value)
 
 
+def check_extent(roots: Iterable[StoredNode]) -> None:
+    """Refuse trees that are too deep, or have too many formulas between them."""
+    waiting, formulas, deepest = [(root, 0) for root in roots], 0, 0
+    while waiting:
+        node, depth = waiting.pop()
+        formulas += bool(node.test) + len(node.highest or ()) + len(node.outputs or ())
+        deepest = max(deepest, depth := depth + bool(node.test))
+        waiting += [(child, depth) for child in (node.then, node.otherwise) if child]
+    if deepest > MAX_RULE_DEPTH:
+        raise OverLimit(f"The rule is {over_limit(deepest, 'tests deep', MAX_RULE_DEPTH)}")
+    if formulas > MAX_RULE_FORMULAS:
+        excess = over_limit(formulas, "tests and formulas", MAX_RULE_FORMULAS)
+        raise OverLimit(f"The rule has {excess}")
+
+
 class TreeReader:
-    """Checks what types cannot say: that trees fit their task, and keep to the limits.
+    """Checks what types cannot say: that trees fit their task. `check_extent` comes first.
 
     ``columns`` is how many a sum may read, and grows with each quantity.
     """
@@ -171,18 +186,15 @@ class TreeReader:
     def __init__(self, task: Task, version: int, timing: Timing | None = None) -> None:
         self._timing = timing or Timing()
         self.columns = len(task.features)
-        self._task, self._version, self._formulas = task, version, 0
+        self._task, self._version = task, version
 
-    def node(self, node: StoredNode | None, leaf: Choice | int, path: str, depth: int = 0) -> Node:
+    def node(self, node: StoredNode | None, leaf: Choice | int, path: str) -> Node:
         """``leaf`` is the choice that the tree makes, or how many formulas its leaves have."""
         if node and node.test and not (node.action is not None or node.highest or node.outputs):
-            if depth >= MAX_RULE_DEPTH:
-                raise TreeError(path, f"a leaf: a rule is at most {MAX_RULE_DEPTH} tests deep")
-            self._count(1, path)
             return Branch(
                 self._test(node.test, f"{path}.if", 0),
-                self.node(node.then, leaf, f"{path}.then", depth + 1),
-                self.node(node.otherwise, leaf, f"{path}.else", depth + 1),
+                self.node(node.then, leaf, f"{path}.then"),
+                self.node(node.otherwise, leaf, f"{path}.else"),
             )
         match leaf, node:
             case Choice(), StoredNode(test=None, action=float(action), highest=None):
@@ -192,22 +204,13 @@ class TreeReader:
                     index(score.action, leaf.n_scores, f"{path}.highest[{i}].action")
                     for i, score in enumerate(scores)
                 )
-                return Highest(tuple(actions), self._lines(scores, f"{path}.highest"))
+                return Highest(tuple(actions), self._sums(scores, f"{path}.highest", 0))
             case int(), StoredNode(test=None, outputs=list(forms)):
                 if len(forms) != leaf:
                     raise TreeError(f"{path}.outputs", f"a list of {leaf} items")
-                return Formulas(self._lines(forms, f"{path}.outputs"))
+                return Formulas(self._sums(forms, f"{path}.outputs", 0))
         keys = "if, action, highest" if isinstance(leaf, Choice) else "if, outputs"
         raise TreeError(path, f"an object with one of the keys {keys}")
-
-    def _count(self, formulas: int, path: str) -> None:
-        self._formulas += formulas
-        if self._formulas > MAX_RULE_FORMULAS:
-            raise TreeError(path, f"among the {MAX_RULE_FORMULAS:,} formulas that a rule may have")
-
-    def _lines(self, forms: list[StoredSum], path: str) -> tuple[Sum, ...]:
-        self._count(len(forms), path)
-        return self._sums(forms, path, 0)
 
     def _sums(self, forms: list[StoredSum], path: str, level: int) -> tuple[Sum, ...]:
         return tuple(self._sum(form, f"{path}[{i}]", level) for i, form in enumerate(forms))
@@ -322,5 +325,5 @@ def _with_marks(form: Sum, marked: Sum) -> Sum:
 
 def _deeper(level: int, path: str) -> int:
     if level >= MAX_NESTING:
-        raise TreeError(path, f"simpler. {TOO_NESTED.rstrip('.')}")
+        raise TreeError(path, f"simpler. {too_nested(level + 1)}")
     return level + 1

@@ -23,7 +23,6 @@ from .tokens import Token
 # Comparing or pickling a rule takes about ten of Python's 1,000 stack frames for each level.
 MAX_NESTING = 16
 MAX_ARGUMENTS = 64
-TOO_NESTED = f"Functions and tests lie more than {MAX_NESTING} deep in one another."
 
 Terms = dict[Part | None, float]
 """The weight of each part that a sum mentions, in written order. None is its constant."""
@@ -74,9 +73,21 @@ def nesting(piece: Part | Piece) -> int:
 
 
 def shallow(piece: P, start: Token) -> P:
-    if nesting(piece) > MAX_NESTING:
-        raise start.error(f"{TOO_NESTED} Name a part with 'let'.")
+    check_nesting(nesting(piece), start)
     return piece
+
+
+def check_nesting(depth: int, start: Token) -> None:
+    if depth > MAX_NESTING:
+        raise start.error(f"{too_nested(depth)}. Name a part with 'let'.")
+
+
+def too_nested(depth: int) -> str:
+    """Reading stops at the first part that is too deep, and that may lie in others."""
+    return (
+        f"Functions and tests lie at least {depth:,} deep in one another. "
+        f"The limit is {MAX_NESTING} deep"
+    )
 
 
 def is_number(terms: Terms) -> bool:

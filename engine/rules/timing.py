@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.errors import ShaplineError
+from ..core.limits import over_limit
 from ..tasks.outputs import Amount
 from ..tasks.task import Task
 from .model import Rule
 from .names import Values, Vocabulary
 
 MAX_CELLS = 256
-TOO_MANY_CELLS = f"The rule remembers more than {MAX_CELLS} values."
+
+
+def too_many_cells(count: int) -> str:
+    return f"The rule remembers {over_limit(count, 'values', MAX_CELLS)}."
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from ..core.limits import MAX_ACTIONS, MAX_FEATURES
+from ..core.limits import MAX_ACTIONS, MAX_FEATURES, OverLimit
 from .codec import Codec, Key, Kind, Part
 from .features import Feature
 from .frames import MAX_FRAMES
@@ -71,9 +71,12 @@ class StoredPart(msgspec.Struct, omit_defaults=True):
         part = self.part()
         spans = [high - low for low, high in zip(part.low, part.high, strict=True)]
         is_whole = all(end % 1 == 0 for end in (*part.low, *part.high))
-        if self.kind != "Box" and not (is_whole and sum(spans) <= MAX_FEATURES):
-            raise ValueError(
-                f"a {self.kind} space needs whole bounds, at most {MAX_FEATURES} apart"
+        if self.kind != "Box" and not is_whole:
+            raise ValueError(f"a {self.kind} space needs whole bounds")
+        if self.kind != "Box" and sum(spans) > MAX_FEATURES:
+            raise OverLimit(
+                f"the bounds of a {self.kind} space are {sum(spans):,.0f} apart, "
+                f"over the limit of {MAX_FEATURES:,}"
             )
         if self.kind == "Discrete" and self.shape:
             raise ValueError("a Discrete space has no shape")

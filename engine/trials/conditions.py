@@ -128,6 +128,9 @@ def check_ranges(ranges: Sequence[Range], task: Task) -> None:
         if low < 0 and not isinstance(factor, Parameter):
             raise ShaplineError(f"The {name} cannot be {low:g}. Start it at 0 or more.")
         if isinstance(factor, Delay) and (low % 1 or high % 1 or high > LONGEST_DELAY):
-            raise ShaplineError(f"A delay is a whole number of steps, up to {LONGEST_DELAY:,}.")
+            raise ShaplineError(
+                f"A delay is a whole number of steps, up to {LONGEST_DELAY:,}, "
+                f"and this range is {low:g} to {high:g}."
+            )
         if isinstance(factor, Noise) and not takes_noise(task):
             raise ShaplineError("The observations are discrete, so noise has no size. Try a delay.")

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ...core.errors import ShaplineError
-from ...core.limits import MAX_AGENT_BYTES, check_size, check_widths
+from ...core.limits import MAX_AGENT_BYTES, check_size, check_widths, over_limit
 from ...core.workers import WorkerPool
 from ...tasks.codec import Codec, Part
 from ...tasks.naming import task_of
@@ -113,9 +113,8 @@ def _with_weights_inside(graph: bytes, file: Entry) -> Any:
         tensor.raw_data = contents[location][
             start : start + int(length or 0) if "length" in where else None
         ]
-        check_size(
-            f"{file.name}, with its weights,", size := size + len(tensor.raw_data), MAX_AGENT_BYTES
-        )
+        size += len(tensor.raw_data)
+        check_size(f"{file.name}, with its weights,", size, MAX_AGENT_BYTES, partial=True)
         tensor.ClearField("external_data")
         tensor.ClearField("data_location")
     return model
@@ -151,12 +150,12 @@ def _state_inputs(
             )
         if len(shape) == 4 and sorted(shape[1:])[1] >= _SMALLEST_SIDE:
             raise image_refusal(name, f"[{port!r}]" * (len(inputs) > 1))
-        if (
-            dtype not in DTYPES
-            or shape[1:].count(-1) > 1
-            or 0 in shape
-            or max(shape, default=0) > MAX_BATCH
-        ):
+        if (longest := max(shape, default=0)) > MAX_BATCH:
+            raise ShaplineError(
+                f"{name} takes an axis of {over_limit(longest, 'entries', MAX_BATCH)}. "
+                "Export it to take a smaller batch of states, or one of any size."
+            )
+        if dtype not in DTYPES or shape[1:].count(-1) > 1 or 0 in shape:
             raise ShaplineError(
                 f"{name} takes {dtype} of shape {shape}. Export it to take a batch of float states."
             )

@@ -77,7 +77,8 @@ def _in_archive(content: bytes, name: str) -> dict[str, Table]:
     tables, size = {}, 0
     for member in members:
         array = member.read(MAX_TABLE_BYTES)
-        check_size(f"{name}, unpacked,", size := size + len(array), MAX_TABLE_BYTES)
+        size += len(array)
+        check_size(f"{name}, unpacked,", size, MAX_TABLE_BYTES, partial=member is not members[-1])
         for key, table in _in_array(array, name).items():
             tables[".".join(filter(None, (member.stem, key)))] = table
     return tables

@@ -73,7 +73,10 @@ def split_line(text: str, delimiter: str) -> list[str]:
     try:
         cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
-        raise ShaplineError("a cell is too long, or a quote is never closed.") from None
+        raise ShaplineError(
+            f"a cell is too long, or a quote is never closed. The line has {len(text):,} "
+            f"characters, and the limit for a cell is {csv.field_size_limit():,}."
+        ) from None
     return [cell.strip().strip("'") for cell in cells]
 
 
