@@ -17,8 +17,8 @@ from .cart import Split, pruning_path, splits_of
 from .dagger import combinations_within
 from .dataset import Dataset, groups_of
 from .evaluator import Evaluator
+from .faithful import imitate
 from .guidance import from_states
-from .imitation.search import ROUNDS, ScoresImitation
 from .rounding import Fitted
 
 MAX_DIFFERENCE_FEATURES = 128
@@ -31,9 +31,7 @@ _SCREENING_EPISODES = 2 * BLOCK
 
 
 def unguided(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> list[Rule]:
-    search = ScoresImitation(dataset, oracle, evaluator, from_states(dataset, evaluator.settings))
-    search.imitate(ROUNDS)
-    search.persist()
+    imitate(dataset, oracle, evaluator, from_states(dataset, evaluator.settings))
     return [trial.rule for trial in evaluator.candidates]
 
 

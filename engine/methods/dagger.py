@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
-from ..core.arrays import Array, some_rows
+from ..core.arrays import some_rows
 from ..rollouts.episodes import BLOCK
 from ..tasks.policy import Oracle
 from .dataset import Dataset
-from .evaluator import Evaluator
+from .evaluator import Evaluator, timed
 from .imitation.training_set import Emphasis, TrainingSet, from_actions, from_scores
 from .selection import Trial
 
 T = TypeVar("T")
 
-_STATES = 4000
-_STATES_PER_EPISODE = 60
+_STATES = 3000
+# In standard errors from the agent's return.
+_HOPELESS = -2.5
 
 
 class Aggregate:
@@ -25,19 +27,15 @@ class Aggregate:
 
     def __init__(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
         self._dataset, self._oracle, self._evaluator = dataset, oracle, evaluator
-        # Each row is a state, and then its step in the episode.
-        self._visited = _timed(dataset.states, dataset.lengths)
-        self._reached: list[Array] = []
+        self._visited = timed(dataset)
+        # Where each round's states end, in those that the evaluator has kept.
+        self._ends, self.rounds = [0], 0
         # Where states repeat, as in a table, each can be had, and a rare one matters as much.
         states, rows = np.unique(dataset.states, axis=0, return_index=True)
         is_few = len(states) <= min(_STATES * 3 // 5, len(dataset.states) // 4)
         self.is_tabular = is_few and not dataset.is_log
         if self.is_tabular:
             self._visited = self._visited[rows]
-
-    @property
-    def rounds(self) -> int:
-        return len(self._reached)
 
     def training_sets(
         self, groups: Sequence[tuple[int, ...]], emphasis: Emphasis
@@ -47,7 +45,10 @@ class Aggregate:
         dataset, random = self._dataset, self._evaluator.random
         if dataset.is_log:
             return self._logged(groups)
-        recent = [some_rows(rows, 200 * 2**i, random) for i, rows in enumerate(self._reached[-5:])]
+        reached = self._evaluator.reached
+        self._ends += [len(reached)] * (len(reached) > self._ends[-1])
+        rounds = [np.vstack(reached[start:end]) for start, end in pairwise(self._ends[-6:])]
+        recent = [some_rows(rows, 3200 >> i, random) for i, rows in enumerate(rounds[::-1])]
         theirs = some_rows(np.vstack([self._visited[:0], *recent]), _STATES * 2 // 5, random)
         rows = np.vstack([some_rows(self._visited, _STATES - len(theirs), random), theirs])
         if self.is_tabular:
@@ -70,20 +71,16 @@ class Aggregate:
         )
 
     def try_out(self, trials: Sequence[Trial], steps: float) -> None:
-        """Validate them in about this many steps, and keep some of the states that they reach."""
-        evaluator = self._evaluator
-        trials = list({trial.rule.shape: trial for trial in trials}.values())
-        episodes = int(np.clip(steps / evaluator.episode_steps / max(len(trials), 1), 2, BLOCK))
-        played = evaluator.validate(trials, episodes, record=True)
+        """Validate them in at most about this many steps. The hopeless drop out early."""
+        evaluator, standard = self._evaluator, self._evaluator.standard
+        alive = list({trial.rule.shape: trial for trial in trials}.values())
+        most = int(np.clip(steps / evaluator.episode_steps / max(len(alive), 1), 2, BLOCK))
+        self.rounds += 1
+        for episodes in sorted({2, min(most, 5), most}):
+            evaluator.validate(alive, episodes)
+            best = max(alive, key=lambda trial: trial.returns[:episodes].mean(), default=None)
+            alive = [t for t in alive if t is best or t.gap(standard.agent_returns) > _HOPELESS]
         evaluator.check_stop()
-        # As many from each episode, so that one that got stuck does not fill the training set.
-        parts = [p for e in played for p in np.split(_timed(e.states, e.lengths), e.starts[1:])]
-        samples = [some_rows(part, _STATES_PER_EPISODE, evaluator.random) for part in parts]
-        self._reached.append(np.vstack([self._visited[:0], *samples]))
-
-
-def _timed(states: Array, lengths: Array) -> Array:
-    return np.column_stack([states, np.concatenate([np.arange(length) for length in lengths])])
 
 
 def combinations_within(

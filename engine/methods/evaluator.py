@@ -20,13 +20,16 @@ from ..rollouts.seeds import fitting_seeds
 from ..rules.fail_safe import FailSafe
 from ..rules.model import Rule
 from ..tasks.policy import Policy
+from .dataset import Dataset
 from .explain import AGENT_EPISODES, WATCHING
 from .imitation.training_set import TOLERATED_ERROR
+from .registry import USUAL_BUDGET
 from .repair.penalty import Penalty
 from .results import Settings, TradeOff
 from .selection import Standard, Trial, best_by_size, trade_off
 
 _MOST_EPISODES = 300
+_KEPT_STATES = (20, 60)
 _PROBES = 10_000
 # A budget of fewer time limits than this cannot set a whole one aside for every episode.
 _AMPLE_EPISODES = 200
@@ -104,6 +107,11 @@ class Evaluator:
     @property
     def left(self) -> int:
         return self.limit - self.steps
+
+    @property
+    def effort(self) -> float:
+        """How hard to work at fitting: 1 at the usual budget. Few steps ask for a quick answer."""
+        return float(min(self.budget / USUAL_BUDGET, 8) ** 0.6)
 
     @property
     def unseen(self) -> Episodes:
@@ -192,10 +200,12 @@ class Evaluator:
 
         Returns the episodes that were run.
         """
-        played = []
+        played, imitating = [], self.standard.imitating
         try:
             for trial in trials:
-                played += self.extend(trial, episodes, record)
+                played += (parts := self.extend(trial, episodes, record or imitating))
+                if imitating and parts:
+                    self._keep_states(Episodes.joined(parts), len(trial.returns))
                 is_fit = trial.is_plain or self.settings.form != "plain"
                 if is_fit and trial not in self.candidates and trial.rule.terms <= self.max_terms:
                     self.candidates.append(trial)
@@ -221,7 +231,8 @@ class Evaluator:
     def afford(self, rules: int) -> None:
         """Set full validation so that the steps that are left pay for this many rules."""
         episodes = int(self.left / self.episode_steps / rules)
-        most = _MOST_EPISODES * (1 if self.standard.imitating else 3)
+        usual = min(_MOST_EPISODES, AGENT_EPISODES * max(1.0, self.effort))
+        most = usual if self.standard.imitating else 3 * _MOST_EPISODES
         self.standard.enough = int(np.clip(episodes - episodes % BLOCK or episodes, 1, most))
 
     def shown(self) -> list[Trial]:
@@ -230,6 +241,14 @@ class Evaluator:
 
     def trade_off(self) -> TradeOff:
         return trade_off(self.candidates, self.retired, self.paper, self.standard)
+
+    def _keep_states(self, played: Episodes, last: int) -> None:
+        """Most from episodes that went wrong, but so few that one which got stuck does not fill a
+        training set. They are those on the shared seeds up to the ``last``."""
+        theirs = self.standard.agent_returns
+        is_poor = played.returns < theirs[last - len(played.seeds) : last] - theirs.std()
+        for rows, poor in zip(np.split(timed(played), played.starts[1:]), is_poor, strict=True):
+            self.reached.append(some_rows(rows, _KEPT_STATES[int(poor)], self.random))
 
     def _extend_agent(self, episodes: int) -> None:
         self._shared += self.seeds(max(0, episodes - len(self._shared)))
@@ -282,6 +301,12 @@ class Evaluator:
         if not seen or self.budget >= _AMPLE_EPISODES * self.longest:
             return self.longest
         return min(self.longest, 2 * max(int(part.lengths.max()) for part in seen))
+
+
+def timed(episodes: Episodes | Dataset) -> Array:
+    """Each row is a state, and then its step in the episode."""
+    steps = np.concatenate([np.arange(length) for length in episodes.lengths])
+    return np.column_stack([episodes.states, steps])
 
 
 def _distinct(episodes: Episodes) -> int:

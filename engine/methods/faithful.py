@@ -7,29 +7,53 @@ from ..tasks.policy import Oracle
 from . import paper
 from .dataset import Dataset
 from .evaluator import Evaluator
-from .guidance import from_shapley
-from .imitation.search import ROUNDS, ScoresImitation
+from .guidance import Guidance, from_shapley
+from .imitation.search import ScoresImitation
 from .plain.search import PlainImitation
-from .validation import is_settled
+from .validation import confirm, is_settled
 
-# With no form asked for, the scores form gets these rounds, for a first rule and for comparison,
-# and then the plain form this share of the steps. The rest is needed only if no plain rule will do.
-_FIRST_ROUNDS = 2
-_PLAIN_SHARE = 0.55
+# The rounds that a search has even if it has matched the agent, and the most that it has.
+_ROUNDS = (4, 9)
+_QUICK_PLAIN = (1, 2)
+_QUICK_SCORES = (1, 4)
+_QUICK_EFFORT = 0.3
+_PLAIN_SHARE = 0.45
 
 
 def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
     """It starts from the paper's rule, and corrects and prunes against the agent."""
     yield from paper.fit(dataset, oracle, evaluator)
-    form = evaluator.settings.form
-    scores = ScoresImitation(dataset, oracle, evaluator, from_shapley(dataset, evaluator.settings))
-    if form is None:
-        scores.imitate(_FIRST_ROUNDS)
-    if form != "scores":
-        with evaluator.spending(evaluator.left * (1 if form else _PLAIN_SHARE)):
-            plain = PlainImitation(dataset, oracle, evaluator)
-            plain.imitate(ROUNDS)
-            plain.persist()
-    if form == "scores" or not (form or is_settled(evaluator, "plain")):
-        scores.imitate(ROUNDS)
-        scores.persist()
+    imitate(dataset, oracle, evaluator, from_shapley(dataset, evaluator.settings))
+
+
+def imitate(
+    dataset: Dataset, oracle: Oracle, evaluator: Evaluator, guidance: list[Guidance]
+) -> None:
+    form, effort = evaluator.settings.form, evaluator.effort
+    evaluator.afford(rules=7)
+    scores = ScoresImitation(dataset, oracle, evaluator, guidance)
+    if form == "scores":
+        _persist(scores, evaluator, *_ROUNDS)
+    elif form == "plain":
+        _persist(PlainImitation(dataset, oracle, evaluator, effort), evaluator, *_ROUNDS)
+    else:
+        with evaluator.spending(evaluator.left * _PLAIN_SHARE):
+            scores.sketch()
+            plain = PlainImitation(dataset, oracle, evaluator, effort * _QUICK_EFFORT)
+            _persist(plain, evaluator, *_QUICK_PLAIN)
+        if not is_settled(evaluator, "plain"):
+            _persist(scores, evaluator, *_QUICK_SCORES)
+
+
+def _persist(
+    search: ScoresImitation | PlainImitation, evaluator: Evaluator, least: int, most: int
+) -> None:
+    reserve = 2 * evaluator.standard.enough * evaluator.episode_steps
+    with evaluator.spending(evaluator.left):
+        for number in range(1, most + 1):
+            search.take_round()
+            if number >= least:
+                evaluator.begin("Choosing a rule")
+                confirm(evaluator, search.form, thorough=False)
+                if is_settled(evaluator, search.form) or evaluator.left < reserve:
+                    break

@@ -24,7 +24,7 @@ from .logged.polishing import Settable
 from .logged.refit import refit_to_log
 from .memory_refit import evolution_with_memory, fits_to_agent, rounded, wide_states
 from .numbers import Numbers
-from .plain.tuner import evolution_of
+from .tuning.lineage import evolution_of
 from .registry import Method
 from .repair.starts import start_repair, with_guards
 from .restarts import RESTARTS, fitted_with_restarts

@@ -144,10 +144,15 @@ class Standard:
         return self.imitating and self.holds(trial, self.agent_returns)
 
     def is_proven(self, trial: Trial) -> bool:
-        """Whether it has had its episodes. One that plainly beats the agent needs fewer."""
-        count = len(trial.returns)
-        is_far_along = self.imitating and 3 * count >= self.enough > BLOCK
-        return count >= self.enough or (is_far_along and trial.gap(self.agent_returns) >= 2)
+        """Whether it has had its episodes. It needs fewer if it is plainly no worse than the agent.
+
+        Where the agent never varies, only the full count can show a rare failure.
+        """
+        count, theirs = len(trial.returns), self.agent_returns
+        if count >= self.enough or not self.imitating or 2 * count < max(self.enough, 3 * BLOCK):
+            return count >= self.enough
+        least = theirs - MOST_LOSS * abs(theirs.mean()) * (np.ptp(theirs) > 0)
+        return trial.gap(least) >= 1
 
     def leader(self, trials: Sequence[Trial]) -> Trial:
         """The fully validated rule with the best return."""

@@ -33,7 +33,8 @@ class Value(NamedTuple):
 
 class Line(NamedTuple):
     """A comparison, a score or a formula: its sum, how likely each state is to reach it, and the
-    entry of its constant. ``span`` is the range of a formula's output."""
+    entry of its constant. A score's value is its lead over the best of the others. ``span`` is the
+    range of a formula's output."""
 
     value: Value
     reach: Any
@@ -233,6 +234,7 @@ class SmoothRule:
         values, constants = zip(*map(self._sum, forms), strict=True)
         outputs = np.array([value.at for value in values])
         spans: Any = [None] * len(values)
+        shown = list(values)
         if isinstance(node, Highest):
             self._sharpness += values
             odds = np.exp(np.maximum(outputs - outputs.max(axis=0), -30))
@@ -240,6 +242,9 @@ class SmoothRule:
             earned = odds * training.targets[list(node.actions)]
             credit = earned.sum(axis=0)
             slopes, bends = reach * (earned - odds * credit), spans
+            if self._derive and len(values) > 1:
+                second, best = np.sort(outputs, axis=0)[-2:]
+                shown = [Value(v.at - np.where(v.at == best, second, best), v.by) for v in values]
         else:
             errors, leaks = training.errors(outputs)
             pulls = training.precision * errors
@@ -247,7 +252,7 @@ class SmoothRule:
             slopes = -pulls * (shares := reach * credit * leaks)
             bends, spans = training.precision * shares * leaks, training.spans
         parts += zip(slopes, values, bends, strict=True)
-        self.lines += map(Line, values, [reach] * len(values), constants, spans)
+        self.lines += map(Line, shown, [reach] * len(values), constants, spans)
         return credit
 
 

@@ -32,7 +32,7 @@ def confirm(evaluator: Evaluator, form: Form, thorough: bool = True) -> None:
     """
     while waiting := _contenders(evaluator, form, thorough):
         evaluator.check_stop()
-        episodes = min(evaluator.standard.enough, max(2 * len(waiting[0].returns), 2 * BLOCK))
+        episodes = min(evaluator.standard.enough, len(waiting[0].returns) * 3 // 2 + BLOCK)
         evaluator.validate(waiting[:1], episodes)
 
 

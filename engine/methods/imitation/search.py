@@ -5,22 +5,19 @@ Return plays no part in the fitting. It only chooses among the candidates.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from ...rules.model import Node, Rule, Tree, terms
 from ...tasks.policy import Oracle
 from ..dagger import Aggregate, combinations_within, improving, spread
 from ..dataset import Dataset, groups_of
-from ..evaluator import Evaluator, OutOfSteps
+from ..evaluator import Evaluator
 from ..guidance import Guidance
+from ..results import Form
 from ..rounding import Fitted
-from ..validation import confirm, is_settled
 from .frontier import Frontier
 from .training_set import Emphasis
 
 _EMPHASES: tuple[Emphasis, ...] = ("stakes", "agreement", "regret", "start", "stakes", "agreement")
-ROUNDS = 6
-_EXTRA_ROUNDS = 5
 _EXPLORATIONS = 3
 _RULES_PER_ROUND = 6
 _TOLERANCE = 0.002
@@ -29,6 +26,8 @@ _TOLERANCE = 0.002
 class ScoresImitation:
     """Gives the evaluator rules that are fitted to the agent. Each tree has its ``guidance``."""
 
+    form: Form = "scores"
+
     def __init__(
         self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, guidance: Sequence[Guidance]
     ) -> None:
@@ -36,35 +35,16 @@ class ScoresImitation:
         self._groups = groups_of(dataset.task)
         self._aggregate = Aggregate(dataset, oracle, evaluator)
         self._roots: list[list[Node]] = [[] for _ in self._groups]
-        self._round_steps = evaluator.left / 18
+        self._round_steps = evaluator.left / 12
 
-    def imitate(self, rounds: int) -> None:
-        """Up to this many rounds in all, and fewer once the search finds nothing better."""
-        with suppress(OutOfSteps):
-            for number in range(self._aggregate.rounds, rounds):
-                frontiers = self._fit()
-                is_stale = number >= 3 and max(frontier.gain for frontier in frontiers) < 2e-4
-                last = number == rounds - 1 or is_stale
-                self._try_out(frontiers, (1 + last) * _RULES_PER_ROUND)
-                if last:
-                    break
+    def sketch(self) -> None:
+        """A first look, with no search: the linear rule and the paper's, and their prunings."""
+        self._try_out(self._fit(0), _RULES_PER_ROUND // 2)
 
-    def persist(self) -> None:
-        """More rounds, for as long as no rule is as good as the agent."""
-        evaluator = self._evaluator
-        if not evaluator.candidates:
-            return
-        evaluator.afford(rules=7)
-        reserve = 2.5 * evaluator.standard.enough * evaluator.episode_steps
-        with suppress(OutOfSteps):
-            for _ in range(_EXTRA_ROUNDS):
-                evaluator.begin("Choosing a rule")
-                confirm(evaluator, "scores", thorough=False)
-                if is_settled(evaluator, "scores") or evaluator.left < reserve + self._round_steps:
-                    break
-                self._try_out(self._fit(), 2 * _RULES_PER_ROUND)
+    def take_round(self) -> None:
+        self._try_out(self._fit(_EXPLORATIONS), _RULES_PER_ROUND)
 
-    def _fit(self) -> list[Frontier]:
+    def _fit(self, explorations: int) -> list[Frontier]:
         evaluator, number = self._evaluator, self._aggregate.rounds
         evaluator.begin(f"Fitting rules, round {number + 1}")
         sets = self._aggregate.training_sets(self._groups, _EMPHASES[number % len(_EMPHASES)])
@@ -80,7 +60,7 @@ class ScoresImitation:
             frontier.start(guidance.starts if number == 0 else ())
             frontier.start_from_categories(evaluator.random)
             frontier.refit(roots)
-            for _ in range(_EXPLORATIONS if training.usable[:-1].any() else 0):
+            for _ in range(explorations if training.usable[:-1].any() else 0):
                 if not evaluator.job.stopping:
                     frontier.explore(evaluator.random)
             roots[:] = frontier.steps()

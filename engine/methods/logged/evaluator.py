@@ -45,7 +45,7 @@ class LogEvaluator(Evaluator):
         # With episodes this dear, no method persists with rounds that only DAgger could justify.
         self.steps, self.longest, self.episode_steps = 0, 1, float(_EFFORT)
         self.random = np.random.default_rng(settings.seed)
-        self.candidates, self.retired, self.paper = [], [], None
+        self.candidates, self.retired, self.reached, self.paper = [], [], [], None
         self.standard = Standard(np.zeros(STRETCHES), STRETCHES, settings.form, worth=self.worth)
         self.narrowed: Callable[[Rule], Rule] = lambda rule: rule
         self.sample = Sample(agent.log, past_warm_up(agent.log, agent.rows(VALIDATION)))

@@ -14,7 +14,7 @@ from ..trees import shape_of
 from .growing import Grower, Materials
 from .pruning import pruned, refit
 from .quantities import from_geometry, leading_features
-from .shapes import price, root_of, size, tidied
+from .shapes import is_list, price, root_of, size, tidied
 from .starts import carts, decision_lists, mistakes, on_categories
 
 Scored = tuple[float, Rule]
@@ -27,7 +27,7 @@ _PATIENCE = 3
 # A term that mends a smaller share of the states is fitted to chance.
 _LEAST_GAIN = 0.0005
 # Each attempt fits to about this many states, and is judged on all.
-_SAMPLE = 1500
+_SAMPLE = 1000
 # Among proposals, a longer one must gain this much more for each term.
 _TERM_LOSS = 0.004
 
@@ -47,6 +47,8 @@ class Frontier:
             features, from_geometry(training.task, training.states, features)
         )
         self._best: dict[int, Scored] = {}
+        self.lists: dict[int, Scored] = {}
+        """The best at each size among those of which `is_list` holds."""
         self._by_shape: dict[str, dict[int, Scored]] = {}
 
     @property
@@ -127,7 +129,8 @@ class Frontier:
         for wrong, draft in (scored for batch in batches for scored in batch):
             terms, loss = size(draft), (wrong + 0.002) * price(draft) ** self._strictness - 0.002
             if terms <= self.most and draft.form == "plain":
-                for best in (self._best, self._by_shape.setdefault(shape_of(root_of(draft)), {})):
+                alike = self._by_shape.setdefault(shape_of(root_of(draft)), {})
+                for best in (self._best, alike, *[self.lists] * is_list(draft)):
                     if loss < best.get(terms, (np.inf,))[0]:
                         best[terms] = loss, draft
 

@@ -17,7 +17,7 @@ from ...rules.formulas import (
     all_of,
     any_of,
 )
-from ...rules.model import Branch, Formulas, Node, Quantity, Rule, Tree, terms
+from ...rules.model import Branch, Formulas, Highest, Node, Quantity, Rule, Tree, terms
 from ...rules.rewriting import MIRRORED, OPPOSITE, Role, negated, with_sums
 from ...rules.text import format_number
 from ...tasks.outputs import Amount, Output
@@ -86,6 +86,13 @@ def arranged(rule: Rule, states: Array) -> Rule:
 
 def _node(node: Node, rows: Array) -> Node:
     """The longer side goes last, where it prints as an elif. Of two leaves, the exception leads."""
+    if isinstance(node, Highest) and len(rows):
+        moves = [
+            (move, abs(weight))
+            for form in node.scores
+            for move, (_, weight) in zip(influences(form, rows), form.parts, strict=True)
+        ]
+        return replace(node, scores=tuple(_over(form, max(moves)[1]) for form in node.scores)) if moves else node
     if not isinstance(node, Branch):
         return node
     holds = node.test.over(rows)
@@ -98,6 +105,10 @@ def _node(node: Node, rows: Array) -> Node:
     if lengths[0] > lengths[1] or (lengths[0] == lengths[1] and is_awkward):
         return Branch(_test(negated(test), rows), otherwise, then)
     return Branch(test, then, otherwise)
+
+
+def _over(form: Sum, divisor: float) -> Sum:
+    return Sum.of(((part, w / divisor) for part, w in form.written), form.constant / divisor)
 
 
 def _test(test: Test, rows: Array) -> Test:

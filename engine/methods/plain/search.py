@@ -11,17 +11,15 @@ from ..dagger import Aggregate, combinations_within, improving, spread
 from ..dataset import Dataset
 from ..evaluator import Evaluator
 from ..imitation.training_set import Emphasis
-from ..validation import confirm, is_settled
+from ..results import Form
 from .frontier import Frontier
 from .presentation import Draft
 from .shapes import joined, size
 
-_EMPHASES: tuple[Emphasis, ...] = ("agreement", "stakes", "agreement", "start", "stakes", "regret")
-_EXTRA_ROUNDS = 5
-# The most batches of attempts in a round, for a task with one output, and the budget that gets
-# them all. Whoever gives few steps wants a quick answer.
-_BATCHES = 8
-_FULL_BUDGET = 200_000
+_EMPHASES: tuple[Emphasis, ...] = ("stakes", "agreement", "stakes", "start", "regret")
+# The most batches of attempts in a round, for a task with one output, at the usual effort.
+_BATCHES = 6
+_FIRST_TERMS = 14
 _RULES_PER_ROUND = 6
 _TOLERANCE = 0.004
 _STARTS_STRICTNESS = 5
@@ -34,8 +32,15 @@ class PlainImitation:
     an agent most closely are more numbers to tune, and often hold a rule at the agent's level.
     """
 
+    form: Form = "plain"
+
     def __init__(
-        self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, start_terms: float = 0
+        self,
+        dataset: Dataset,
+        oracle: Oracle,
+        evaluator: Evaluator,
+        effort: float,
+        start_terms: float = 0,
     ) -> None:
         self._dataset, self._evaluator = dataset, evaluator
         self._most = math.ceil(evaluator.max_terms * (start_terms or 1))
@@ -45,30 +50,11 @@ class PlainImitation:
         self._drafts: list[list[Rule]] = [
             [d for d in dataset.drafts if d.trees[0].outputs == group] for group in self._groups
         ]
-        self._round_steps = evaluator.left / 18
-        self._batches = _BATCHES * min(1.0, evaluator.budget / _FULL_BUDGET) ** 0.7
-        self._gain = 1.0
+        self._round_steps = evaluator.left / 12
+        self._batches = _BATCHES * effort
 
-    def imitate(self, rounds: int) -> None:
-        """Up to this many rounds, and fewer once the search finds nothing better."""
-        for number in range(rounds):
-            frontiers = self._fit()
-            last = number == rounds - 1 or (number >= 2 and self._gain < 1e-3)
-            self._try_out(frontiers, (1 + last) * _RULES_PER_ROUND)
-            if last:
-                break
-
-    def persist(self) -> None:
-        """More rounds, for as long as no plain rule is as good as the agent."""
-        evaluator = self._evaluator
-        evaluator.afford(rules=7)
-        reserve = 2.5 * evaluator.standard.enough * evaluator.episode_steps
-        for _ in range(_EXTRA_ROUNDS):
-            evaluator.begin("Choosing a plain rule")
-            confirm(evaluator, "plain", thorough=False)
-            if is_settled(evaluator, "plain") or evaluator.left < reserve + self._round_steps:
-                break
-            self._try_out(self._fit(), 2 * _RULES_PER_ROUND)
+    def take_round(self) -> None:
+        self._try_out(self._fit(), _RULES_PER_ROUND)
 
     def _fit(self) -> list[Frontier]:
         evaluator, number, count = self._evaluator, self._aggregate.rounds, len(self._groups)
@@ -76,24 +62,29 @@ class PlainImitation:
         sets = self._aggregate.training_sets(self._groups, _EMPHASES[number % len(_EMPHASES)])
         # No tree of several needs all the terms, and the search's time grows with its room.
         most = min(self._most, math.ceil(self._most * 7 / (3 + 4 * count)) + 2)
-        frontiers, self._gain = [], 0.0
+        if not self._aggregate.is_tabular:
+            most = min(most, _FIRST_TERMS + 4 * number)
+        frontiers = []
         for training, drafts, importance in zip(
             sets, self._drafts, self._importances(), strict=True
         ):
             frontier = Frontier(training, importance, most, evaluator.pool, self._strictness)
             frontier.refit(drafts)
-            before = frontier.area
             if number < 2 or not frontier.materials.features:
                 frontier.start(evaluator.random)
             if frontier.materials.features:
                 frontier.explore(round(self._batches / count**0.6) or 1, evaluator.random)
-            self._gain = max(self._gain, before - frontier.area)
             # In a table, the rarest state can matter as much as any.
             is_tabular = self._aggregate.is_tabular
             ladder = improving(frontier.scored, 0.0) if is_tabular else frontier.ladder
-            drafts[:] = dict.fromkeys([*ladder, *frontier.rivals])
+            drafts[:] = dict.fromkeys([*ladder, *frontier.rivals, *self._best_list(frontier)])
             frontiers.append(frontier)
         return frontiers
+
+    def _best_list(self, frontier: Frontier) -> list[Rule]:
+        """Only a start for tuning needs one."""
+        lists = [scored for _, scored in sorted(frontier.lists.items())]
+        return improving(lists, 0.03)[-1:] * (self._strictness > 1)
 
     def _importances(self) -> Iterator[np.ndarray]:
         explanation = self._dataset.analysis.explanation
@@ -108,7 +99,8 @@ class PlainImitation:
         steps = improving([(loss, [d for _, d in chosen]) for _, loss, chosen in joint], 0.01)
         wanted = np.hstack([training.actions for training in sets])
         trials = []
-        for drafts in spread(steps, count):
+        lists = [draft for frontier in frontiers for draft in self._best_list(frontier)]
+        for drafts in [*spread(steps, count), *[lists] * (len(lists) == len(frontiers))]:
             draft = Draft(joined(drafts), sets[0].states, wanted, evaluator.max_terms)
             trials.append(evaluator.trial(draft(_TOLERANCE), draft))
         self._aggregate.try_out(trials, self._round_steps)

@@ -133,6 +133,22 @@ def price(draft: Rule) -> float:
     return factor
 
 
+def is_list(draft: Rule) -> bool:
+    """Whether each tree is a decision list whose tests read one part each, and whose branches all
+    differ. Return can move such a rule furthest from the agent."""
+    for tree in draft.trees:
+        node, seen = tree.root, []
+        while isinstance(node, Branch):
+            leaf, rest = sorted((node.then, node.otherwise), key=lambda n: isinstance(n, Branch))
+            is_single = isinstance(node.test, Inequality) and len(node.test.form.parts) == 1
+            if isinstance(leaf, Branch) or leaf in seen or not is_single:
+                return False
+            node, seen = rest, [*seen, leaf]
+        if node in seen or not seen:
+            return False
+    return True
+
+
 def influences(form: Sum, rows: Array) -> Array:
     """How much each of its parts moves a sum over these rows."""
     return np.array([Sum((pair,)).over(rows).std() for pair in form.parts])

@@ -15,7 +15,6 @@ from ..memory_refit import evolution_with_memory, rounded, wide_states
 from ..plain.presentation import Draft
 from ..plain.shapes import tidied
 from ..racing import Race
-from ..rounding import Fitted
 from ..selection import Trial
 from .guards import Guards
 from .limiting import within_limits
@@ -43,9 +42,7 @@ def start_repair(evaluator: Evaluator) -> None:
 
 
 def _limited(trial: Trial, evaluator: Evaluator) -> Trial:
-    """Untried. The tuner of the scores form takes no ``min`` or ``max``, so mending adds those."""
-    if isinstance(trial.rounding, Fitted):
-        return trial.untried()
+    """Untried."""
     if (rule := within_limits(trial.rule, evaluator)) is trial.rule:
         return trial.untried()
     if isinstance(draft := trial.rounding, Draft):

@@ -1,8 +1,7 @@
-"""Tuning plain rules for return.
+"""One rule under the tuner's hands.
 
-Shape is the lever, and a shape shows its worth only once its numbers are tuned. So several shapes
-from the imitation take turns, and half of them drop out after each round. A turn is an evolution
-strategy on the numbers. Where that gains the winner nothing clear, small edits to its shape race.
+A turn is an evolution strategy on its numbers. Where that gains nothing clear, small edits to its
+shape race. At the end, terms are taken out for as long as its return holds.
 """
 
 from itertools import islice
@@ -18,23 +17,22 @@ from ..evaluator import Evaluator
 from ..evolution import EvolutionStrategy
 from ..numbers import Numbers
 from ..racing import Race, successive_halving
-from ..selection import Trial, is_better, standard_error
-from ..sensitivity import own_training, unit_changes
-from ..smooth import softened
+from ..selection import Trial, is_better
+from ..sensitivity import own_training, sharpening, unit_changes
+from .gaits import RandomSearch
 from .mutations import Mutator
-from .presentation import Draft, arranged
-from .pruning import refit, smaller
-from .shapes import size, tidied
+from ..plain.presentation import Draft, arranged
+from ..plain.pruning import refit, smaller
+from ..plain.shapes import size, tidied
 
-_SHAPES = 4
 _VERSIONS = 6
+# For each so many terms, one more goes at a time.
+_MANY_TERMS = 18
+_STATES_SEEN = 3000
 # Shares of the steps.
-_TURN = 0.045
-_CHECK = 0.006
+TURN = 0.045
 _EDITING = 0.018
-_LOOKING_BACK = 0.09
-_SHRINKING = 0.1
-# A rule with few numbers bears larger steps than the scores form, for which the widths were set.
+# A rule with few numbers bears larger steps.
 _BOLDNESS = 1.5
 _FEW_NUMBERS = 8
 # One threshold may bear no step at all, and must be found out before it spoils the search.
@@ -42,47 +40,6 @@ _SCALE_RATE = 0.35
 # The share of its actions that rounding may change, in a check and then if the return allows.
 _TOLERANCE = 0.005
 _ROUNDER = (0.08, 0.025)
-
-
-def tune_plain(dataset: Dataset, evaluator: Evaluator, steps: float) -> list[Trial]:
-    """The best rule in these steps, if there is any start."""
-    drafts = [t for t in evaluator.candidates if isinstance(t.rounding, Draft) and t.rule.terms]
-    drafts = sorted(drafts, key=lambda trial: -trial.mean)[:16]
-    lineages: list[Lineage] = []
-    leaders: list[Lineage] = []
-
-    def merits(alive: list[Lineage]) -> Array:
-        for lineage in alive:
-            lineage.take_turn()
-        top = max((lineage.best for lineage in alive), key=lambda trial: trial.mean)
-        return np.array([_promise(lineage.best, top) for lineage in alive])
-
-    evaluator.begin("Tuning plain rules for return")
-    evaluator.standard.enough = int(np.clip(_CHECK * steps / evaluator.episode_steps, 3, 400))
-    with evaluator.spending((1 - _LOOKING_BACK - _SHRINKING) * steps):
-        rules = [trial.rule for trial in drafts]
-        places = Race(evaluator).best(rules, _TURN * steps, _SHAPES)
-        lineages += (Lineage(dataset, evaluator, drafts[place], steps) for place in places)
-        for winner in successive_halving(lineages, merits, 1):
-            leaders.append(winner)
-            while not winner.is_finished:
-                winner.take_turn(may_edit=True)
-    if not lineages:
-        return []
-    best = max(leaders or lineages, key=lambda lineage: lineage.best.mean)
-    with evaluator.spending(evaluator.steps_for(_LOOKING_BACK * steps / evaluator.budget)):
-        best.look_back(0.85 * _LOOKING_BACK * steps)
-    leader = best.favourite = best.best
-    with evaluator.spending(evaluator.steps_for(_SHRINKING * steps / evaluator.budget)):
-        best.shrink()
-    return [leader, best.favourite]
-
-
-def _promise(trial: Trial, top: Trial) -> float:
-    """Its return, and a standard error for every four terms that it has yet to spend."""
-    shared = min(len(trial.returns), len(top.returns))
-    noise = standard_error(trial.returns[:shared] - top.returns[:shared])
-    return trial.mean + noise * (top.rule.terms - trial.rule.terms) / 4
 
 
 def evolution_of(
@@ -105,14 +62,28 @@ class Lineage:
     After `shrink`, ``favourite`` is the shortest that is level with the best there was.
     """
 
-    def __init__(self, dataset: Dataset, evaluator: Evaluator, start: Trial, budget: float) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        evaluator: Evaluator,
+        start: Rule,
+        budget: float,
+        progress: float = 0.0,
+        as_gait: bool = False,
+    ) -> None:
         self._dataset, self._evaluator, self._budget = dataset, evaluator, budget
-        self.best = self.favourite = start
+        self._stays_plain = start.form == "plain" and evaluator.settings.form != "scores"
+        self._stays_plain &= not as_gait
         self._misses = self._failed_edits = self._turns_to_edit = 0
-        self._versions = [start]
-        evaluator.validate([start], evaluator.standard.enough)
-        self._visit(self._exact)
-        self._evolution = self._evolve(self._exact, 0.0)
+        (played,) = evaluator.play([(start, evaluator.seeds(2))], record=True)
+        self._visit([played])
+        self.best = self.favourite = self._checked(start)
+        self._versions = [self.best]
+        self._evolution: EvolutionStrategy | RandomSearch = (
+            RandomSearch(dataset, evaluator, start, self._states, budget)
+            if as_gait
+            else self._evolve(start, progress)
+        )
 
     @property
     def is_finished(self) -> bool:
@@ -121,8 +92,14 @@ class Lineage:
 
     def take_turn(self, may_edit: bool = False) -> None:
         before = self.best
-        self._evolution.run(_TURN * self._budget)
-        if not self._offer(self._evolution.rule):
+        self._evolution.run(TURN * self._budget)
+        is_kept = self._offer(self._evolution.rule)
+        if isinstance(self._evolution, RandomSearch):  # A young gait falls, and must go on.
+            if self._evolution.progress >= 1:
+                self._evolution = self._evolve(self._exact, 0.7)
+            self._versions.append(self.best)
+            return
+        if not is_kept:
             self._evolution.retreat()
         self._turns_to_edit -= 1
         if may_edit and self._turns_to_edit <= 0 and not is_better(self.best, before, 1):
@@ -150,7 +127,7 @@ class Lineage:
         """Ever smaller versions of the best rule, until two in a row fall short of it."""
         evaluator, best, failures = self._evaluator, self.best, 0
         evaluator.begin("Taking terms out")
-        steps, race, standard = 0.1 * _TURN * self._budget, Race(evaluator), evaluator.standard
+        steps, race, standard = 0.1 * TURN * self._budget, Race(evaluator), evaluator.standard
         self.favourite = self._rounder(best, best)
         while failures < 2 and (options := self._smaller(self._exact)):
             self.best = self._checked(options[race.best(options, steps)[0]])
@@ -202,20 +179,21 @@ class Lineage:
             rule, self._states, self._evaluator, self._budget / 1.5, progress, has_room
         )
 
-    def _visit(self, rule: Rule) -> None:
-        evaluator = self._evaluator
-        seeds = evaluator.seeds(evaluator.standard.enough // 6 + 1)
-        (episodes,) = evaluator.play([(rule, seeds)], record=True)
+    def _visit(self, played: list[Episodes]) -> None:
+        episodes = Episodes.joined(played)
         # The first state of an episode is rare among the rest, and much can hang on it.
-        visited = some_rows(episodes.states, 4000, evaluator.random)
+        visited = some_rows(episodes.states, 4000, self._evaluator.random)
         self._states = np.vstack([visited, self._dataset.first_states[:100]])
         self._lengths = episodes.lengths
 
     def _checked(self, rule: Rule) -> Trial:
+        """Rounded on its own states, and validated."""
         evaluator = self._evaluator
-        self._visit(rule)
-        draft = Draft(rule, self._states, rule.act(self._states), evaluator.max_terms)
-        trial = evaluator.trial(draft(_TOLERANCE), draft)
+        seeds = evaluator.seeds(int(_STATES_SEEN / self._lengths.mean()) + 1)
+        self._visit(evaluator.play([(rule, seeds[: evaluator.standard.enough // 6 + 1])], True))
+        named = evaluator.max_terms * self._stays_plain
+        draft = Draft(rule, self._states, rule.act(self._states), named)
+        trial = evaluator.trial(draft(_TOLERANCE / (1 if self._stays_plain else 10)), draft)
         trial.rounding = draft
         evaluator.validate([trial], evaluator.standard.enough)
         return trial
@@ -228,10 +206,14 @@ class Lineage:
 
     def _smaller(self, rule: Rule) -> list[Rule]:
         """Those that act most like it first."""
-        sets = own_training(rule, self._states)
-        options = islice(smaller(softened(rule, self._states), sets), 4)
+        sets, terms = own_training(rule, self._states), size(rule)
+        numbers = Numbers(rule)
+        rule = numbers.at(numbers.start * sharpening(numbers, self._states, 20), keep_scales=True)
+        for _ in range(terms // _MANY_TERMS):
+            rule = next(smaller(rule, sets), rule)
+        options = islice(smaller(rule, sets), 4)
         rules = (refit(option, sets, steps) for option in options for steps in (4, 0))
-        return [option for option in dict.fromkeys(rules) if size(option) < size(rule)]
+        return [option for option in dict.fromkeys(rules) if size(option) < terms]
 
     def _edits(self, episodes: Episodes, count: int) -> list[Rule]:
         """Distinct edits within the limit. To make room, some start from a smaller rule."""
@@ -244,7 +226,8 @@ class Lineage:
         edits: dict[Rule, None] = {}
         for anchor in anchors(episodes, 4 * count, random):
             edit = mutators[random.integers(len(mutators))].edit(anchor)
-            if edit not in parents and size(edit) <= most and edit.form == "plain":
+            is_allowed = size(edit) <= most and (edit.form == "plain" or not self._stays_plain)
+            if is_allowed and edit not in parents:
                 edits[edit] = None
             if len(edits) == count:
                 break

@@ -7,10 +7,13 @@ candidate moves all the numbers, and only the better half of the directions is f
 import numpy as np
 
 from ...core.arrays import Array, some_rows
-from ...rules.model import Formulas, Rule
+from ...rules.model import Formulas, Rule, Tree
+from ...tasks.outputs import Amount
+from ...tasks.policy import Oracle
+from ...tasks.task import Task
+from ..dataset import Dataset
+from ..evaluator import Evaluator
 from ..trees import linear, matrix_of
-from .scales import output_spans, spreads_among
-from .tree_search import TreeSearch
 
 _PAIRS = 14
 # The schedule ends after this share of the budget.
@@ -26,29 +29,35 @@ _TOLLED = 0.5
 _ROUNDS = 8
 _EPISODES = 3
 _RIDGE = 0.03
+_LONG_EPISODE = 500
 
 
-def gentle_start(search: TreeSearch) -> Formulas:
+def is_gait(dataset: Dataset) -> bool:
+    """Whether every output is an amount, and the agent's episodes are long."""
+    amounts = all(isinstance(output, Amount) for output in dataset.task.outputs)
+    return amounts and dataset.lengths.mean() >= _LONG_EPISODE
+
+
+def gentle_start(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Rule:
     """A linear imitation of the agent with small weights: the best of a few rounds of DAgger.
 
     The closest imitation has large weights that cancel on the agent's states. It is thrown by
     any other state, and a search from it finds only how to stand still.
     """
-    evaluator, usable = search.evaluator, search.dataset.searchable & ~search.dataset.task.unordered
-    states = some_rows(search.dataset.states, 3000, evaluator.random)
-    returns: dict[Formulas, float] = {}
+    usable = dataset.searchable & ~dataset.task.unordered
+    states = some_rows(dataset.states, 3000, evaluator.random)
+    returns: dict[Rule, float] = {}
     for _ in range(_ROUNDS):
-        root = _ridge_fit(
-            states, search.oracle.act(states)[:, search.group], usable, search.max_terms
-        )
-        (played,) = evaluator.play([(search.rule(root), evaluator.seeds(_EPISODES))], record=True)
-        returns[root] = float(played.returns.mean())
+        matrix = _ridge_fit(states, oracle.act(states), usable, evaluator.max_terms)
+        rule = _linear_rule(matrix, dataset.task)
+        (played,) = evaluator.play([(rule, evaluator.seeds(_EPISODES))], record=True)
+        returns[rule] = float(played.returns.mean())
         episodes = np.split(played.states, np.cumsum(played.lengths)[:-1])
         states = np.vstack([states, *(episode[:300] for episode in episodes)])
-    return max(returns, key=lambda root: returns[root])
+    return max(returns, key=lambda rule: returns[rule])
 
 
-def _ridge_fit(states: Array, actions: Array, allowed: Array, most: int) -> Formulas:
+def _ridge_fit(states: Array, actions: Array, allowed: Array, most: int) -> Array:
     """With the ``most`` terms that count most, the constants first."""
     inputs = np.column_stack([states, np.ones(len(states))])
     gram = inputs.T @ inputs / len(inputs) + np.diag(_RIDGE * inputs.var(axis=0) + 1e-12)
@@ -64,19 +73,22 @@ def _ridge_fit(states: Array, actions: Array, allowed: Array, most: int) -> Form
     influence = np.abs(fitted(present)) * inputs.std(axis=0)
     influence[:, -1] = np.inf
     present.flat[np.argsort(-influence, axis=None, kind="stable")[most:]] = False
-    return _formulas(fitted(present))
+    return fitted(present)
 
 
 class RandomSearch:
     """Moves the formulas' non-zero numbers. It is driven as an `EvolutionStrategy` is."""
 
-    def __init__(self, search: TreeSearch, root: Formulas, states: Array) -> None:
-        self._search, self._evaluator, self.progress = search, search.evaluator, 0.0
-        self._visited = search.dataset.states
-        self._centres = [matrix_of(root, states.shape[1])]
+    def __init__(
+        self, dataset: Dataset, evaluator: Evaluator, start: Rule, states: Array, budget: float
+    ) -> None:
+        self._task, self._evaluator, self._budget = dataset.task, evaluator, budget
+        self._amounts = [o for o in dataset.task.outputs if isinstance(o, Amount)]
+        self._visited, self.progress = dataset.states, 0.0
+        self._centres = [matrix_of(start.trees[0].root, states.shape[1])]
         self._present = self._centres[0] != 0
-        self._middle, self._spreads = states.mean(axis=0), spreads_among(states, self._visited)
-        self._endless, self._idle_reward = True, _idle_reward(search)
+        self._middle, self._spreads = states.mean(axis=0), self._spreads_in(states)
+        self._endless, self._idle_reward = True, _idle_reward(dataset.task, evaluator)
         # A candidate whose states run away must not set the size of later steps.
         middle, reach = self._visited.mean(axis=0), 100 * self._visited.std(axis=0)
         self._plausible = middle - reach, middle + reach
@@ -85,7 +97,7 @@ class RandomSearch:
     def rule(self) -> Rule:
         """The mean of the search's latest centres, which averages out its noise."""
         count = min(_AVERAGED, 1 + len(self._centres) // 5)
-        return self._search.rule(_formulas(np.mean(self._centres[-count:], axis=0)))
+        return _linear_rule(np.mean(self._centres[-count:], axis=0), self._task)
 
     def run(self, steps: float) -> None:
         """Generations for about this many steps."""
@@ -93,7 +105,7 @@ class RandomSearch:
         while evaluator.steps < end:
             before = evaluator.steps
             self._generation()
-            self.progress += (evaluator.steps - before) / (_SHARE * self._search.budget)
+            self.progress += (evaluator.steps - before) / (_SHARE * self._budget)
 
     def _generation(self) -> None:
         schedules = (_WIDTHS, _RATES, _HORIZONS)
@@ -107,7 +119,8 @@ class RandomSearch:
     def _moves(self) -> Array:
         """(pairs, k, n + 1). Each changes an output by about its range, on the usual states."""
         evaluator, present = self._evaluator, self._present
-        sizes = output_spans(self._search.amounts) / np.sqrt(np.maximum(present.sum(axis=1), 1))
+        spans = [o.high - o.low if o.is_bounded else 2.0 for o in self._amounts]
+        sizes = np.array(spans) / np.sqrt(np.maximum(present.sum(axis=1), 1))
         moves = evaluator.random.normal(size=(_PAIRS, *present.shape)) * present * sizes[:, None]
         moves[..., :-1] /= self._spreads
         moves[..., -1] -= moves[..., :-1] @ self._middle * present[:, -1]
@@ -122,7 +135,7 @@ class RandomSearch:
         evaluator.check_stop()
         cut = max(1, round(horizon * evaluator.longest)) if self._endless else evaluator.longest
         runs = [
-            (self._search.rule(_formulas(matrix)), [seed])
+            (_linear_rule(matrix, self._task), [seed])
             for pair, seed in zip(pairs, evaluator.seeds(_PAIRS), strict=True)
             for matrix in pair
         ]
@@ -130,20 +143,25 @@ class RandomSearch:
         self._endless &= all(episode.steps == cut for episode in played)
         states = np.vstack([episode.states for episode in played]).clip(*self._plausible)
         self._middle += 0.1 * (states.mean(axis=0) - self._middle)
-        self._spreads += 0.1 * (spreads_among(states, self._visited) - self._spreads)
+        self._spreads += 0.1 * (self._spreads_in(states) - self._spreads)
         toll = self._idle_reward * max(0.0, 1 - self.progress / _TOLLED)
         return np.reshape([e.returns - toll * e.steps for e in played], (_PAIRS, 2))
 
+    def _spreads_in(self, states: Array) -> Array:
+        """Each feature's, kept well above zero. A constant's is 1."""
+        usual = self._visited.std(axis=0)
+        return np.where(usual > 0, np.maximum(states.std(axis=0), 0.05 * usual), 1.0)
 
-def _idle_reward(search: TreeSearch) -> float:
+
+def _idle_reward(task: Task, evaluator: Evaluator) -> float:
     """What a step earns with every output at zero, if anything.
 
     Where merely lasting pays, standing still beats a young gait that falls, and is a dead end.
     """
-    evaluator, idle = search.evaluator, _formulas(np.zeros((len(search.group), 1)))
-    (played,) = evaluator.play([(search.rule(idle), evaluator.seeds(_EPISODES))])
+    idle = _linear_rule(np.zeros((len(task.outputs), 1)), task)
+    (played,) = evaluator.play([(idle, evaluator.seeds(_EPISODES))])
     return max(0.0, float(played.returns.sum()) / played.steps)
 
 
-def _formulas(matrix: Array) -> Formulas:
-    return Formulas(tuple(map(linear, matrix)))
+def _linear_rule(matrix: Array, task: Task) -> Rule:
+    return Rule((Tree(tuple(range(len(matrix))), Formulas(tuple(map(linear, matrix)))),), task)
