@@ -17,7 +17,7 @@ from .selection import Trial
 
 T = TypeVar("T")
 
-_STATES = 3000
+_STATES = 2400
 # In standard errors from the agent's return.
 _HOPELESS = -2.5
 

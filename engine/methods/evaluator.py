@@ -275,7 +275,7 @@ class Evaluator:
         Where they are too few states to explain, more follow for as long as new states turn up.
         """
         is_paper = self.settings.method == "paper"
-        share = self.budget // 2 if is_paper else min(self.budget, 1_000_000) // 12
+        share = self.budget // 2 if is_paper else min(self.budget // 12, 20_000 + self.budget // 100)
         visits, seen = self._watch(AGENT_EPISODES, share, []), 0
         while not is_paper and seen < (seen := _distinct(visits)) < self.settings.states:
             visits = self._watch(len(visits.seeds), share, [visits])

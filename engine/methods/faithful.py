@@ -14,10 +14,10 @@ from .validation import confirm, is_settled
 
 # The rounds that a search has even if it has matched the agent, and the most that it has.
 _ROUNDS = (4, 9)
-_QUICK_PLAIN = (1, 2)
+_QUICK_PLAIN = (2, 5)
 _QUICK_SCORES = (1, 4)
-_QUICK_EFFORT = 0.3
-_PLAIN_SHARE = 0.45
+_QUICK_EFFORT = 0.17
+_PLAIN_SHARE = 0.6
 
 
 def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:

@@ -15,7 +15,7 @@ from .tuning.tuner import tune
 from .validation import start_afresh
 
 # The share of the budget that is kept for the last choice.
-_FINAL_CHOICE = 0.04
+_FINAL_CHOICE = 0.035
 # A plain start has this share of the terms, and in a repair leaves room for guards.
 _STARTING_TERMS = 0.8
 _STARTING_TERMS_IN_REPAIR = 0.6
@@ -42,7 +42,7 @@ def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule
 
 def _imitate(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
     settings = evaluator.settings
-    steps = max(min(evaluator.budget // 16, 150_000), 4 * evaluator.longest)
+    steps = max(min(evaluator.budget // 30, 150_000), 4 * evaluator.longest)
     if settings.form != "plain":
         with evaluator.spending(steps):
             scores = ScoresImitation(dataset, oracle, evaluator, from_shapley(dataset, settings))

@@ -10,7 +10,7 @@ from .evaluator import Evaluator, OutOfSteps
 from .results import Form
 from .selection import MOST_LOSS, Trial, best_by_size, favourite, of_form, place_of, select
 
-_MOST_FINALISTS = 8
+_MOST_FINALISTS = 5
 
 
 def chosen(evaluator: Evaluator, form: Form | None = None) -> Trial:

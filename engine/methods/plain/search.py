@@ -20,7 +20,7 @@ _EMPHASES: tuple[Emphasis, ...] = ("stakes", "agreement", "stakes", "start", "re
 # The most batches of attempts in a round, for a task with one output, at the usual effort.
 _BATCHES = 6
 _FIRST_TERMS = 14
-_RULES_PER_ROUND = 6
+_RULES_PER_ROUND = 4
 _TOLERANCE = 0.004
 _STARTS_STRICTNESS = 5
 

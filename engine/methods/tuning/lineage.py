@@ -26,6 +26,7 @@ from ..plain.pruning import refit, smaller
 from ..plain.shapes import size, tidied
 
 _VERSIONS = 6
+_HASTE = 1.0
 # For each so many terms, one more goes at a time.
 _MANY_TERMS = 18
 _STATES_SEEN = 3000
@@ -90,6 +91,10 @@ class Lineage:
         """A return that never varies, and that a turn did not raise, is most likely a ceiling."""
         return self._misses >= (8 if self.best.returns.std() else 1)
 
+    @property
+    def episode_steps(self) -> float:
+        return float(self._lengths.mean())
+
     def take_turn(self, may_edit: bool = False) -> None:
         before = self.best
         self._evolution.run(TURN * self._budget)
@@ -104,7 +109,7 @@ class Lineage:
         self._turns_to_edit -= 1
         if may_edit and self._turns_to_edit <= 0 and not is_better(self.best, before, 1):
             self._failed_edits = 0 if self._edit() else self._failed_edits + 1
-            self._turns_to_edit = self._failed_edits + 1
+            self._turns_to_edit = 2**self._failed_edits
         self._versions.append(self.best)
         self._misses = 0 if is_better(self.best, before, 0.5) else self._misses + 1
 
@@ -176,7 +181,7 @@ class Lineage:
             size(numbers.at(numbers.start + 1e-9 * numbers.free)) <= self._evaluator.max_terms
         )
         return evolution_of(
-            rule, self._states, self._evaluator, self._budget / 1.5, progress, has_room
+            rule, self._states, self._evaluator, self._budget / _HASTE, progress, has_room
         )
 
     def _visit(self, played: list[Episodes]) -> None:

@@ -21,12 +21,12 @@ from ..selection import Trial, standard_error
 from .gaits import gentle_start, is_gait
 from .lineage import TURN, Lineage
 
-_SHAPES = 4
+_SHAPES = 3
 _RACED = 12
 # Shares of the steps.
 _CHECK = 0.005
-_LOOKING_BACK = 0.06
-_SHRINKING = 0.07
+_LOOKING_BACK = 0.045
+_SHRINKING = 0.04
 # How far into its schedule a search is that is continued.
 _CONTINUED = 0.5
 
@@ -35,15 +35,21 @@ def tune(dataset: Dataset, oracle: Oracle, evaluator: Evaluator, steps: float) -
     """The best rule in these steps, and the shortest that is level with it."""
     lineages: list[Lineage] = []
     leaders: list[Lineage] = []
+    standard = evaluator.standard
+
+    def size_checks(episode_steps: float) -> None:
+        standard.enough = int(np.clip(_CHECK * steps / episode_steps, 3, 400))
 
     def merits(alive: list[Lineage]) -> Array:
         for lineage in alive:
             lineage.take_turn()
-        top = max((lineage.best for lineage in alive), key=lambda trial: trial.mean)
-        return np.array([_promise(lineage.best, top) for lineage in alive])
+        top = max(alive, key=lambda lineage: lineage.best.mean)
+        size_checks(top.episode_steps)
+        evaluator.validate([lineage.best for lineage in alive], standard.enough)
+        return np.array([_promise(lineage.best, top.best) for lineage in alive])
 
     evaluator.begin("Tuning for return")
-    evaluator.standard.enough = int(np.clip(_CHECK * steps / evaluator.episode_steps, 3, 400))
+    size_checks(evaluator.episode_steps)
     with evaluator.spending((1 - _LOOKING_BACK - _SHRINKING) * steps):
         if dataset.earlier:
             lineages.append(Lineage(dataset, evaluator, dataset.earlier[0], steps, _CONTINUED))
@@ -58,6 +64,7 @@ def tune(dataset: Dataset, oracle: Oracle, evaluator: Evaluator, steps: float) -
             leaders.append(winner)
             while not winner.is_finished:
                 winner.take_turn(may_edit=True)
+                size_checks(winner.episode_steps)
     if not lineages:
         return []
     best = max(leaders or lineages, key=lambda lineage: lineage.best.mean)
@@ -78,7 +85,7 @@ def _starts(evaluator: Evaluator, steps: float, count: int) -> list[Rule]:
         lambda t: isinstance(t.rounding, Fitted) and _is_linear(t.rule),
         lambda t: isinstance(t.rounding, Draft) and is_list(t.rounding.rule),
     ]
-    race, share, starts = Race(evaluator), 0.2 * TURN * steps, list[Trial]()
+    race, share, starts = Race(evaluator), 0.1 * TURN * steps, list[Trial]()
     for belongs in families if count > 1 else ():
         members = list(filter(belongs, exact))[: _RACED // 2]
         starts += (members[i] for i in race.best([t.rule for t in members], share))
