@@ -2,6 +2,7 @@
 differences as in INTERPRETER (Kohler et al. 2024), and faithful without its Shapley analysis."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -18,7 +19,6 @@ from .dagger import combinations_within
 from .dataset import Dataset, groups_of
 from .evaluator import Evaluator
 from .faithful import imitate
-from .guidance import from_states
 from .rounding import Fitted
 
 MAX_DIFFERENCE_FEATURES = 128
@@ -31,7 +31,7 @@ _SCREENING_EPISODES = 2 * BLOCK
 
 
 def unguided(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> list[Rule]:
-    imitate(dataset, oracle, evaluator, from_states(dataset, evaluator.settings))
+    imitate(replace(dataset, is_guided=False), oracle, evaluator)
     return [trial.rule for trial in evaluator.candidates]
 
 

@@ -19,6 +19,7 @@ class Dataset:
     ``allowed`` (n,) marks the features that a rule may read. If it ``is_log``, these actions are
     the truth, and the oracle is only a model of them. The plain search starts from
     the ``drafts`` too. A search that is continued goes on from the ``earlier`` rules, best first.
+    Unless it ``is_guided``, the search takes nothing from the analysis's Shapley vectors.
     """
 
     task: Task
@@ -30,6 +31,7 @@ class Dataset:
     is_log: bool = False
     drafts: tuple[Rule, ...] = ()
     earlier: tuple[Rule, ...] = ()
+    is_guided: bool = True
 
     @property
     def first_states(self) -> Array:

@@ -275,7 +275,8 @@ class Evaluator:
         Where they are too few states to explain, more follow for as long as new states turn up.
         """
         is_paper = self.settings.method == "paper"
-        share = self.budget // 2 if is_paper else min(self.budget // 12, 20_000 + self.budget // 100)
+        usual = min(self.budget // 12, 20_000 + self.budget // 100)
+        share = self.steps + (self.budget // 2 if is_paper else usual)
         visits, seen = self._watch(AGENT_EPISODES, share, []), 0
         while not is_paper and seen < (seen := _distinct(visits)) < self.settings.states:
             visits = self._watch(len(visits.seeds), share, [visits])
@@ -284,7 +285,7 @@ class Evaluator:
     def _watch(self, episodes: int, limit: int, parts: list[Episodes]) -> Episodes:
         has_room = not parts or self.steps + self._allowance(parts) <= limit
         seeds = self.seeds(episodes) if has_room else []
-        while seeds:
+        while seeds and not (parts and self.job.stopping):
             # The agent's episodes are never cut, and must leave a whole one for a rule.
             sure = self.left // self.longest - 1
             room = min((limit - self.steps) // self._allowance(parts), sure)

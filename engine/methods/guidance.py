@@ -37,7 +37,20 @@ class Guidance:
         return Hints(self.importance, self.regions[nearest])
 
 
-def from_shapley(dataset: Dataset, settings: Settings) -> list[Guidance]:
+def for_trees(dataset: Dataset, settings: Settings) -> list[Guidance]:
+    """For each tree of the scores form."""
+    return (_from_shapley if dataset.is_guided else _from_states)(dataset, settings)
+
+
+def for_outputs(dataset: Dataset, random: np.random.Generator) -> list[Array]:
+    """A ranking of the features (n,) for each output. Unguided, each call draws another."""
+    explanation, spans = dataset.analysis.explanation, dataset.task.score_spans
+    if dataset.is_guided:
+        return [explanation.only(span).importance for span in spans]
+    return [random.random(len(dataset.allowed)) for _ in spans]
+
+
+def _from_shapley(dataset: Dataset, settings: Settings) -> list[Guidance]:
     """For each tree, finer clusters than the paper's: where the agent acts for the same reasons."""
     task, whole, guidance = dataset.task, dataset.analysis.explanation, []
     for group in groups_of(task):
@@ -54,7 +67,7 @@ def from_shapley(dataset: Dataset, settings: Settings) -> list[Guidance]:
     return guidance
 
 
-def from_states(dataset: Dataset, settings: Settings) -> list[Guidance]:
+def _from_states(dataset: Dataset, settings: Settings) -> list[Guidance]:
     """No start, all features alike, and regions that are clusters of the states themselves."""
     states, n = dataset.analysis.explanation.states[:_LANDMARKS], len(dataset.allowed)
     scaled = states / np.maximum(states.std(axis=0), 1e-12)

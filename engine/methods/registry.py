@@ -98,6 +98,7 @@ for _method in (
         "faithful without the Shapley analysis",
         _from("baselines", "unguided"),
         baseline=True,
+        has_forms=True,
     ),
 ):
     register_method(_method)

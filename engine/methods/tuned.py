@@ -7,7 +7,6 @@ from ..tasks.policy import Oracle
 from . import paper
 from .dataset import Dataset
 from .evaluator import Evaluator
-from .guidance import from_shapley
 from .imitation.search import ScoresImitation
 from .plain.search import PlainImitation
 from .repair.starts import guard_starts, start_repair
@@ -24,8 +23,8 @@ _PLAIN_EFFORT = 0.5
 
 def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule]:
     """A short imitation gives the starts, and return alone judges from there on."""
-    yield from paper.fit(dataset, oracle, evaluator)
     if not dataset.earlier:
+        yield from paper.fit(dataset, oracle, evaluator)
         _imitate(dataset, oracle, evaluator)
     if not evaluator.candidates:
         return
@@ -45,7 +44,7 @@ def _imitate(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
     steps = max(min(evaluator.budget // 30, 150_000), 4 * evaluator.longest)
     if settings.form != "plain":
         with evaluator.spending(steps):
-            scores = ScoresImitation(dataset, oracle, evaluator, from_shapley(dataset, settings))
+            scores = ScoresImitation(dataset, oracle, evaluator)
             for _ in range(3):
                 scores.take_round()
     if settings.form != "scores":

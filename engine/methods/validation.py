@@ -11,6 +11,7 @@ from .results import Form
 from .selection import MOST_LOSS, Trial, best_by_size, favourite, of_form, place_of, select
 
 _MOST_FINALISTS = 5
+_NEAR = 0.1
 
 
 def chosen(evaluator: Evaluator, form: Form | None = None) -> Trial:
@@ -23,6 +24,17 @@ def is_settled(evaluator: Evaluator, form: Form) -> bool:
         return False
     choice, standard = chosen(evaluator, form), evaluator.standard
     return standard.is_proven(choice) and choice.gap(standard.agent_returns) > -1.5
+
+
+def is_near(evaluator: Evaluator, form: Form) -> bool:
+    """Whether some rule in this form loses only a small part of the agent's return."""
+    theirs = evaluator.standard.agent_returns
+    losses = (
+        np.mean(theirs[: len(trial.returns)] - trial.returns)
+        for trial in of_form(evaluator.candidates, form)
+        if len(trial.returns) > 2
+    )
+    return bool(min(losses, default=np.inf) <= _NEAR * max(abs(theirs.mean()), theirs.std()))
 
 
 def confirm(evaluator: Evaluator, form: Form, thorough: bool = True) -> None:

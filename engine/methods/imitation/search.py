@@ -4,14 +4,12 @@ Each round searches for the tree with the fewest mistakes at every size, and run
 Return plays no part in the fitting. It only chooses among the candidates.
 """
 
-from collections.abc import Sequence
-
 from ...rules.model import Node, Rule, Tree, terms
 from ...tasks.policy import Oracle
 from ..dagger import Aggregate, combinations_within, improving, spread
 from ..dataset import Dataset, groups_of
 from ..evaluator import Evaluator
-from ..guidance import Guidance
+from ..guidance import for_trees
 from ..results import Form
 from ..rounding import Fitted
 from .frontier import Frontier
@@ -24,17 +22,20 @@ _TOLERANCE = 0.002
 
 
 class ScoresImitation:
-    """Gives the evaluator rules that are fitted to the agent. Each tree has its ``guidance``."""
+    """Gives the evaluator rules that are fitted to the agent."""
 
     form: Form = "scores"
 
-    def __init__(
-        self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator, guidance: Sequence[Guidance]
-    ) -> None:
-        self._task, self._evaluator, self._guidance = dataset.task, evaluator, guidance
+    def __init__(self, dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
+        self._task, self._evaluator = dataset.task, evaluator
+        self._guidance = for_trees(dataset, evaluator.settings)
         self._groups = groups_of(dataset.task)
         self._aggregate = Aggregate(dataset, oracle, evaluator)
-        self._roots: list[list[Node]] = [[] for _ in self._groups]
+        rules = [rule for rule in dataset.earlier if rule.form == "scores" and not rule.quantities]
+        self._roots: list[list[Node]] = [
+            [tree.root for rule in rules for tree in rule.trees if tree.outputs == group]
+            for group in self._groups
+        ]
         self._round_steps = evaluator.left / 12
 
     def sketch(self) -> None:
@@ -46,6 +47,7 @@ class ScoresImitation:
 
     def _fit(self, explorations: int) -> list[Frontier]:
         evaluator, number = self._evaluator, self._aggregate.rounds
+        evaluator.check_stop()
         evaluator.begin(f"Fitting rules, round {number + 1}")
         sets = self._aggregate.training_sets(self._groups, _EMPHASES[number % len(_EMPHASES)])
         # No tree of several needs all the terms, and the search's time grows with its room.

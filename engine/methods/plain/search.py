@@ -1,7 +1,7 @@
 """Imitation in the plain form. Return plays no part in the fitting: it only chooses."""
 
 import math
-from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from ...tasks.policy import Oracle
 from ..dagger import Aggregate, combinations_within, improving, spread
 from ..dataset import Dataset
 from ..evaluator import Evaluator
+from ..guidance import for_outputs
 from ..imitation.training_set import Emphasis
 from ..results import Form
 from .frontier import Frontier
 from .presentation import Draft
-from .shapes import joined, size
+from .shapes import joined, size, without_unused
 
 _EMPHASES: tuple[Emphasis, ...] = ("stakes", "agreement", "stakes", "start", "regret")
 # The most batches of attempts in a round, for a task with one output, at the usual effort.
@@ -47,8 +48,9 @@ class PlainImitation:
         self._strictness = _STARTS_STRICTNESS if start_terms else 1
         self._aggregate = Aggregate(dataset, oracle, evaluator)
         self._groups = [(output,) for output in range(len(dataset.task.outputs))]
+        given = [*dataset.drafts, *(d for rule in dataset.earlier for d in _drafts_in(rule))]
         self._drafts: list[list[Rule]] = [
-            [d for d in dataset.drafts if d.trees[0].outputs == group] for group in self._groups
+            [d for d in given if d.trees[0].outputs == group] for group in self._groups
         ]
         self._round_steps = evaluator.left / 12
         self._batches = _BATCHES * effort
@@ -58,6 +60,7 @@ class PlainImitation:
 
     def _fit(self) -> list[Frontier]:
         evaluator, number, count = self._evaluator, self._aggregate.rounds, len(self._groups)
+        evaluator.check_stop()
         evaluator.begin(f"Fitting plain rules, round {number + 1}")
         sets = self._aggregate.training_sets(self._groups, _EMPHASES[number % len(_EMPHASES)])
         # No tree of several needs all the terms, and the search's time grows with its room.
@@ -65,9 +68,8 @@ class PlainImitation:
         if not self._aggregate.is_tabular:
             most = min(most, _FIRST_TERMS + 4 * number)
         frontiers = []
-        for training, drafts, importance in zip(
-            sets, self._drafts, self._importances(), strict=True
-        ):
+        rankings = for_outputs(self._dataset, evaluator.random)
+        for training, drafts, importance in zip(sets, self._drafts, rankings, strict=True):
             frontier = Frontier(training, importance, most, evaluator.pool, self._strictness)
             frontier.refit(drafts)
             if number < 2 or not frontier.materials.features:
@@ -86,10 +88,6 @@ class PlainImitation:
         lists = [scored for _, scored in sorted(frontier.lists.items())]
         return improving(lists, 0.03)[-1:] * (self._strictness > 1)
 
-    def _importances(self) -> Iterator[np.ndarray]:
-        explanation = self._dataset.analysis.explanation
-        return (explanation.only(span).importance for span in self._dataset.task.score_spans)
-
     def _try_out(self, frontiers: list[Frontier], count: int) -> None:
         """Run rules from along the frontier."""
         evaluator, sets = self._evaluator, [frontier.training for frontier in frontiers]
@@ -104,3 +102,10 @@ class PlainImitation:
             draft = Draft(joined(drafts), sets[0].states, wanted, evaluator.max_terms)
             trials.append(evaluator.trial(draft(_TOLERANCE), draft))
         self._aggregate.try_out(trials, self._round_steps)
+
+
+def _drafts_in(rule: Rule) -> list[Rule]:
+    """One for each tree of a plain rule."""
+    bare = replace(rule, environment="", fail_safe=None)
+    trees = rule.trees if rule.form == "plain" else ()
+    return [without_unused(replace(bare, trees=(tree,))) for tree in trees]
