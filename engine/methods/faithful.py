@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from ..rules.model import Rule
 from ..tasks.policy import Oracle
 from . import paper
+from .adjusting import adjust
 from .dataset import Dataset
 from .evaluator import Evaluator
 from .imitation.search import ScoresImitation
 from .plain.search import PlainImitation
+from .selection import of_form
 from .validation import confirm, is_near, is_settled
 
 # The rounds that a search has even if it has matched the agent, and the most that it has.
@@ -35,16 +37,23 @@ def imitate(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
     evaluator.afford(rules=7)
     if form == "plain":
         _persist(PlainImitation(dataset, oracle, evaluator, effort), evaluator, *_ROUNDS)
-        return
+    elif form == "scores":
+        _persist(ScoresImitation(dataset, oracle, evaluator), evaluator, *_ROUNDS)
+    else:
+        _plain_first(dataset, oracle, evaluator)
+    form = form or ("plain" if is_near(evaluator, "plain") else "scores")
+    if of_form(evaluator.candidates, form) and not is_settled(evaluator, form):
+        with evaluator.spending(evaluator.left):
+            adjust(dataset, evaluator, form)
+
+
+def _plain_first(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
     scores = ScoresImitation(dataset, oracle, evaluator)
-    if form == "scores":
-        _persist(scores, evaluator, *_ROUNDS)
-        return
     with evaluator.spending(evaluator.left * _FIRST_SHARE):
         scores.sketch()
-        plain = PlainImitation(dataset, oracle, evaluator, effort * _FIRST_EFFORT)
+        plain = PlainImitation(dataset, oracle, evaluator, evaluator.effort * _FIRST_EFFORT)
         _persist(plain, evaluator, *_FIRST_ROUNDS, has_fallback=True)
-    if not is_settled(evaluator, "plain"):
+    if not is_near(evaluator, "plain"):
         _persist(scores, evaluator, *_LATER_ROUNDS)
 
 

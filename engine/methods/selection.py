@@ -30,7 +30,8 @@ class Trial:
     """A rule, its agreement on the agent's states, and its returns on the first shared seeds.
 
     ``rounding`` gives the rule as it was fitted, rounded to change a given share of its actions.
-    In a repair, ``penalties`` have been taken off the returns.
+    In a repair, ``penalties`` have been taken off the returns. An imitation whose numbers were
+    then moved for return has the trial that it was ``adjusted_from``.
     """
 
     rule: Rule
@@ -38,6 +39,7 @@ class Trial:
     rounding: Callable[[float], Rule] | None = None
     returns: Array = field(default_factory=lambda: np.empty(0))
     penalties: Array = field(default_factory=lambda: np.empty(0))
+    adjusted_from: "Trial | None" = None
 
     def untried(self) -> "Trial":
         return Trial(self.rule, self.agreement, self.rounding)

@@ -135,6 +135,7 @@ def _coarsen(evaluator: Evaluator) -> None:
         if trial in evaluator.candidates or is_unlike:
             continue
         evaluator.check_stop()
+        trial.adjusted_from = exact.adjusted_from
         evaluator.extend(trial, min(len(exact.returns), 4 * BLOCK))
         if trial.gap(exact.returns) < -1:
             continue

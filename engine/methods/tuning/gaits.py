@@ -88,7 +88,7 @@ class RandomSearch:
         self._centres = [matrix_of(start.trees[0].root, states.shape[1])]
         self._present = self._centres[0] != 0
         self._middle, self._spreads = states.mean(axis=0), self._spreads_in(states)
-        self._endless, self._idle_reward = True, _idle_reward(dataset.task, evaluator)
+        self._endless, self._idle_reward = True, idle_reward(dataset.task, evaluator)
         # A candidate whose states run away must not set the size of later steps.
         middle, reach = self._visited.mean(axis=0), 100 * self._visited.std(axis=0)
         self._plausible = middle - reach, middle + reach
@@ -153,7 +153,7 @@ class RandomSearch:
         return np.where(usual > 0, np.maximum(states.std(axis=0), 0.05 * usual), 1.0)
 
 
-def _idle_reward(task: Task, evaluator: Evaluator) -> float:
+def idle_reward(task: Task, evaluator: Evaluator) -> float:
     """What a step earns with every output at zero, if anything.
 
     Where merely lasting pays, standing still beats a young gait that falls, and is a dead end.

@@ -17,6 +17,7 @@ from ..evaluator import Evaluator
 from ..evolution import EvolutionStrategy
 from ..numbers import Numbers
 from ..racing import Race, successive_halving
+from ..rounding import Fitted
 from ..selection import Trial, is_better
 from ..sensitivity import own_training, sharpening, unit_changes
 from .gaits import RandomSearch
@@ -26,7 +27,6 @@ from ..plain.pruning import refit, smaller
 from ..plain.shapes import size, tidied
 
 _VERSIONS = 6
-_HASTE = 1.0
 # For each so many terms, one more goes at a time.
 _MANY_TERMS = 18
 _STATES_SEEN = 3000
@@ -41,6 +41,13 @@ _SCALE_RATE = 0.35
 # The share of its actions that rounding may change, in a check and then if the return allows.
 _TOLERANCE = 0.005
 _ROUNDER = (0.08, 0.025)
+
+
+def exact_rule(trial: Trial) -> Rule | None:
+    """With all its digits, if it is from an imitation."""
+    if isinstance(trial.rounding, Fitted):
+        return trial.rounding(1e-9)
+    return trial.rounding.rule if isinstance(trial.rounding, Draft) else None
 
 
 def evolution_of(
@@ -181,7 +188,7 @@ class Lineage:
             size(numbers.at(numbers.start + 1e-9 * numbers.free)) <= self._evaluator.max_terms
         )
         return evolution_of(
-            rule, self._states, self._evaluator, self._budget / _HASTE, progress, has_room
+            rule, self._states, self._evaluator, self._budget, progress, has_room
         )
 
     def _visit(self, played: list[Episodes]) -> None:

@@ -19,7 +19,7 @@ from ..racing import Race, successive_halving
 from ..rounding import Fitted
 from ..selection import Trial, standard_error
 from .gaits import gentle_start, is_gait
-from .lineage import TURN, Lineage
+from .lineage import TURN, Lineage, exact_rule
 
 _SHAPES = 3
 _RACED = 12
@@ -80,7 +80,7 @@ def _starts(evaluator: Evaluator, steps: float, count: int) -> list[Rule]:
     """The best of each family, and then the next best. Those that play best now are often alike,
     and copy habits of the agent that hold them at its level."""
     trials = sorted(evaluator.candidates, key=lambda trial: -trial.mean)
-    exact = {t: rule for t in trials if t.rule.terms and (rule := _exact(t))}
+    exact = {t: rule for t in trials if t.rule.terms and (rule := exact_rule(t))}
     families: list[Callable[[Trial], bool]] = [
         lambda t: isinstance(t.rounding, Fitted) and _is_linear(t.rule),
         lambda t: isinstance(t.rounding, Draft) and is_list(t.rounding.rule),
@@ -92,13 +92,6 @@ def _starts(evaluator: Evaluator, steps: float, count: int) -> list[Rule]:
     rest = [trial for trial in exact if trial not in starts][:_RACED]
     starts += (rest[i] for i in race.best([t.rule for t in rest], 2 * share, count - len(starts)))
     return [exact[trial] for trial in starts]
-
-
-def _exact(trial: Trial) -> Rule | None:
-    """With all its digits, if it is from an imitation."""
-    if isinstance(trial.rounding, Fitted):
-        return trial.rounding(1e-9)
-    return trial.rounding.rule if isinstance(trial.rounding, Draft) else None
 
 
 def _is_linear(rule: Rule) -> bool:
