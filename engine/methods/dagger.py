@@ -80,7 +80,7 @@ class Aggregate:
             evaluator.validate(alive, episodes)
             best = max(alive, key=lambda trial: trial.returns[:episodes].mean(), default=None)
             alive = [t for t in alive if t is best or t.gap(standard.agent_returns) > _HOPELESS]
-        evaluator.check_stop()
+        evaluator.end_round()
 
 
 def combinations_within(

@@ -149,6 +149,10 @@ class Evaluator:
         if self.job.stopping or self.ended_at is not None:
             raise OutOfSteps
 
+    def end_round(self) -> None:
+        """Of fitting and trying rules."""
+        self.check_stop()
+
     def play(
         self,
         runs: Sequence[tuple[Policy, Sequence[int]]],

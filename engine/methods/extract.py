@@ -32,7 +32,13 @@ from .explain import WATCHING
 from .logged.extract import extract_from_log
 from .readings import try_paper_rule
 from .registry import METHODS, Method, default_budget, find_method
-from .remarks import remarks_on, remarks_on_form, with_warnings
+from .remarks import (
+    remarks_on,
+    remarks_on_adjusting,
+    remarks_on_form,
+    remarks_on_standing,
+    with_warnings,
+)
 from .repair import mending
 from .repair.outcome import verified
 from .results import (
@@ -111,6 +117,7 @@ def extract(
                 f"{rule.terms}. Use faithful."
             )
         remarks += remarks_on_form(evaluator) if method.has_forms and not settings.repairs else ()
+        remarks += remarks_on_adjusting(evaluator)
         known = earlier.scorecard if earlier and earlier.rule.shape == rule.shape else None
         remarks += [UNBEATEN] * bool(known)
         if job.stopping and method.name != "paper":
@@ -127,6 +134,7 @@ def extract(
             episodes = len(known.rule.seeds)  # They take no time.
         settings = replace(settings, episodes=episodes, ended_at=evaluator.ended_at)
         scorecard = _report(spec, agent, rule, episodes, known, pool, job)
+        remarks += remarks_on_standing(rule, scorecard, evaluator)
         if not scorecard.paired:
             trade_off = replace(trade_off, reason=UNSURE_CHOICE)
         steps, said = evaluator.steps, with_warnings(remarks, scorecard.agent)

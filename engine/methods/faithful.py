@@ -11,7 +11,7 @@ from .evaluator import Evaluator
 from .imitation.search import ScoresImitation
 from .plain.search import PlainImitation
 from .selection import of_form
-from .validation import confirm, is_near, is_settled
+from .validation import confirm, is_near, is_settled, is_vague
 
 # The rounds that a search has even if it has matched the agent, and the most that it has.
 _ROUNDS = (4, 9)
@@ -20,6 +20,7 @@ _FIRST_ROUNDS = (2, 5)
 _FIRST_EFFORT = 0.17
 _FIRST_SHARE = 0.6
 _LATER_ROUNDS = (2, 8)
+_LOG_ROUNDS = 6
 # The last choice is paid for by the steps of this many fully validated rules.
 _RESERVE = 2
 
@@ -35,6 +36,9 @@ def imitate(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
     """Give the evaluator rules in the form that its settings ask for."""
     form, effort = evaluator.settings.form, evaluator.effort
     evaluator.afford(rules=7)
+    if dataset.is_log:
+        _from_log(dataset, oracle, evaluator)
+        return
     if form == "plain":
         _persist(PlainImitation(dataset, oracle, evaluator, effort), evaluator, *_ROUNDS)
     elif form == "scores":
@@ -57,6 +61,18 @@ def _plain_first(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None
         _persist(scores, evaluator, *_LATER_ROUNDS)
 
 
+def _from_log(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
+    """Trying a rule costs nothing here, and the evaluator ends a search that stops gaining."""
+    form, scores = evaluator.settings.form, ScoresImitation(dataset, oracle, evaluator)
+    if form is None:
+        _persist(scores, evaluator, 2, 2)
+    if form != "scores":
+        plain = PlainImitation(dataset, oracle, evaluator, evaluator.effort)
+        _persist(plain, evaluator, _LOG_ROUNDS, _LOG_ROUNDS)
+    if form == "scores" or not (form or is_settled(evaluator, "plain")):
+        _persist(scores, evaluator, _LOG_ROUNDS, _LOG_ROUNDS)
+
+
 def _persist(
     search: ScoresImitation | PlainImitation,
     evaluator: Evaluator,
@@ -73,6 +89,13 @@ def _persist(
                 continue
             evaluator.begin("Choosing a rule")
             confirm(evaluator, search.form, thorough=False)
+            if (
+                is_settled(evaluator, search.form)
+                and is_vague(evaluator)
+                and evaluator.left > reserve
+            ):
+                evaluator.standard.enough *= 2
+                confirm(evaluator, search.form, thorough=False)
             if is_settled(evaluator, search.form) or evaluator.left < reserve:
                 break
             if has_fallback and not is_near(evaluator, search.form):

@@ -114,8 +114,11 @@ class Race:
         return played.returns.reshape(seeds.shape)
 
     def _move_cut(self, played: Episodes, slack: float, has_amounts: bool) -> None:
-        good = played.returns >= np.median(played.returns)
-        usual = np.median(played.lengths[good])
+        good, visits = _better_half(played), self._evaluator.visits
+        usual, theirs = np.median(played.lengths[good]), _better_half(visits)
+        # Where even the good episodes dawdle, the agent's show how long the task takes.
+        if played.returns[good].mean() < visits.returns[theirs].mean() and np.ptp(played.returns):
+            usual = min(usual, np.median(visits.lengths[theirs]))
         wanted = max(slack * usual + 10, min(SLACK * usual + 10, _SHORT))
         if has_amounts:
             ended = good & (played.lengths < self._cut)
@@ -123,7 +126,11 @@ class Race:
             self._slowness_pays = _FADING * self._slowness_pays + trend
             if self._slowness_pays > 0:
                 wanted = self._longest
-        self._cut = round(min(self._longest, max(wanted, 0.8 * self._cut + 0.2 * wanted)))
+        self._cut = round(min(self._longest, max(wanted, 0.5 * self._cut + 0.5 * wanted)))
+
+
+def _better_half(episodes: Episodes) -> Array:
+    return episodes.returns >= np.median(episodes.returns)
 
 
 def _correlation(first: Array, second: Array) -> float:

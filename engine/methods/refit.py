@@ -24,13 +24,13 @@ from .logged.polishing import Settable
 from .logged.refit import refit_to_log
 from .memory_refit import evolution_with_memory, fits_to_agent, rounded, wide_states
 from .numbers import Numbers
-from .tuning.lineage import evolution_of
 from .registry import Method
 from .repair.starts import start_repair, with_guards
 from .restarts import RESTARTS, fitted_with_restarts
 from .results import Extraction, Settings
 from .schedule import Stopwatch
 from .selection import Trial
+from .tuning.lineage import evolution_of
 from .validation import start_afresh
 
 BUDGETS = {"faithful": 150_000, "tuned": 500_000}

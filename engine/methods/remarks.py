@@ -6,15 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array
-from ..scores.scorecard import Score
+from ..rollouts.episodes import run_policies
+from ..rules.model import Rule
+from ..scores.scorecard import Score, Scorecard
 from ..tasks.outputs import Choice
 from ..tasks.policy import Oracle, Policy
 from ..tasks.task import Task
 from .dataset import Dataset
 from .evaluator import Evaluator
 from .selection import of_form, select
+from .tuning.gaits import idle_rule, is_gait
 from .validation import chosen
 
+# Shares of the agent's return, and of what a step of the agent earns above doing nothing.
+_FAR_SHORT, _STILL = 0.75, 0.15
 _LIKE_CHANCE = "scores no better than random actions"
 _MAY_BE_SET_UP_WRONGLY = (
     "It may be untrained, or lack its normalisation. A rule that agrees with it will be no better."
@@ -65,6 +70,38 @@ def remarks_on_form(evaluator: Evaluator) -> list[str]:
         f"{'No plain rule that was found is any good. ' * is_poor}Plainness would cost {loss:.3g} "
         f"per episode in trials: the best plain rule has {best.rule.terms} terms (--form plain)."
     ]
+
+
+def remarks_on_adjusting(evaluator: Evaluator) -> list[str]:
+    """That return had a part in an imitation's numbers, and what that cost."""
+    choice, theirs = chosen(evaluator), evaluator.standard.agent_returns.mean()
+    if (start := choice.adjusted_from) is None:
+        return []
+    return [
+        f"Imitation alone returned {start.mean:.4g} in trials, and the agent {theirs:.4g}. So the "
+        "rule's numbers were adjusted for return, which took its agreement in trials from "
+        f"{start.agreement:.0%} to {choice.agreement:.0%}."
+    ]
+
+
+def remarks_on_standing(rule: Rule, scorecard: Scorecard, evaluator: Evaluator) -> list[str]:
+    """Where merely lasting pays, a rule that does no more can have a return that looks fair.
+
+    Its two episodes belong to the report, and are played only for a gait that fell far short.
+    """
+    task, ours, theirs = rule.task, scorecard.rule, scorecard.agent
+    if not is_gait(task, evaluator.visits.lengths) or ours.mean > _FAR_SHORT * theirs.mean:
+        return []
+    seeds = [int(ours.seeds[ours.returns.argsort()[len(ours.seeds) // 2]])]
+    runs = [(rule, seeds), (idle_rule(task), seeds)]
+    played, idle = run_policies(evaluator.spec, runs, evaluator.pool, evaluator.job)
+    earned, for_nothing = played.returns[0] / played.steps, max(0, idle.returns[0] / idle.steps)
+    wanted = theirs.mean / evaluator.episode_steps
+    is_still = abs(earned - for_nothing) < _STILL * (wanted - for_nothing)
+    return [
+        f"The rule only stands still: it lasts, but earns {earned:.2f} a step, where doing nothing "
+        f"earns {for_nothing:.2f} and the agent {wanted:.2f}."
+    ] * bool(is_still and played.steps > evaluator.episode_steps / 2)
 
 
 def _on_actions(dataset: Dataset) -> Iterator[str]:

@@ -14,7 +14,7 @@ from ..rules.model import Rule
 from ..rules.rewriting import sums_of
 from .results import Candidate, Estimate, Form, TradeOff
 
-AGREEMENT_MARGIN = 0.03
+AGREEMENT_MARGIN = 0.02
 # In a plain rule, the agreement that each term must buy. Acting as the agent does in all but a
 # few states is worth some terms more, since then the rule is the agent.
 TERM_PRICE = 0.01

@@ -35,7 +35,9 @@ def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule
     steps = evaluator.left - _FINAL_CHOICE * evaluator.budget
     favourites = tune(dataset, oracle, evaluator, steps)
     # A shorter rule is taken unless it is seen to be worse, which takes many episodes.
-    evaluator.limit = min(evaluator.budget, evaluator.steps + evaluator.steps_for(3 * _FINAL_CHOICE))
+    evaluator.limit = min(
+        evaluator.budget, evaluator.steps + evaluator.steps_for(3 * _FINAL_CHOICE)
+    )
     start_afresh(evaluator, max(3, evaluator.standard.enough // 2), favourites)
 
 

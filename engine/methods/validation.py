@@ -26,6 +26,12 @@ def is_settled(evaluator: Evaluator, form: Form) -> bool:
     return standard.is_proven(choice) and choice.gap(standard.agent_returns) > -1.5
 
 
+def is_vague(evaluator: Evaluator) -> bool:
+    """Whether returns vary so much that a poor rule can pass full validation by luck."""
+    theirs = evaluator.standard.agent_returns
+    return bool(theirs.std() > _NEAR * np.sqrt(evaluator.standard.enough) * abs(theirs.mean()) / 2)
+
+
 def is_near(evaluator: Evaluator, form: Form) -> bool:
     """Whether some rule in this form loses only a small part of the agent's return."""
     theirs = evaluator.standard.agent_returns

@@ -44,6 +44,7 @@ class LogEvaluator(Evaluator):
         self.budget = self.limit = _EFFORT
         # With episodes this dear, no method persists with rounds that only DAgger could justify.
         self.steps, self.longest, self.episode_steps = 0, 1, float(_EFFORT)
+        self.ended_at = None
         self.random = np.random.default_rng(settings.seed)
         self.candidates, self.retired, self.reached, self.paper = [], [], [], None
         self.standard = Standard(np.zeros(STRETCHES), STRETCHES, settings.form, worth=self.worth)
@@ -77,8 +78,8 @@ class LogEvaluator(Evaluator):
     def afford(self, rules: int) -> None:
         """Every rule is validated in full."""
 
-    def check_stop(self) -> None:
-        """Methods ask after each round. A stage ends once its rounds find nothing better."""
+    def end_round(self) -> None:
+        """A stage ends once its rounds find nothing better."""
         best = max(map(self.worth, self.candidates), default=-np.inf)
         self._stale = 0 if best > self._best + _PROGRESS * max(2, -best) else self._stale + 1
         self._best = best

@@ -92,7 +92,11 @@ def _node(node: Node, rows: Array) -> Node:
             for form in node.scores
             for move, (_, weight) in zip(influences(form, rows), form.parts, strict=True)
         ]
-        return replace(node, scores=tuple(_over(form, max(moves)[1]) for form in node.scores)) if moves else node
+        return (
+            replace(node, scores=tuple(_over(form, max(moves)[1]) for form in node.scores))
+            if moves
+            else node
+        )
     if not isinstance(node, Branch):
         return node
     holds = node.test.over(rows)

@@ -137,7 +137,7 @@ def is_list(draft: Rule) -> bool:
     """Whether each tree is a decision list whose tests read one part each, and whose branches all
     differ. Return can move such a rule furthest from the agent."""
     for tree in draft.trees:
-        node, seen = tree.root, []
+        node, seen = tree.root, list[Node]()
         while isinstance(node, Branch):
             leaf, rest = sorted((node.then, node.otherwise), key=lambda n: isinstance(n, Branch))
             is_single = isinstance(node.test, Inequality) and len(node.test.form.parts) == 1

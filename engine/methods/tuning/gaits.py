@@ -32,10 +32,15 @@ _RIDGE = 0.03
 _LONG_EPISODE = 500
 
 
-def is_gait(dataset: Dataset) -> bool:
+def is_gait(task: Task, lengths: Array) -> bool:
     """Whether every output is an amount, and the agent's episodes are long."""
-    amounts = all(isinstance(output, Amount) for output in dataset.task.outputs)
-    return amounts and dataset.lengths.mean() >= _LONG_EPISODE
+    amounts = all(isinstance(output, Amount) for output in task.outputs)
+    return amounts and bool(lengths.mean() >= _LONG_EPISODE)
+
+
+def idle_rule(task: Task) -> Rule:
+    """Every output is zero."""
+    return _linear_rule(np.zeros((len(task.outputs), 1)), task)
 
 
 def gentle_start(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Rule:
@@ -88,7 +93,7 @@ class RandomSearch:
         self._centres = [matrix_of(start.trees[0].root, states.shape[1])]
         self._present = self._centres[0] != 0
         self._middle, self._spreads = states.mean(axis=0), self._spreads_in(states)
-        self._endless, self._idle_reward = True, idle_reward(dataset.task, evaluator)
+        self._endless, self._idle_reward = True, _idle_reward(dataset.task, evaluator)
         # A candidate whose states run away must not set the size of later steps.
         middle, reach = self._visited.mean(axis=0), 100 * self._visited.std(axis=0)
         self._plausible = middle - reach, middle + reach
@@ -153,13 +158,12 @@ class RandomSearch:
         return np.where(usual > 0, np.maximum(states.std(axis=0), 0.05 * usual), 1.0)
 
 
-def idle_reward(task: Task, evaluator: Evaluator) -> float:
+def _idle_reward(task: Task, evaluator: Evaluator) -> float:
     """What a step earns with every output at zero, if anything.
 
     Where merely lasting pays, standing still beats a young gait that falls, and is a dead end.
     """
-    idle = _linear_rule(np.zeros((len(task.outputs), 1)), task)
-    (played,) = evaluator.play([(idle, evaluator.seeds(_EPISODES))])
+    (played,) = evaluator.play([(idle_rule(task), evaluator.seeds(_EPISODES))])
     return max(0.0, float(played.returns.sum()) / played.steps)
 
 

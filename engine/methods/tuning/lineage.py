@@ -16,15 +16,15 @@ from ..edits import anchors, best_edit
 from ..evaluator import Evaluator
 from ..evolution import EvolutionStrategy
 from ..numbers import Numbers
+from ..plain.presentation import Draft, arranged
+from ..plain.pruning import refit, smaller
+from ..plain.shapes import size, tidied
 from ..racing import Race, successive_halving
 from ..rounding import Fitted
 from ..selection import Trial, is_better
 from ..sensitivity import own_training, sharpening, unit_changes
 from .gaits import RandomSearch
 from .mutations import Mutator
-from ..plain.presentation import Draft, arranged
-from ..plain.pruning import refit, smaller
-from ..plain.shapes import size, tidied
 
 _VERSIONS = 6
 # For each so many terms, one more goes at a time.
@@ -187,9 +187,7 @@ class Lineage:
         has_room = (
             size(numbers.at(numbers.start + 1e-9 * numbers.free)) <= self._evaluator.max_terms
         )
-        return evolution_of(
-            rule, self._states, self._evaluator, self._budget, progress, has_room
-        )
+        return evolution_of(rule, self._states, self._evaluator, self._budget, progress, has_room)
 
     def _visit(self, played: list[Episodes]) -> None:
         episodes = Episodes.joined(played)

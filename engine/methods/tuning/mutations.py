@@ -12,10 +12,10 @@ from ...rules.rewriting import negated, scaled, sums_of, with_sum
 from ...tasks.outputs import Choice
 from ..cart import category_tests
 from ..numbers import Numbers
-from ..sensitivity import unit_changes
-from ..trees import Place, replaced, walk
 from ..plain.pruning import without_a_part
 from ..plain.shapes import tidied, with_root, with_target
+from ..sensitivity import unit_changes
+from ..trees import Place, replaced, walk
 
 # How often each kind of edit is drawn.
 _ODDS = (0.22, 0.15, 0.22, 0.23, 0.04, 0.06, 0.08)

@@ -53,10 +53,12 @@ def tune(dataset: Dataset, oracle: Oracle, evaluator: Evaluator, steps: float) -
     with evaluator.spending((1 - _LOOKING_BACK - _SHRINKING) * steps):
         if dataset.earlier:
             lineages.append(Lineage(dataset, evaluator, dataset.earlier[0], steps, _CONTINUED))
-        elif is_gait(dataset) and evaluator.settings.form != "plain":
+        elif is_gait(dataset.task, dataset.lengths) and evaluator.settings.form != "plain":
             start = gentle_start(dataset, oracle, evaluator)
             lineages.append(Lineage(dataset, evaluator, start, steps, as_gait=True))
-            lineages += (Lineage(dataset, evaluator, rule, steps) for rule in _starts(evaluator, steps, 1))
+            lineages += (
+                Lineage(dataset, evaluator, rule, steps) for rule in _starts(evaluator, steps, 1)
+            )
         else:
             starts = _starts(evaluator, steps, _SHAPES)
             lineages += (Lineage(dataset, evaluator, rule, steps) for rule in starts)
