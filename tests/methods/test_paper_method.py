@@ -81,7 +81,7 @@ def test_the_bundled_cartpole_agent_gives_a_rule_that_holds(pool):
         == [2000 * clustering.band] * 2
     )
     kinds = list(dict.fromkeys(type(part).__name__ for part in parts))
-    assert kinds == ["Explanation", "Analysis", "TradeOff"]
+    assert kinds == ["Forecast", "Explanation", "Analysis", "TradeOff"]
 
 
 @pytest.mark.parametrize(("agent", "actions"), [("compass", 3), ("fine_compass", 8)])

@@ -57,10 +57,10 @@ def test_every_step_is_counted_and_none_is_on_a_report_seed(method, budget, extr
     log = tmp_path / "seeds"
     extraction = extracted("corner", {"log": str(log)}, method=method, budget=budget, episodes=5)
     seeds = [int(line) for line in log.read_text().split()]
-    assert sorted(seeds[-10:]) == sorted(2 * list(range(10_000, 10_005)))
-    assert min(seeds[:-10]) > 1_000_000
+    searched = [seed for seed in seeds if seed > 1_000_000]
+    assert set(seeds[len(searched) :]) == set(range(10_000, 10_005))
     # The log has whole episodes. Of the 50 steps that time the simulator, 10 are in parts of some.
-    assert 20 * len(seeds[:-10]) + 10 * (budget >= 90) == extraction.env_steps <= budget
+    assert 20 * len(searched) + 10 * (budget >= 90) == extraction.env_steps <= budget
 
 
 @pytest.mark.parametrize("method", ["faithful", "tuned"])

@@ -1,4 +1,4 @@
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,31 +8,34 @@ from shapline.engine.agents.opening import open_agent
 from shapline.engine.core.job import Job
 from shapline.engine.environments.spec import EnvSpec
 from shapline.engine.methods.dataset import Dataset
-from shapline.engine.methods.edits import Record, best_edit
+from shapline.engine.methods.edits import Record
 from shapline.engine.methods.evaluator import Evaluator
+from shapline.engine.methods.numbers import Numbers
 from shapline.engine.methods.racing import Race
 from shapline.engine.methods.results import Settings
-from shapline.engine.methods.rounding import Fitted
 from shapline.engine.methods.selection import Trial
+from shapline.engine.methods.sensitivity import unit_changes
 from shapline.engine.methods.trees import matrix_of
-from shapline.engine.methods.tuning.descent import _edits
-from shapline.engine.methods.tuning.failures import with_fewer_failures
-from shapline.engine.methods.tuning.mutations import with_every_action
-from shapline.engine.methods.tuning.random_search import RandomSearch, gentle_start
-from shapline.engine.methods.tuning.restarts import restarts
-from shapline.engine.methods.tuning.scales import unit_changes
-from shapline.engine.methods.tuning.tree_search import TreeSearch
+from shapline.engine.methods.tuning.gaits import RandomSearch, gentle_start
+from shapline.engine.methods.tuning.lineage import Lineage, evolution_of
 from shapline.engine.methods.validation import chosen, finish, start_afresh
-from shapline.engine.rules.model import terms
 from shapline.engine.rules.parse import parse_rule
+from shapline.engine.tasks.policy import Oracle
 
 TOYS = Path(__file__).with_name("toy_tasks.py")
 TARGET = "if s0 - 2*s1 > 0.5: a1\nelse: a0"
 
 
+@dataclass
+class Search:
+    dataset: Dataset
+    oracle: Oracle
+    evaluator: Evaluator
+
+
 @pytest.fixture
 def start(pool):
-    """A search on one of the toy tasks, and a tree from a rule's text."""
+    """A search on one of the toy tasks, and a rule from its text."""
     agents = []
 
     def make(text, task="Draws", agent="target", max_steps=20, **arguments):
@@ -42,12 +45,7 @@ def start(pool):
         evaluator, task = Evaluator(spec, oracle, settings, pool, Job()), oracle.task
         visits, allowed = evaluator.visits, np.ones(len(task.features), bool)
         dataset = Dataset(task, visits.states, visits.actions, visits.lengths, allowed, None)
-        rule = parse_rule(text, task)
-        first = Trial(rule, 0.0, Fitted(rule, visits.states), np.zeros(1))
-        (tree,) = rule.trees
-        search = TreeSearch(dataset, oracle, evaluator, tree.outputs, [first], evaluator.budget)
-        search.trials.clear()
-        return search, tree.root
+        return Search(dataset, oracle, evaluator), parse_rule(text, task)
 
     yield make
     for agent in agents:
@@ -58,38 +56,61 @@ def rule_of(search, text):
     return parse_rule(text, search.dataset.task)
 
 
+def numbers_of(rule):
+    return matrix_of(rule.trees[0].root, 4)
+
+
+def climb(search, rule):
+    return evolution_of(rule, search.dataset.states, search.evaluator, 60_000, 0.0, zeros=False)
+
+
 def test_an_edit_run_only_where_it_acts_has_the_gain_of_a_full_run(start):
-    search, root = start(TARGET, "Trap")
-    edit = search.root(rule_of(search, f"if s2 > 2.2: a0\nel{TARGET}"))
-    record = Record(search.evaluator, search.rule(root), 60, cut=20)
-    trial, before = record.edit(search.rule(edit)), search.evaluator.steps
+    search, rule = start(TARGET, "Trap")
+    edit = rule_of(search, f"if s2 > 2.2: a0\nel{TARGET}")
+    record = Record(search.evaluator, rule, 60, cut=20)
+    trial, before = record.edit(edit), search.evaluator.steps
     record.extend([trial], 60)
     assert 0 < search.evaluator.steps - before < 60 * 20 / 4
 
-    (full,) = search.evaluator.play([(search.rule(edit), record.episodes.seeds.tolist())])
+    (full,) = search.evaluator.play([(edit, record.episodes.seeds.tolist())])
     assert record.gain(trial) == pytest.approx((full.returns - record.episodes.returns).mean())
     assert record.gain(trial) > 0.5
 
 
 def test_editing_finds_the_exception_for_a_rare_costly_state(start):
-    search, root = start(TARGET, "Trap")
+    search, rule = start(TARGET, "Trap")
+    lineage = Lineage(search.dataset, tuning(search, 200), rule, 1_500_000)
     for _ in range(3):
-        propose, lengths = partial(_edits, search, root), np.array([20])
-        edit, _ = best_edit(search.evaluator, search.rule(root), propose, 30_000, lengths)
-        root = search.root(edit)
-    states = np.random.default_rng(0).normal(size=(50_000, 4))
-    actions, trapped = search.rule(root).act(states)[:, 0], states[:, 2] > 2.2
+        lineage._edit()
+    states, best = np.random.default_rng(0).normal(size=(50_000, 4)), lineage.best.rule
+    actions, trapped = best.act(states)[:, 0], states[:, 2] > 2.2
     assert actions[trapped].mean() < 0.1
     assert (actions == (states[:, 0] - 2 * states[:, 1] > 0.5))[~trapped].mean() > 0.95
-    assert terms(root) <= 8
+    assert best.terms <= 8
 
 
 def test_a_climb_reaches_the_known_best_numbers(start):
-    search, root = start("if s0 - 0.5*s1 > -0.5: a1\nelse: a0")
-    evolution = search.evolution(root, search.dataset.states, reach=1.0, progress=0.0)
+    search, rule = start("if s0 - 0.5*s1 > -0.5: a1\nelse: a0")
+    evolution = climb(search, rule)
     evolution.run(40_000)
-    (row,) = matrix_of(search.root(evolution.rule), 4)
+    (row,) = numbers_of(evolution.rule)
     assert row / row[0] == pytest.approx([1, -2, 0, 0, -0.5], abs=0.12)
+
+
+def test_shrinking_takes_out_the_terms_that_earn_nothing(start):
+    search, rule = start("if s0 - 2*s1 + 0.3*s2 - 0.2*s3 > 0.5: a1\nelse: a0")
+    lineage = Lineage(search.dataset, tuning(search, 40), rule, 300_000)
+    lineage.shrink()
+    assert lineage.favourite.rule.terms == 3
+    assert lineage.favourite.mean > 19.5
+
+
+def test_the_agents_pace_cuts_rules_that_all_dawdle(start):
+    search, slow = start("if s0 > 3: a1\nelse: a0", "Errand", "stubborn", 1000, steps=200)
+    race = Race(search.evaluator)
+    for _ in range(8):
+        race.advantages([slow] * 24, 1.5)
+    assert race.returns([rule_of(search, "a0")], 1)[0, 0] > -450
 
 
 @pytest.mark.parametrize(
@@ -99,7 +120,7 @@ def test_a_dawdler_is_cut_soon_after_good_episodes_end_unless_they_are_short(
     start, steps, slack, cut
 ):
     search, brisk = start("a1", "Errand", agent="stubborn", max_steps=400, steps=steps)
-    race, brisk, dawdler = Race(search.evaluator), search.rule(brisk), rule_of(search, "a0")
+    race, dawdler = Race(search.evaluator), rule_of(search, "a0")
     for _ in range(25):
         advantages = race.advantages([brisk, brisk, brisk, dawdler], 1.5, slack)
     assert advantages[3] < 0 < advantages[0]
@@ -114,89 +135,46 @@ def test_a_gentle_rule_is_not_cut_where_slowness_pays(start, toll, arrives):
     for _ in range(25):
         race.advantages(brisk, 1.5, 1.05)
     whole = 100 - 320 * (0.0625**2 + toll)
-    assert (race.returns([search.rule(gentle)], 1)[0, 0] == pytest.approx(whole)) == arrives
-
-
-def on_the_ledge(start, fall):
-    search, root = start("if s0 > 1: a0\nelse: a1", "Ledge", agent="stubborn", fall=fall)
-    search.evaluator.standard.imitating, search.evaluator.standard.enough = False, search.episodes
-    return search, search.checked(root)
-
-
-def test_steps_that_are_left_over_mend_a_rare_failure(start):
-    search, best = on_the_ledge(start, 10)
-    states = np.random.default_rng(0).normal(size=(200_000, 4))
-    actions = with_fewer_failures(search, best).rule.act(states)
-    # The start risks a fall in 49% of these states, which must at least halve.
-    assert actions[states[:, 0] > 0.5].mean() < 0.24
-    assert actions[states[:, 0] < 0.5].mean() > 0.9
-
-
-@pytest.mark.parametrize(("fall", "left"), [(0, 300_000), (10, 30_000)])
-def test_mending_failures_needs_both_failures_and_steps(start, fall, left):
-    search, best = on_the_ledge(start, fall)
-    search.evaluator.limit = search.evaluator.steps + left
-    assert with_fewer_failures(search, best) is None
-    assert search.evaluator.left == left
-
-
-def test_restarts_find_features_that_their_start_does_not_read(start):
-    search, root = start("if s2 + s3 > 0: a1\nelse: a0")
-    states = search.dataset.states
-    training = search.labelled(states, search.rule(root).act(states))
-    assert restarts(search, [root], training, np.array([20]), 10_000) == []
-
-    find = restarts(search, [root], training, np.array([20]), 40_000)[0]
-    assert (search.rule(find).act(states) == search.dataset.actions).mean() > 0.8
-    assert terms(find) <= 2
+    assert (race.returns([gentle], 1)[0, 0] == pytest.approx(whole)) == arrives
 
 
 def test_a_gentle_start_keeps_the_terms_that_count(start):
     search, _ = start("a0 = clip(s0)\na1 = clip(s0)", "Steady", agent="half_hearted")
-    search.max_terms = 6
-    weights = matrix_of(gentle_start(search), 4)[:, :-1]
+    search.evaluator.max_terms = 6
+    weights = numbers_of(gentle_start(*vars(search).values()))[:, :-1]
     assert weights == pytest.approx(np.array([[0.25, -0.1, 0, 0], [0, 0.15, 0, -0.2]]), abs=0.01)
     assert np.count_nonzero(weights) == 4
 
 
 def test_random_search_reaches_the_known_best_formulas_on_features_far_from_zero(start):
     search, _ = start("a0 = clip(s0)\na1 = clip(s0)", "Steady", agent="half_hearted")
-    search.budget = 50_000
-    optimiser = RandomSearch(search, gentle_start(search), search.dataset.states)
+    first = gentle_start(*vars(search).values())
+    optimiser = RandomSearch(search.dataset, search.evaluator, first, search.dataset.states, 50_000)
     optimiser.run(30_000)
-    matrix = matrix_of(search.root(optimiser.rule), 4)
+    matrix = numbers_of(optimiser.rule)
     assert matrix[:, :-1] == pytest.approx(
         np.array([[0.5, -0.2, 0, 0], [0, 0.3, 0, -0.4]]), abs=0.05
     )
     assert matrix @ [10, 10, 10, 10, 1] == pytest.approx([0, 0], abs=0.05)
-    assert optimiser.progress >= 1 and terms(search.root(optimiser.rule)) == 8
+    assert optimiser.progress >= 1 and optimiser.rule.terms == 8
 
 
 def test_random_search_does_not_settle_for_standing_still(start):
-    search, root = start("a0 = clip(0.2)", "Leap", agent="timid")
-    optimiser = RandomSearch(search, root, search.dataset.states)
+    search, rule = start("a0 = clip(0.2)", "Leap", agent="timid")
+    optimiser = RandomSearch(search.dataset, search.evaluator, rule, search.dataset.states, 400_000)
     optimiser.run(20_000)
     (played,) = search.evaluator.play([(optimiser.rule, [1])])
     assert played.returns[0] >= 28
 
 
-def test_an_action_that_never_wins_is_brought_back(start):
-    text = "highest of:\n a0: -50\n a1: s0\n a2: s1\n a3: -s0"
-    search, root = start(text, actions=4)
-    states = search.dataset.states
-    training = search.labelled(states, search.rule(root).act(states))
-    actions = search.rule(with_every_action(root, training, 8)).act(states)
-    assert (actions == 0).mean() == pytest.approx(0.1, abs=0.01)
-    assert (actions == search.rule(root).act(states))[actions != 0].all()
-    assert terms(with_every_action(root, training, 3)) == 3
-
-
 def test_a_step_in_the_weight_of_a_far_feature_turns_the_test(start):
-    search, root = start("if s0 + s1 > 1000: a1\nelse: a0")
+    search, rule = start("if s0 + s1 > 1000: a1\nelse: a0")
     states = search.dataset.states + np.array([1000, 0, 0, 0])
-    change = unit_changes(root, search.amounts, states)[0, 0]
-    moved = states @ change[:-1] + change[-1]
-    assert abs(moved.mean()) < 0.3 * moved.std()
+    numbers = Numbers(rule)
+    for change in unit_changes(numbers, states)[~numbers.constants[numbers.free]]:
+        assert numbers.at(numbers.start + 0.3 * change).act(states).mean() == pytest.approx(
+            0.5, abs=0.1
+        )
 
 
 def entered(search, text, returns):
@@ -260,16 +238,16 @@ def test_fresh_seeds_that_cannot_be_paid_for_change_nothing(start):
 
 
 def test_a_climb_with_no_numbers_ends(start):
-    search, root = start("a1")
-    evolution = search.evolution(root, search.dataset.states, reach=1.0, progress=0.0)
+    search, rule = start("a1")
+    evolution = climb(search, rule)
     evolution.run(1000)
     assert evolution.progress >= 1
 
 
 def test_a_flag_that_is_never_set_gets_steps_of_a_usual_size(start):
-    search, root = start("a0 = clip(s0 + s1)", agent="kinked", actions=0)
+    search, rule = start("a0 = clip(0.5*s0 + 2*s1)", agent="kinked", actions=0)
     states = search.dataset.states * np.array([1, 0, 1, 1])
-    assert np.abs(unit_changes(root, search.amounts, states)).max() < 5
+    assert np.abs(unit_changes(Numbers(rule), states)).max() < 5
 
 
 def test_a_rule_that_overflows_the_state_loses_and_the_search_goes_on(start):

@@ -77,20 +77,6 @@ class Trap(Draws):
         return state, (1 - 11.0 * action if trapped else reward), *rest
 
 
-class Ledge(Draws):
-    """Action 1 pays 0.1 where s0 < 0.5. Elsewhere it pays noise, and at times costs ``fall``."""
-
-    def __init__(self, fall):
-        super().__init__()
-        self.fall = fall
-
-    def step(self, action):
-        loss = self.fall * (self.np_random.random() < 0.03)
-        noise = self.np_random.uniform(-0.02, 0.02)
-        reward = 0.1 if self.state[0] < 0.5 else noise - loss
-        return self.draw(), action * reward, False, False, {}
-
-
 class Runaway(Draws):
     """The unbounded action is added to the first feature, which should stay near zero."""
 
@@ -230,3 +216,19 @@ class Bearings(Draws):
 def erratic(states):
     """It follows `target` in two states of three, and no rule can tell in which."""
     return target(states) ^ (np.sin(1e5 * states[:, 2]) > 0.5)
+
+
+class March(Leap):
+    """An episode of 500 steps. Lasting pays 1 a step, and an effort with the sign of s0 pays 3."""
+
+    def __init__(self):
+        super().__init__()
+        self.action_space = gym.spaces.Box(-1, 1, (1,))
+
+    def step(self, action):
+        reward = 1 + 3 * float(action[0]) * np.sign(self.state[0])
+        return self.draw(), reward, False, False, {}
+
+
+def marcher(states):
+    return np.sign(states[:, :1])

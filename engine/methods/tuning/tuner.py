@@ -1,7 +1,7 @@
 """Tuning rules for return.
 
 Shape is the lever, and a shape shows its worth only once its numbers are tuned. So several shapes
-from the imitation take turns, and half of them drop out after each round.
+from the imitation take turns, and the worst drops out after each round.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from ..plain.presentation import Draft
 from ..plain.shapes import is_list
 from ..racing import Race, successive_halving
 from ..rounding import Fitted
-from ..selection import Trial, standard_error
+from ..selection import Trial
 from .gaits import gentle_start, is_gait
 from .lineage import TURN, Lineage, exact_rule
 
@@ -46,7 +46,7 @@ def tune(dataset: Dataset, oracle: Oracle, evaluator: Evaluator, steps: float) -
         top = max(alive, key=lambda lineage: lineage.best.mean)
         size_checks(top.episode_steps)
         evaluator.validate([lineage.best for lineage in alive], standard.enough)
-        return np.array([_promise(lineage.best, top.best) for lineage in alive])
+        return np.array([lineage.best.mean for lineage in alive])
 
     evaluator.begin("Tuning for return")
     size_checks(evaluator.episode_steps)
@@ -62,7 +62,7 @@ def tune(dataset: Dataset, oracle: Oracle, evaluator: Evaluator, steps: float) -
         else:
             starts = _starts(evaluator, steps, _SHAPES)
             lineages += (Lineage(dataset, evaluator, rule, steps) for rule in starts)
-        for winner in successive_halving(lineages, merits, 1):
+        for winner in successive_halving(lineages, merits, 1, thinning=1.5):
             leaders.append(winner)
             while not winner.is_finished:
                 winner.take_turn(may_edit=True)
@@ -98,10 +98,3 @@ def _starts(evaluator: Evaluator, steps: float, count: int) -> list[Rule]:
 
 def _is_linear(rule: Rule) -> bool:
     return not any(isinstance(tree.root, Branch) for tree in rule.trees)
-
-
-def _promise(trial: Trial, top: Trial) -> float:
-    """Its return, and a standard error for every four terms that it has yet to spend."""
-    shared = min(len(trial.returns), len(top.returns))
-    noise = standard_error(trial.returns[:shared] - top.returns[:shared])
-    return trial.mean + noise * float(np.clip((top.rule.terms - trial.rule.terms) / 4, -1, 2))
