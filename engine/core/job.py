@@ -68,6 +68,18 @@ class Job:
             self._on_partial(partial)
 
 
+class Unshown(Job):
+    """A job's progress and its cancelling, without its partial results."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job.progress)
+        self._job = job
+
+    @property
+    def cancelled(self) -> bool:
+        return self._job.cancelled
+
+
 def current_job() -> Job:
     """The job that this thread has entered, or one that nobody watches."""
     return _entered.get()[-1] if _entered.get() else Job()

@@ -8,6 +8,7 @@ import numpy as np
 from ..boundaries.analysis import Analysis
 from ..core.arrays import Array
 from ..rules.model import Rule
+from ..shapley.explanation import Explanation
 from ..tasks.outputs import Amount, Choice
 from ..tasks.task import Task
 
@@ -20,6 +21,7 @@ class Dataset:
     the truth, and the oracle is only a model of them. The plain search starts from
     the ``drafts`` too. A search that is continued goes on from the ``earlier`` rules, best first.
     Unless it ``is_guided``, the search takes nothing from the analysis's Shapley vectors.
+    Where there are many features, ``uses`` says which of them the agent reads.
     """
 
     task: Task
@@ -32,6 +34,7 @@ class Dataset:
     drafts: tuple[Rule, ...] = ()
     earlier: tuple[Rule, ...] = ()
     is_guided: bool = True
+    uses: Explanation | None = None
 
     @property
     def first_states(self) -> Array:

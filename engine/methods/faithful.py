@@ -8,6 +8,7 @@ from . import paper
 from .adjusting import adjust
 from .dataset import Dataset
 from .evaluator import Evaluator
+from .guidance import with_uses
 from .imitation.search import ScoresImitation
 from .plain.search import PlainImitation
 from .selection import of_form
@@ -35,6 +36,7 @@ def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule
 def imitate(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
     """Give the evaluator rules in the form that its settings ask for."""
     form, effort = evaluator.settings.form, evaluator.effort
+    dataset = with_uses(dataset, oracle, evaluator.random)
     evaluator.afford(rules=7)
     if dataset.is_log:
         _from_log(dataset, oracle, evaluator)

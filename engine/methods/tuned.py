@@ -7,6 +7,7 @@ from ..tasks.policy import Oracle
 from . import paper
 from .dataset import Dataset
 from .evaluator import Evaluator
+from .guidance import with_uses
 from .imitation.search import ScoresImitation
 from .plain.search import PlainImitation
 from .repair.starts import guard_starts, start_repair
@@ -42,7 +43,7 @@ def fit(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> Iterator[Rule
 
 
 def _imitate(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
-    settings = evaluator.settings
+    settings, dataset = evaluator.settings, with_uses(dataset, oracle, evaluator.random)
     steps = max(min(evaluator.budget // 30, 150_000), 4 * evaluator.longest)
     if settings.form != "plain":
         with evaluator.spending(steps):

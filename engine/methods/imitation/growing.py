@@ -52,7 +52,7 @@ def leading_inputs(training: TrainingSet, hints: Hints) -> Array:
     rank = np.where(training.usable, np.append(hints.importance, np.inf), -1.0)
     leading = np.zeros(len(rank), bool)
     leading[np.argsort(-rank, kind="stable")[: _MOST_FEATURES + 1]] = True
-    return leading & training.usable
+    return leading & (rank > 0)
 
 
 def with_more_terms(root: Node, training: TrainingSet, count: int) -> Node:

@@ -11,7 +11,7 @@ from ...agents.log_agent import FITTED_ROWS, LogAgent
 from ...boundaries.analysis import Analysis
 from ...core.arrays import Array
 from ...core.errors import ShaplineError
-from ...core.job import Job
+from ...core.job import Job, Unshown
 from ...core.workers import WorkerPool
 from ...environments.spec import EnvSpec
 from ...logs.holding_out import FIT, HELD_OUT, evenly
@@ -148,7 +148,7 @@ def _search(
     states, actions = derived.states(log, rows), log.actions[rows]
     model = FlexibleModel(derived.wide, states, actions) if derived.parts else agent.model
     if derived.parts:  # Nobody is shown this one.
-        analysis = analysed(model, states, actions, _GUIDING_STATES, settings.seed, _Unshown(job))
+        analysis = analysed(model, states, actions, _GUIDING_STATES, settings.seed, Unshown(job))
     readable = np.append(allowed, np.ones(len(derived.parts), bool))
     readable = sufficient(agent, derived, model, readable, states, actions, evaluator.sample)
     few = evenly(np.arange(len(rows)), _SCHEDULING_ROWS)
@@ -210,15 +210,3 @@ def _polish(agent: LogAgent, evaluator: LogEvaluator) -> None:
             simpler = [without_unused(each) for each in without_products(rule)]
             simpler += [polished(each, sample) for each in without_offsets(rule)]
             evaluator.validate([evaluator.judged(each) for each in (rule, *simpler)], 0)
-
-
-class _Unshown(Job):
-    """A job's progress and its cancelling, without its partial results."""
-
-    def __init__(self, job: Job) -> None:
-        super().__init__(job.progress)
-        self._job = job
-
-    @property
-    def cancelled(self) -> bool:
-        return self._job.cancelled

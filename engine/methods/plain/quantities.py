@@ -11,13 +11,13 @@ from ...tasks.task import Task
 from ..imitation.training_set import TrainingSet
 
 # Proposals start from this many of the features that Shapley values rank highest.
-_LEADING = 14
+MOST_LEADING = 14
 _MOST_DIFFERENCES = 6
 
 
 def leading_features(training: TrainingSet, importance: Array) -> list[int]:
-    usable = np.flatnonzero(training.usable[:-1])
-    return usable[np.argsort(-importance[usable], kind="stable")][:_LEADING].tolist()
+    usable = np.flatnonzero(training.usable[:-1] & (importance > 0))
+    return usable[np.argsort(-importance[usable], kind="stable")][:MOST_LEADING].tolist()
 
 
 def from_geometry(task: Task, states: Array, features: list[int]) -> list[Sum]:
