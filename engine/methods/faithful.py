@@ -15,7 +15,7 @@ from .selection import of_form
 from .validation import confirm, is_near, is_settled, is_vague
 
 # The rounds that a search has even if it has matched the agent, and the most that it has.
-_ROUNDS = (4, 9)
+_ROUNDS = (6, 10)
 # With no form given, the plain search is lighter and comes first. The other follows if need be.
 _FIRST_ROUNDS = (2, 5)
 _FIRST_EFFORT = 0.17

@@ -17,7 +17,7 @@ from ..rules.formulas import FUNCTIONS, AllOf, Among, Call, Indicator, Not, Part
 from ..rules.formulas import Inequality as Comparison
 from ..rules.model import Action, Branch, Highest, Node, Rule
 from ..rules.rewriting import Role, scaled, with_sums
-from .imitation.training_set import TrainingSet
+from .imitation.training_set import TrainingSet, for_group
 from .numbers import FIXED, Numbers
 
 # Keeps the tests from growing so sharp that no state is near enough to move them.
@@ -49,6 +49,7 @@ class SmoothRule:
     def __init__(
         self, numbers: Numbers, point: Array, sets: Sequence[TrainingSet], derive: bool = False
     ) -> None:
+        sets = [for_group(sets, tree.outputs) for tree in numbers.rule.trees]
         self.numbers, self.point, self.sets = numbers, point, sets
         self._derive, self._entries = derive, [*point.tolist(), 1.0]
         self._slots = iter(numbers.slots)

@@ -131,4 +131,4 @@ def test_a_checkpoint_that_repeats_itself_is_refused(refusal):
     nest = [torch.zeros(1)]
     for _ in range(28):
         nest = [nest, nest]
-    assert "is not what it should be" in refusal(".pt", torch_file(nest))
+    assert "over the limit of 200,000" in refusal(".pt", torch_file(nest))

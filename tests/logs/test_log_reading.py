@@ -172,7 +172,7 @@ def test_bad_input_is_named(read, content, columns, words):
 def test_a_log_past_the_limits_is_refused(read, tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as stream:
         stream.truncate(MAX_LOG_BYTES + 1)
-    with pytest.raises(ShaplineError, match="over the limit of 4,096 MB"):
+    with pytest.raises(ShaplineError, match=r"is 4,294,967,297 bytes.*4,096 MB"):
         read_log([tmp_path / "huge.csv"])
     assert recording.MAX_LOG_ROWS > 24 * 3600 * 100
     monkeypatch.setattr(recording, "MAX_LOG_ROWS", 90)

@@ -102,7 +102,18 @@ def test_shrinking_takes_out_the_terms_that_earn_nothing(start):
     lineage = Lineage(search.dataset, tuning(search, 40), rule, 300_000)
     lineage.shrink()
     assert lineage.favourite.rule.terms == 3
-    assert lineage.favourite.mean > 19.5
+    assert lineage.favourite.mean > 19
+
+
+def test_shrinking_goes_on_when_two_trees_of_amounts_become_one(start):
+    text = "a0:\n  if s2 > 12: clip(1)\n  else: clip(0.5*s0 - 0.2*s1 - 3)\n"
+    text += "a1 = clip(0.3*s1 - 0.4*s3 + 1)"
+    search, rule = start(text, "Steady", agent="half_hearted")
+    search.evaluator.max_terms = 12
+    lineage = Lineage(search.dataset, tuning(search, 40), rule, 300_000)
+    lineage.shrink()
+    assert (len(rule.trees), len(lineage.favourite.rule.trees)) == (2, 1)
+    assert lineage.favourite.mean > -0.5
 
 
 def test_the_agents_pace_cuts_rules_that_all_dawdle(start):

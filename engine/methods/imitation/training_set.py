@@ -1,5 +1,6 @@
 """States with the action that a teacher took in each, and how much each one matters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -132,6 +133,15 @@ class TrainingSet:
         weights = self.weights[rows] if weights is None else weights
         states, targets = self.states[rows], self.targets[:, rows]
         return replace(self, states=states, targets=targets, weights=weights / weights.sum())
+
+
+def for_group(sets: Sequence[TrainingSet], group: tuple[int, ...]) -> TrainingSet:
+    """That of a tree. Trees for amounts become one when pruning takes away their last tests."""
+    parts = [training for training in sets if training.group[0] in group]
+    if len(parts) == 1:
+        return parts[0]
+    order = np.argsort([output for part in parts for output in part.group])
+    return replace(parts[0], group=group, targets=np.vstack([p.targets for p in parts])[order])
 
 
 def from_scores(
