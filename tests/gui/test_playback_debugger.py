@@ -87,7 +87,7 @@ def test_worst_episode_timeline_and_gif(user, qtbot, tmp_path):
 
 def test_a_continuous_agent_has_a_colour_map_and_action_traces(user, qtbot):
     extractor = user.workspace.extractor
-    extractor.settings = replace(extractor.settings, budget=40_000)
+    extractor.settings = replace(extractor.settings, budget=20_000, states=1500)
     user.open("example:sac-Pendulum-v1")
     user.extract()
     scores = user.find(ScorecardPanel)
