@@ -33,8 +33,9 @@ AGENTS = {
     "MountainCar": ("example:a2c-MountainCar-v0", None, 12, 300),
     "Pendulum": ("{zoo}/tqc/Pendulum-v1_1", None, 16, 300),
     "LunarLander": ("example:ppo-LunarLander-v3", None, 30, 200),
+    "PumpStation": ("example:ppo-PumpStation-v0", None, 20, 200),
+    "Dawdler": ("{zoo}/a2c/LunarLander-v2_1", None, 30, 200),
     "HalfCheetah": ("{zoo}/sac/HalfCheetah-v3_1", "HalfCheetah-v4", 110, 5),
-    "Swimmer": ("{zoo}/ppo/Swimmer-v3_1", "Swimmer-v4", 18, 5),
 }
 
 
@@ -59,8 +60,6 @@ WITHOUT = {
     "edits": lambda: patch.object(Lineage, "_edit", lambda self: False),
     "retreat": lambda: patch.object(EvolutionStrategy, "retreat", lambda self: None),
     "look-back": lambda: patch.object(Lineage, "look_back", lambda self, steps: None),
-    "shrinking": lambda: patch.object(Lineage, "shrink", lambda self: None),
-    "telling-seeds": lambda: patch.object(racing, "_AGAIN", 0),
     "cut": lambda: patch.object(racing.Race, "_move_cut", lambda *given: None),
     "evolution": lambda: patch.object(EvolutionStrategy, "_generation", cma_generation),
     "gaits": lambda: patch.object(tuner, "is_gait", lambda *given: False),

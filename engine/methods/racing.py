@@ -14,9 +14,7 @@ from .evaluator import Evaluator
 T = TypeVar("T")
 
 _HEAT = 4
-_KEPT_SEEDS = 32
 _FADING = 0.9
-_AGAIN = 0.34
 SLACK = 1.6
 # Up to this many steps an episode costs little, and has the usual slack.
 _SHORT = 200
@@ -50,7 +48,6 @@ class Race:
     def __init__(self, evaluator: Evaluator, longest: int | None = None) -> None:
         self._evaluator = evaluator
         self._cut = self._longest = longest or evaluator.longest
-        self._telling: dict[int, float] = {}
         self._slowness_pays = 0.0
         self.episode_steps = evaluator.episode_steps
         """Their mean length in the last heat."""
@@ -83,20 +80,14 @@ class Race:
     def advantages(self, rules: Sequence[Rule], loudest: float, slack: float = SLACK) -> Array:
         """(rules,), how far each is ahead of the others in its four, which share one seed.
 
-        If all shared the same few seeds, a search would chase what suits those. A third of the
-        seeds are ones that told rules apart before, since rare failures teach the most. No seed has
+        If all shared the same few seeds, a search would chase what suits those. No seed has
         over ``loudest`` times the usual say, or a few crashes would drown every steady gain.
         The next cut is at ``slack`` times the length of the good episodes.
         """
-        evaluator, count = self._evaluator, len(rules) // _HEAT
-        seeds = evaluator.random.permutation(list(self._telling))[: int(count * _AGAIN)].tolist()
-        seeds += evaluator.seeds(count - len(seeds))
+        seeds = self._evaluator.seeds(count := len(rules) // _HEAT)
         returns = self._play(rules, np.repeat(seeds, _HEAT)[:, None], slack).reshape(count, _HEAT)
         advantages = returns - returns.mean(axis=1, keepdims=True)
         spreads = np.abs(advantages).mean(axis=1)
-        for seed, spread in zip(seeds, spreads.tolist(), strict=True):
-            self._telling[seed] = (self._telling.get(seed, spread) + spread) * _FADING / 2
-        self._telling = dict(sorted(self._telling.items(), key=lambda item: -item[1])[:_KEPT_SEEDS])
         return (advantages / (spreads[:, None] + loudest * np.median(spreads) + 1e-12)).ravel()
 
     def _play(self, rules: Sequence[Rule], seeds: Array, slack: float = SLACK) -> Array:

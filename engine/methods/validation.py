@@ -135,7 +135,7 @@ def _coarsen(evaluator: Evaluator) -> None:
     if exact.rounding is None:
         return
     is_plain = exact.is_plain and evaluator.standard.form != "scores"
-    for tolerance in (0.02, 0.006):
+    for tolerance in (0.08, 0.02, 0.006):
         trial = evaluator.trial(exact.rounding(tolerance))
         is_unlike = evaluator.standard.imitating and trial.agreement < exact.agreement - 0.005
         if trial in evaluator.candidates or is_unlike:

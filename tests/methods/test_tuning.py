@@ -11,10 +11,11 @@ from shapline.engine.methods.dataset import Dataset
 from shapline.engine.methods.edits import Record
 from shapline.engine.methods.evaluator import Evaluator
 from shapline.engine.methods.numbers import Numbers
+from shapline.engine.methods.plain.pruning import refit, smaller
 from shapline.engine.methods.racing import Race
 from shapline.engine.methods.results import Settings
 from shapline.engine.methods.selection import Trial
-from shapline.engine.methods.sensitivity import unit_changes
+from shapline.engine.methods.sensitivity import own_training, unit_changes
 from shapline.engine.methods.trees import matrix_of
 from shapline.engine.methods.tuning.gaits import RandomSearch, gentle_start
 from shapline.engine.methods.tuning.lineage import Lineage, evolution_of
@@ -97,23 +98,16 @@ def test_a_climb_reaches_the_known_best_numbers(start):
     assert row / row[0] == pytest.approx([1, -2, 0, 0, -0.5], abs=0.12)
 
 
-def test_shrinking_takes_out_the_terms_that_earn_nothing(start):
-    search, rule = start("if s0 - 2*s1 + 0.3*s2 - 0.2*s3 > 0.5: a1\nelse: a0")
-    lineage = Lineage(search.dataset, tuning(search, 40), rule, 300_000)
-    lineage.shrink()
-    assert lineage.favourite.rule.terms == 3
-    assert lineage.favourite.mean > 19
-
-
-def test_shrinking_goes_on_when_two_trees_of_amounts_become_one(start):
+def test_pruning_goes_on_when_two_trees_of_amounts_become_one(start):
     text = "a0:\n  if s2 > 12: clip(1)\n  else: clip(0.5*s0 - 0.2*s1 - 3)\n"
     text += "a1 = clip(0.3*s1 - 0.4*s3 + 1)"
     search, rule = start(text, "Steady", agent="half_hearted")
-    search.evaluator.max_terms = 12
-    lineage = Lineage(search.dataset, tuning(search, 40), rule, 300_000)
-    lineage.shrink()
-    assert (len(rule.trees), len(lineage.favourite.rule.trees)) == (2, 1)
-    assert lineage.favourite.mean > -0.5
+    states = search.dataset.states
+    sets = own_training(rule, states)
+    merged = refit(next(r for r in smaller(rule, sets) if len(r.trees) == 1), sets)
+    usual = states[states[:, 2] < 12]
+    assert len(rule.trees) == 2
+    assert np.abs(merged.act(usual) - rule.act(usual)).mean() < 0.02
 
 
 def test_the_agents_pace_cuts_rules_that_all_dawdle(start):

@@ -1,7 +1,7 @@
 """One rule under the tuner's hands.
 
 A turn is an evolution strategy on its numbers. Where that gains nothing clear, small edits to its
-shape race. At the end, terms are taken out for as long as its return holds.
+shape race.
 """
 
 from itertools import islice
@@ -19,7 +19,7 @@ from ..numbers import Numbers
 from ..plain.presentation import Draft, arranged
 from ..plain.pruning import refit, smaller
 from ..plain.shapes import size, tidied
-from ..racing import Race, successive_halving
+from ..racing import successive_halving
 from ..rounding import Fitted
 from ..selection import Trial, is_better
 from ..sensitivity import own_training, sharpening, unit_changes
@@ -38,9 +38,8 @@ _BOLDNESS = 1.5
 _FEW_NUMBERS = 8
 # One threshold may bear no step at all, and must be found out before it spoils the search.
 _SCALE_RATE = 0.35
-# The share of its actions that rounding may change, in a check and then if the return allows.
+# The share of its actions that rounding may change.
 _TOLERANCE = 0.005
-_ROUNDER = (0.08, 0.025)
 
 
 def exact_rule(trial: Trial) -> Rule | None:
@@ -65,10 +64,7 @@ def evolution_of(
 
 
 class Lineage:
-    """``best`` is its latest rule that was not clearly a step back.
-
-    After `shrink`, ``favourite`` is the shortest that is level with the best there was.
-    """
+    """``best`` is its latest rule that was not clearly a step back."""
 
     def __init__(
         self,
@@ -85,7 +81,7 @@ class Lineage:
         self._misses = self._failed_edits = self._turns_to_edit = 0
         (played,) = evaluator.play([(start, evaluator.seeds(2))], record=True)
         self._visit([played])
-        self.best = self.favourite = self._checked(start)
+        self.best = self._checked(start)
         self._versions = [self.best]
         self._evolution: EvolutionStrategy | RandomSearch = (
             RandomSearch(dataset, evaluator, start, self._states, budget)
@@ -135,21 +131,6 @@ class Lineage:
         if self.best.returns.std():
             (self.best,) = successive_halving(versions, merits, 1)
 
-    def shrink(self) -> None:
-        """Ever smaller versions of the best rule, until two in a row fall short of it."""
-        evaluator, best, failures = self._evaluator, self.best, 0
-        evaluator.begin("Taking terms out")
-        steps, race, standard = 0.1 * TURN * self._budget, Race(evaluator), evaluator.standard
-        self.favourite = self._rounder(best, best)
-        while failures < 2 and (options := self._smaller(self._exact)):
-            self.best = self._checked(options[race.best(options, steps)[0]])
-            if not standard.is_level(self.best, best.returns):
-                evolution = self._evolve(self._exact, 0.7)
-                evolution.run(2 * steps)
-                self._offer(evolution.rule)
-            failures = 0 if standard.is_level(self.best, best.returns) else failures + 1
-            self.favourite = self.favourite if failures else self._rounder(self.best, best)
-
     def _edit(self) -> bool:
         """Where returns are noisy, the winner of a race is mostly luck. So it must win again."""
         rule, steps, best = self._exact, _EDITING * self._budget, self.best
@@ -162,19 +143,6 @@ class Lineage:
             self.best = trial
             self._evolution = self._evolve(self._exact, self._evolution.progress)
         return self.best is not best
-
-    def _rounder(self, exact: Trial, best: Trial) -> Trial:
-        """With the roundest numbers that keep it level with the best."""
-        evaluator, standard = self._evaluator, self._evaluator.standard
-        assert exact.rounding
-        for tolerance in _ROUNDER:
-            trial = evaluator.trial(exact.rounding(tolerance), exact.rounding)
-            evaluator.extend(trial, standard.enough // 4 + 1)
-            if standard.is_level(trial, best.returns):
-                evaluator.validate([trial], standard.enough)
-                if standard.is_level(trial, best.returns):
-                    return trial
-        return exact
 
     @property
     def _exact(self) -> Rule:

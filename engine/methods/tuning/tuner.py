@@ -26,13 +26,12 @@ _RACED = 12
 # Shares of the steps.
 _CHECK = 0.005
 _LOOKING_BACK = 0.045
-_SHRINKING = 0.04
 # How far into its schedule a search is that is continued.
 _CONTINUED = 0.5
 
 
 def tune(dataset: Dataset, oracle: Oracle, evaluator: Evaluator, steps: float) -> list[Trial]:
-    """The best rule in these steps, and the shortest that is level with it."""
+    """The best rule in these steps, if there was any to start from."""
     lineages: list[Lineage] = []
     leaders: list[Lineage] = []
     standard = evaluator.standard
@@ -50,7 +49,7 @@ def tune(dataset: Dataset, oracle: Oracle, evaluator: Evaluator, steps: float) -
 
     evaluator.begin("Tuning for return")
     size_checks(evaluator.episode_steps)
-    with evaluator.spending((1 - _LOOKING_BACK - _SHRINKING) * steps):
+    with evaluator.spending((1 - _LOOKING_BACK) * steps):
         if dataset.earlier:
             lineages.append(Lineage(dataset, evaluator, dataset.earlier[0], steps, _CONTINUED))
         elif is_gait(dataset.task, dataset.lengths) and evaluator.settings.form != "plain":
@@ -72,10 +71,7 @@ def tune(dataset: Dataset, oracle: Oracle, evaluator: Evaluator, steps: float) -
     best = max(leaders or lineages, key=lambda lineage: lineage.best.mean)
     with evaluator.spending(evaluator.steps_for(_LOOKING_BACK * steps / evaluator.budget)):
         best.look_back(0.85 * _LOOKING_BACK * steps)
-    leader = best.favourite = best.best
-    with evaluator.spending(evaluator.steps_for(_SHRINKING * steps / evaluator.budget)):
-        best.shrink()
-    return [leader, best.favourite]
+    return [best.best]
 
 
 def _starts(evaluator: Evaluator, steps: float, count: int) -> list[Rule]:
