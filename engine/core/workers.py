@@ -17,6 +17,8 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from .child import STOP, read_frame, write_frame
 from .errors import Cancelled, ShaplineError
 from .job import Job, current_job
@@ -145,6 +147,13 @@ class WorkerPool:
     ) -> T:
         """``function(*arguments)``, in a worker."""
         return self.map(function, [arguments], job=job, patience=patience)[0]
+
+    def compute(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> list[T]:
+        """As `map`, for Shapline's own arithmetic. A single worker would only add its imports."""
+        if self.size > 1:
+            return self.map(function, tasks)
+        with threadpool_limits(1):
+            return WorkerPool(0).map(function, tasks)
 
     def map(
         self,

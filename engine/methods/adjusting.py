@@ -15,7 +15,7 @@ from .validation import is_near
 
 # A rule that is near the agent's return may lose this much agreement. One that is far from it is
 # no account of the agent, however well it agrees.
-_MOST_DRIFT = 0.05
+_MOST_DRIFT = 0.08
 # The share of the steps that are left, for a rule that is near and for one that is not.
 _SHARES = (0.4, 0.8)
 _TURNS = 3
@@ -45,7 +45,7 @@ def adjust(dataset: Dataset, evaluator: Evaluator, form: Form) -> None:
         ):
             continue
         trial.adjusted_from = start
-        evaluator.validate([trial], 5)
+        evaluator.validate([trial], max(5, evaluator.standard.enough // 2 * near))
 
 
 def _start(evaluator: Evaluator, form: Form) -> Trial:

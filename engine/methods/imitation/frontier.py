@@ -36,7 +36,7 @@ class Frontier:
         """
         linear_rule = leaf_for(self.training, leading_inputs(self.training, self.hints))
         tasks = [(root, self.training, self.most) for root in (linear_rule, *roots)]
-        paths = self.pool.map(_from_scratch, tasks)
+        paths = self.pool.compute(_from_scratch, tasks)
         self.linear = paths[0][0][1]
         self._enter(paths)
 
@@ -45,12 +45,14 @@ class Frontier:
         training = self.training
         if (training.allowed & training.task.unordered).any():
             seeds = random.integers(2**31, size=_BATCH).tolist()
-            self._enter(self.pool.map(_from_cart, [(training, self.most, seed) for seed in seeds]))
+            self._enter(
+                self.pool.compute(_from_cart, [(training, self.most, seed) for seed in seeds])
+            )
 
     def refit(self, roots: list[Node]) -> None:
         """Enter these trees, fitted again."""
         tasks = [(roots[i::_BATCH], self.training) for i in range(_BATCH)]
-        self._enter(self.pool.map(_refitted, tasks))
+        self._enter(self.pool.compute(_refitted, tasks))
 
     def explore(self, random: np.random.Generator) -> None:
         """Grow a few trees on the frontier, and prune each back to below where it began."""
@@ -60,7 +62,7 @@ class Frontier:
             for seed in random.integers(2**32, size=_BATCH)
         ]
         before = self._area()
-        self._enter(self.pool.map(_regrown, tasks))
+        self._enter(self.pool.compute(_regrown, tasks))
         self.gain += before - self._area()
 
     @property

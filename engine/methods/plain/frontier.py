@@ -82,12 +82,12 @@ class Frontier:
         tasks = [
             (self.training, self.materials, self.most, seed, i) for i, seed in enumerate(seeds)
         ]
-        self._enter(self._pool.map(_from_scratch, tasks))
+        self._enter(self._pool.compute(_from_scratch, tasks))
 
     def refit(self, drafts: Sequence[Rule]) -> None:
         """Enter these drafts, fitted again."""
         tasks = [(drafts[i::_BATCH], self.training) for i in range(_BATCH)]
-        self._enter(self._pool.map(_refitted, tasks))
+        self._enter(self._pool.compute(_refitted, tasks))
 
     @property
     def ladder(self) -> list[Rule]:
@@ -123,7 +123,7 @@ class Frontier:
             (p, self.training, self.materials, self.most, s)
             for p, s in zip(parents, seeds, strict=True)
         ]
-        self._enter(self._pool.map(_regrown, tasks))
+        self._enter(self._pool.compute(_regrown, tasks))
 
     def _enter(self, batches: list[list[Scored]]) -> None:
         for wrong, draft in (scored for batch in batches for scored in batch):
