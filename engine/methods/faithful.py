@@ -6,6 +6,7 @@ from ..rules.model import Rule
 from ..tasks.policy import Oracle
 from . import paper
 from .adjusting import adjust
+from .constant import constant_rule
 from .dataset import Dataset
 from .evaluator import Evaluator
 from .guidance import with_uses
@@ -51,6 +52,9 @@ def imitate(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:
     if of_form(evaluator.candidates, form) and not is_settled(evaluator, form):
         with evaluator.spending(evaluator.left):
             adjust(dataset, evaluator, form)
+            # Where mistakes are dear, doing one safe thing can beat every imitation.
+            constant = evaluator.trial(constant_rule(dataset.task, dataset.actions))
+            evaluator.validate([constant], min(5, evaluator.standard.enough))
 
 
 def _plain_first(dataset: Dataset, oracle: Oracle, evaluator: Evaluator) -> None:

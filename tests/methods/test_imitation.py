@@ -10,6 +10,7 @@ from shapline.engine.methods.adjusting import adjust
 from shapline.engine.methods.dataset import Dataset
 from shapline.engine.methods.evaluator import Evaluator
 from shapline.engine.methods.extract import extract
+from shapline.engine.methods.guidance import for_outputs, with_uses
 from shapline.engine.methods.imitation.soft import SoftTree
 from shapline.engine.methods.imitation.training_set import from_actions
 from shapline.engine.methods.remarks import remarks_on_adjusting
@@ -86,3 +87,21 @@ def test_a_rule_that_only_stands_still_is_called_so(opened, pool, feature, is_st
     said = [remark for remark in remarks if "only stands still" in remark]
     assert len(said) == is_still
     assert all("doing nothing earns 1.00 and the agent 4.00" in remark for remark in said)
+
+
+def test_one_safe_action_wins_where_every_imitation_is_dear(opened, pool):
+    oracle, spec = opened("dodger", "Minefield")
+    found = extract(oracle, spec, Settings(budget=4000, episodes=20, states=300), pool, Job())
+    assert (found.rule.terms, found.scorecard.rule.mean) == (0, 20)
+
+
+def test_the_ranking_among_many_features_is_of_those_that_the_agent_reads(opened):
+    oracle, _ = opened("target", n=30)
+    random = np.random.default_rng(0)
+    states = random.normal(size=(2000, 30))
+    states[:, 2:] = states[:, :2] @ random.normal(size=(2, 28)) + 0.1 * states[:, 2:]
+    lengths, allowed = np.array([2000]), np.ones(30, bool)
+    dataset = Dataset(oracle.task, states, oracle.act(states), lengths, allowed, None)
+    (ranking,) = for_outputs(with_uses(dataset, oracle, random), random)
+    assert np.argsort(-ranking)[:2].tolist() == [1, 0]
+    assert np.count_nonzero(ranking) < 10

@@ -218,6 +218,18 @@ def erratic(states):
     return target(states) ^ (np.sin(1e5 * states[:, 2]) > 0.5)
 
 
+class Minefield(Draws):
+    """Action 0 pays 1. Action 1 pays 1.1 where `dodger` takes it, and costs 50 anywhere else."""
+
+    def step(self, action):
+        reward = 1.0 if action == 0 else 1.1 if dodger(self.state[None])[0] else -50.0
+        return self.draw(), reward, False, False, {}
+
+
+def dodger(states):
+    return ((states[:, 0] > 0) & (np.sin(1e5 * states[:, 2]) > -0.6)).astype(int)
+
+
 class March(Leap):
     """An episode of 500 steps. Lasting pays 1 a step, and an effort with the sign of s0 pays 3."""
 

@@ -16,11 +16,11 @@ from ...core.workers import WorkerPool
 from ...environments.spec import EnvSpec
 from ...logs.holding_out import FIT, HELD_OUT, evenly
 from ...rollouts.seeds import report_seeds
-from ...rules.formulas import Sum
-from ...rules.model import Action, Formulas, Rule, Tree
-from ...scores.held_out import score_on_log, usual_value
+from ...rules.model import Rule
+from ...scores.held_out import score_on_log
 from ...scores.scoring import score_policy
 from ...tasks.outputs import Choice
+from ..constant import constant_rule
 from ..dataset import Dataset
 from ..evaluator import OutOfSteps
 from ..imitation.training_set import from_actions
@@ -175,13 +175,7 @@ def _search(
 
 def _plainest(proposal: Proposal, states: Array, actions: Array) -> Iterator[Rule]:
     """A constant, and the weighted sum that the proposal came from."""
-    task = proposal.derived.wide
-    values = map(usual_value, task.outputs, actions.T)
-    leaves = (
-        Action(int(value)) if isinstance(o, Choice) else Formulas((Sum((), float(f"{value:.3g}")),))
-        for o, value in zip(task.outputs, values, strict=True)
-    )
-    yield Rule(tuple(Tree((i,), leaf) for i, leaf in enumerate(leaves)), task)
+    yield constant_rule(proposal.derived.wide, actions)
     if rule := proposal.rule:
         yield Draft(rule, states, actions, 0)(1e-6)
 
