@@ -79,7 +79,8 @@ def extract(
         Option(
             "--budget",
             metavar="STEPS",
-            help="Environment steps before the report, such as 200k. Default: the method's.",
+            help="Environment steps before the report, such as 200k. Default: 150k, or 2M for "
+            "tuned, for each output up to four. S/B repeats a run that the clock ended.",
         ),
     ] = None,
     seconds: Seconds = None,

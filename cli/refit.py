@@ -63,7 +63,10 @@ def refit(
     budget: Annotated[
         str | None,
         Option(
-            "--budget", metavar="STEPS", help="Environment steps before the report, as in 200k."
+            "--budget",
+            metavar="STEPS",
+            help="Environment steps before the report, such as 200k. Default: 150k, or 500k for "
+            "tuned, for each output up to four.",
         ),
     ] = None,
     seconds: Seconds = None,

@@ -14,7 +14,7 @@ LONG_WAIT = 60
 # worker busy.
 _SERIAL = 0.25
 # Fitting takes about so long at this budget, and grows with the budget's square root.
-_FITTING_SECONDS, _AT_BUDGET = 15.0, 150_000
+_FITTING_SECONDS, _AT_BUDGET = 9.0, 150_000
 # For each state, feature and coalition. The model of the states costs as much as some more states.
 _SHAPLEY_SECONDS, _MODEL_STATES = 2e-8, 300
 # The agent is watched for this share of the budget, which bounds the states that are explained.
