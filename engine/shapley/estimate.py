@@ -19,6 +19,8 @@ STAGE = "Shapley vectors"
 
 _BLOCK = 1024
 _BLOCK_FLOATS = 2**22
+# Each block inverts a matrix for each coalition, so blocks grow with every so many features.
+_WIDE = 150
 _PUBLISH_SECONDS = 0.1
 
 
@@ -105,6 +107,7 @@ def _explain(
         )
 
     width = int(np.clip(_BLOCK_FLOATS // (k * len(plan.members) + 1), 128, _BLOCK))
+    width *= int(np.clip(len(players) // _WIDE, 1, 3))
     blocks = [slice(start, min(start + width, m)) for start in range(0, m, width)]
     solve = partial(_solve_block, game, plan, job)
     published = 0.0

@@ -23,6 +23,9 @@ _STATE_FLOOR = 2e-4
 _OUTPUT_FLOOR = 5e-3
 _STEPS_PER_SPLIT = 5
 _BLOCK_FLOATS = 2**17
+# Up to so many rows, all components share one table of the rows' products. Beyond that the table
+# is large and the components are few, so each has its own matrix product.
+_MOST_TABULATED = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,23 +48,54 @@ class Mixture:
         slopes = precisions @ rows[:, :, n:]
         offsets = self.means[:, None, n:] - means[:, None] @ slopes
         lines = np.concatenate([offsets, slopes], axis=1).reshape(len(means), -1)
-        densities = _log_densities(self.weights, means, precisions)
+        densities = Densities(self.weights, means, precisions)
         return Conditional(known, densities, np.ascontiguousarray(lines.T, np.float32))
+
+
+class Densities:
+    """Weighted Gaussians over d rows. weights: (c,). means: (c, d). precisions: (c, d, d)."""
+
+    def __init__(self, weights: Array, means: Array, precisions: Array) -> None:
+        self._is_tabulated = means.shape[1] <= _MOST_TABULATED
+        if self._is_tabulated:
+            self._coefficients = _log_densities(weights, means, precisions)
+        else:
+            self._means, self._precisions = means.astype(np.float32), precisions.astype(np.float32)
+            self._constants = np.log(weights) + np.linalg.slogdet(precisions)[1] / 2
+
+    def odds(self, rows: Array) -> tuple[Array, Array]:
+        """Each density at rows (d, m) relative to the likeliest, (c, m), and the rows under a row
+        of ones. Their products follow, if they are tabulated."""
+        if self._is_tabulated:
+            monomials = _monomials(rows)
+            return _relative(self._coefficients @ monomials), monomials
+        logs = np.zeros((len(self._means), rows.shape[1]), np.float32)
+        for i in range(len(logs)) if len(logs) > 1 else ():
+            centred = rows - self._means[i, :, None]
+            logs[i] = self._constants[i] - (centred * (self._precisions[i] @ centred)).sum(0) / 2
+        return _relative(logs), np.vstack([np.ones_like(logs[:1]), rows])
+
+    def moments(self, rows: Array) -> Array:
+        """The sums of `_monomials` over each component's share of the rows, (c, ·)."""
+        odds, terms = self.odds(rows)
+        odds /= odds.sum(axis=0)
+        if self._is_tabulated:
+            return odds @ terms.T
+        products = [((rows * share) @ rows.T)[_pairs(len(rows))] for share in odds]
+        return np.hstack([odds @ terms.T, products])
 
 
 @dataclass(frozen=True, eq=False)
 class Conditional:
-    """For d known features: each component's log density as coefficients of `_monomials`,
-    (c, ·), and its line, ((1 + d) k, c)."""
+    """For d known features: each component's density, and its line, ((1 + d) k, c)."""
 
     known: Array
-    densities: Array
+    densities: Densities
     lines: Array
 
     def expect(self, states: Array) -> Array:
         """Standardised states (n, m) to the expected standardised output, (k, m)."""
-        monomials = _monomials(states[self.known])
-        odds = _odds(self.densities, monomials)
+        odds, monomials = self.densities.odds(states[self.known])
         lines = (self.lines @ odds).reshape(len(self.known) + 1, -1, states.shape[1])
         return np.einsum("dkm,dm->km", lines, monomials[: len(lines)]) / odds.sum(axis=0)
 
@@ -131,14 +165,11 @@ def _refine(mixture: Mixture, joint: Array, steps: int, job: Job) -> Mixture:
     width = max(256, _BLOCK_FLOATS // max(len(first), MOST_COMPONENTS))
     for _ in range(steps):
         precisions = np.linalg.inv(mixture.covariances)
-        densities = _log_densities(mixture.weights, mixture.means, precisions)
-        sums = np.zeros(densities.shape)
+        densities = Densities(mixture.weights, mixture.means, precisions)
+        sums = np.zeros((len(precisions), 1 + size + len(first)))
         for start in range(0, joint.shape[1], width):
             job.check()
-            monomials = _monomials(joint[:, start : start + width])
-            odds = _odds(densities, monomials)
-            odds /= odds.sum(axis=0)
-            sums += odds @ monomials.T
+            sums += densities.moments(joint[:, start : start + width])
         sums = sums[sums[:, 0] > 0.5]
         counts, moments = sums[:, 0], sums / sums[:, :1]
         means = moments[:, 1 : 1 + size]
@@ -181,9 +212,8 @@ def _log_densities(weights: Array, means: Array, precisions: Array) -> Array:
     return np.column_stack([constant, linear, quadratic]).astype(np.float32)
 
 
-def _odds(densities: Array, monomials: Array) -> Array:
-    """Each component's density relative to the likeliest one's, (c, m)."""
-    odds = densities @ monomials
+def _relative(odds: Array) -> Array:
+    """Log densities (c, m) to densities relative to the likeliest component's, in place."""
     odds -= odds.max(axis=0)
     # Without a floor the products underflow to denormal numbers, which are very slow.
     np.maximum(odds, -30, out=odds)
