@@ -17,7 +17,8 @@ from shapline.engine.logs.holding_out import FIT, HELD_OUT, VALIDATION, roles_of
 from shapline.engine.logs.loading import read_log
 from shapline.engine.logs.log import Columns
 from shapline.engine.methods.extract import extract
-from shapline.engine.methods.logged.polishing import without_offsets, without_products
+from shapline.engine.methods.logged.judging import Sample
+from shapline.engine.methods.logged.polishing import polished, without_offsets, without_products
 from shapline.engine.methods.logged.proposing import proposals
 from shapline.engine.methods.logged.remarks import remarks_on_log
 from shapline.engine.methods.results import Settings
@@ -310,3 +311,13 @@ def test_with_an_environment_the_rule_is_played(command, tmp_path):
     )
     assert "The budget is not used" in out
     assert result["agreement"] > 0.95 > result["baselines"]["constant"]
+
+
+def test_a_set_point_and_its_band_that_are_off_together_are_rounded_together():
+    temp = np.random.default_rng(0).uniform(18.4, 18.6, 4000)
+    temp[::2] += 1.1
+    heat = (temp < 18.5) * 2 + (temp > 19.55)
+    log = read_log([{"temp": temp, "heat": heat}], Columns(outputs=("heat",)))
+    text = "let shortfall = {} - temp\nif shortfall > {}: a2\nelif temp > 19.55: a1\nelse: a0"
+    rule = polished(parse_rule(text.format(19.498, 0.998), log.task), Sample(log, np.arange(4000)))
+    assert rule.shape == parse_rule(text.format(19.5, 1), log.task).shape

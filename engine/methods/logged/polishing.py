@@ -161,4 +161,7 @@ def _rounded(numbers: Settable, point: Array, sample: Sample) -> Array:
             if (loss := _loss(numbers, tried, sample)) <= least + _ROUNDING / len(point):
                 point, least = tried, loss
                 break
-    return point
+    # A set point and its band can be off together, so that neither may be rounded alone.
+    together = (np.where(numbers.constants, point.round(places), point) for places in range(3))
+    bar = least + _ROUNDING / max(len(point), 1)
+    return next((tried for tried in together if _loss(numbers, tried, sample) <= bar), point)
