@@ -32,9 +32,13 @@ def _independent_columns(points: Array, scale: Array) -> list[int]:
     """A constant or duplicated feature would fit any points perfectly, and decide nothing."""
     centred = (points - points.mean(axis=0)) / np.where(scale > 0, scale, np.inf)
     kept: list[int] = []
-    for i, column in enumerate(centred.T):
-        rest = column - centred[:, kept] @ np.linalg.lstsq(centred[:, kept], column)[0]
+    basis = np.empty_like(centred.T)
+    for i, rest in enumerate(centred.T):
+        known = basis[: len(kept)]
+        for _ in range(2):  # Gram–Schmidt needs a second pass to stay orthogonal.
+            rest = rest - (known @ rest) @ known
         if rest.std() > 1e-5:
+            basis[len(kept)] = rest / np.linalg.norm(rest)
             kept.append(i)
     return kept
 
