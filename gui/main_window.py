@@ -48,6 +48,7 @@ class MainWindow(QMainWindow):
         self._may_close = False
 
         self.tabs = QTabWidget()
+        self.tabs.setUsesScrollButtons(False)  # The side panels give way before a tab is cut.
         self.tabs.tabBar().setAccessibleName("Views")
         explain = ExplainPanel(workspace.for_views, commands, Lazy(self._watched))
         self.tabs.setCornerWidget(explain.switch)
