@@ -26,8 +26,6 @@ class Frontier:
     def __init__(self, training: TrainingSet, hints: Hints, most: int, pool: WorkerPool) -> None:
         self.training, self.hints, self.most, self.pool = training, hints, most, pool
         self._best: dict[int, Scored] = {}
-        self.gain = 0.0
-        """By how much exploring has lowered the mistakes, on average over sizes."""
 
     def start(self, roots: Iterable[Node]) -> None:
         """Begin with one linear rule and with these trees, each pruned to nothing.
@@ -61,9 +59,7 @@ class Frontier:
             (parents[random.integers(len(parents))], self.training, self.hints, self.most, seed)
             for seed in random.integers(2**32, size=_BATCH)
         ]
-        before = self._area()
         self._enter(self.pool.compute(_regrown, tasks))
-        self.gain += before - self._area()
 
     @property
     def scored(self) -> list[Scored]:
@@ -73,11 +69,6 @@ class Frontier:
     def steps(self, gain: float = 0.0) -> list[Node]:
         """Smallest first, each with at least this share fewer mistakes than the one before."""
         return improving(self.scored, gain)
-
-    def _area(self) -> float:
-        """The least mistakes within each size, averaged over sizes."""
-        losses = [self._best.get(size, (1.0,))[0] for size in range(self.most + 1)]
-        return float(np.minimum.accumulate(losses).mean())
 
     def _enter(self, batches: list[list[Scored]]) -> None:
         for loss, root in (scored for batch in batches for scored in batch):
